@@ -1,0 +1,49 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// birthUnit is one tick of USER_HZ, which is 100 on every port that Go has.
+const birthUnit = 10 * time.Millisecond
+
+// SameBirth reports whether two readings can be of one process.
+func SameBirth(a, b Birth) bool { return a == b }
+
+// Now marks the present.
+func Now() Mark {
+	// The PID comes first: a process born between the two reads then counts
+	// as new, and no older one ever does.
+	var buf [96]byte
+	loadavg, _ := readFile("/proc/loadavg", buf[:0])
+	lastPID, _ := strconv.Atoi(string(bytes.TrimSpace(loadavg[bytes.LastIndexByte(loadavg, ' ')+1:])))
+	return Mark{birth: Birth(sinceBoot() / birthUnit), lastPID: lastPID}
+}
+
+// CreateTime converts a birth to the wall clock the way that psutil does.
+func CreateTime(birth Birth) (time.Time, error) {
+	// This is btime of /proc/stat, which drops the fraction too.
+	boot := time.Now().Add(-sinceBoot()).Truncate(time.Second)
+	return boot.Add(time.Duration(birth) * birthUnit), nil
+}
+
+// Boot names this boot of the machine.
+func Boot() (string, error) {
+	var buf [64]byte
+	id, err := readFile("/proc/sys/kernel/random/boot_id", buf[:0])
+	if err != nil {
+		return "", fmt.Errorf("read the boot ID: %w", err)
+	}
+	return string(bytes.TrimSpace(id)), nil
+}
+
+func sinceBoot() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // fails only for an unknown clock
+	return time.Duration(now.Nano())
+}

@@ -1,0 +1,77 @@
+// Package proc reads the process table: /proc on Linux, sysctl on macOS and
+// the BSDs. It is the only package that knows how a system describes a process.
+//
+// It parses /proc itself because prometheus/procfs imports net, which turns a
+// plain `go install` into a dynamically linked cgo build. The tests use procfs
+// as an independent reading of the same files.
+package proc
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrGone says that no process has the PID. Every other error means that the
+// table could not be read, which says nothing about the process.
+var ErrGone = errors.New("no such process")
+
+// Birth is when a process started, in a unit private to each system. It does
+// not move with the clock, and can be compared within one boot only.
+type Birth uint64
+
+// Identity names one process within a boot and a PID namespace.
+type Identity struct {
+	PID   int
+	Birth Birth
+}
+
+// Info is one row of the process table.
+type Info struct {
+	Identity
+	PPID, PGID, SID int
+	// TTY is the controlling terminal's device number, or 0 for none.
+	TTY uint64
+	// Zombie is set once every thread has exited.
+	Zombie bool
+	// Stopped is set while job control or a debugger holds the process.
+	Stopped bool
+	// Name is the kernel's short name for the process. It is untrusted text.
+	Name string
+}
+
+// Gone reports whether the process has certainly exited. A failed read is not
+// a death.
+func (id Identity) Gone() bool {
+	info, err := Read(id.PID)
+	if err != nil {
+		return errors.Is(err, ErrGone)
+	}
+	return info.Zombie || !SameBirth(info.Birth, id.Birth)
+}
+
+// Mark is an instant that births can be compared with.
+type Mark struct {
+	birth Birth
+	// lastPID orders births within one tick of a coarse clock. It is the PID
+	// most recently handed out, or 0 where that is unknown.
+	lastPID int
+}
+
+// Precedes reports whether the process was born after the mark.
+func (m Mark) Precedes(id Identity) bool {
+	if id.Birth != m.birth || m.lastPID == 0 {
+		return id.Birth > m.birth
+	}
+	// PIDs wrap round, but no machine hands out this many within one tick.
+	const pidsPerTick = 10000
+	ahead := id.PID - m.lastPID
+	return ahead > 0 && ahead < pidsPerTick || ahead < -pidsPerTick
+}
+
+// Age is how long the process had lived at the mark; 0 if it was born later.
+func (m Mark) Age(id Identity) time.Duration {
+	if id.Birth > m.birth {
+		return 0
+	}
+	return time.Duration(m.birth-id.Birth) * birthUnit
+}

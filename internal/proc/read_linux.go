@@ -1,0 +1,164 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Check says why the process table cannot be trusted, or returns nil. Every
+// other function here fails with the same error.
+func Check() error {
+	checked.once.Do(func() { checked.err = checkMount() })
+	return checked.err
+}
+
+var checked struct {
+	once sync.Once
+	err  error
+}
+
+func checkMount() error {
+	var buf [24]byte
+	n, err := unix.Readlink("/proc/self", buf[:])
+	if err != nil {
+		return fmt.Errorf("/proc is not mounted for this PID namespace: %w", err)
+	}
+	foreign := errors.New("/proc belongs to another PID namespace")
+	if string(buf[:n]) != strconv.Itoa(os.Getpid()) {
+		return foreign
+	}
+	// Our number can be the same in two namespaces by chance. NSpid lists one
+	// number for each level from the mount's namespace down to ours.
+	var page [4096]byte
+	status, _ := readFile("/proc/self/status", page[:0])
+	if bytes.ContainsRune(statusField(status, "NSpid"), '\t') {
+		return foreign
+	}
+	return nil
+}
+
+// Read returns the process's row.
+func Read(pid int) (Info, error) {
+	var buf [512]byte
+	line, err := readEntry(pid, "stat", buf[:0])
+	if err != nil {
+		return Info{}, err
+	}
+	return parseStat(line)
+}
+
+// Table returns the row of every process that we may see.
+func Table() ([]Info, error) {
+	if err := Check(); err != nil {
+		return nil, err
+	}
+	pids, err := NumberedEntries("/proc")
+	if err != nil {
+		return nil, err
+	}
+	table := make([]Info, 0, len(pids))
+	for _, pid := range pids {
+		if info, err := Read(pid); err == nil {
+			table = append(table, info)
+		}
+	}
+	return table, nil
+}
+
+// Args returns the process's command line.
+func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }
+
+// Environ returns the environment that the process was started with.
+func Environ(pid int) ([]string, error) { return readList(pid, "environ") }
+
+// Owner returns the process's real user ID.
+func Owner(pid int) (int, error) {
+	status, err := readEntry(pid, "status", nil)
+	if err != nil {
+		return 0, err
+	}
+	uid, _, _ := bytes.Cut(statusField(status, "Uid"), []byte{'\t'})
+	return strconv.Atoi(string(uid))
+}
+
+// Memory returns the process's resident size in bytes.
+func Memory(pid int) (uint64, error) {
+	statm, err := readEntry(pid, "statm", nil)
+	if err != nil {
+		return 0, err
+	}
+	fields := bytes.Fields(statm)
+	if len(fields) < 2 {
+		return 0, fmt.Errorf("/proc/%d/statm has %d fields", pid, len(fields))
+	}
+	pages, err := strconv.ParseUint(string(fields[1]), 10, 64)
+	return pages * uint64(os.Getpagesize()), err
+}
+
+// SessionToken returns a value that every process of one session shares and
+// that, unlike the session's number, is not handed out again. It is "" where
+// the system has none.
+func SessionToken(pid int) string {
+	var buf [64]byte
+	line, _ := readEntry(pid, "autogroup", buf[:0])
+	token, _, _ := bytes.Cut(line, []byte{' '})
+	return string(token)
+}
+
+// Namespace names our PID namespace; it is "" where that is unknown.
+func Namespace() string {
+	name, _ := os.Readlink("/proc/self/ns/pid")
+	return name
+}
+
+// Executable returns a path that runs this program again.
+func Executable() (string, error) {
+	// The link keeps working after an upgrade has replaced the file.
+	const self = "/proc/self/exe"
+	if unix.Access(self, unix.X_OK) == nil {
+		return self, nil
+	}
+	return executableFromArgs()
+}
+
+func readList(pid int, name string) ([]string, error) {
+	data, err := readEntry(pid, name, nil)
+	if err != nil || len(data) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimRight(string(data), "\x00"), "\x00"), nil
+}
+
+// readEntry reads /proc/PID/name into buf.
+func readEntry(pid int, name string, buf []byte) ([]byte, error) {
+	if err := Check(); err != nil {
+		return nil, err
+	}
+	path := "/proc/" + strconv.Itoa(pid) + "/" + name
+	data, err := readFile(path, buf)
+	if err != nil {
+		return nil, entryError(pid, path, err)
+	}
+	return data, nil
+}
+
+// entryError tells a process that is gone from one that hidepid conceals.
+func entryError(pid int, path string, err error) error {
+	if pid <= 0 || errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+		return ErrGone
+	}
+	return &os.PathError{Op: "read", Path: path, Err: err}
+}
+
+func statusField(status []byte, name string) []byte {
+	_, rest, _ := bytes.Cut(status, []byte("\n"+name+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte{'\n'})
+	return value
+}
