@@ -1,0 +1,18 @@
+//go:build !(darwin || freebsd || openbsd || netbsd)
+
+package fallback
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+func openQueue() (int, error) { return -1, errors.ErrUnsupported }
+
+func (*Notifier) watchExit(int) error   { return errors.ErrUnsupported }
+func (*Notifier) watchHangup(int) error { return errors.ErrUnsupported }
+func (*Notifier) drain() []int          { return nil }
+func (*Notifier) close() error          { return errors.ErrUnsupported }
+
+func (Process) sleepUntilExit(context.Context, time.Duration) (gone bool) { return false }

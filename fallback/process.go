@@ -1,0 +1,71 @@
+package fallback
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/diewith/diewith/internal/proc"
+)
+
+// Process names one process. It holds no resources and may be copied and used
+// concurrently. The zero Process names none, and is gone.
+type Process struct {
+	id proc.Identity
+	// pinned is false if the create time could not be read.
+	pinned bool
+}
+
+// Find pins the process that has the PID now. The error wraps
+// [os.ErrProcessDone] if there is none or it is a zombie, and [os.ErrInvalid]
+// if the number cannot be a PID.
+//
+// If the process exists but the process table is unreadable or hides it, Find
+// still succeeds. That Process is checked by signal 0 alone, so it seems alive
+// while it is a zombie or its PID is in use again, and its CreateTime fails.
+func Find(pid int) (Process, error) {
+	if !validPID(pid) {
+		return Process{}, fmt.Errorf("find process %d: %w", pid, os.ErrInvalid)
+	}
+	info, err := proc.Read(pid)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported) && !canProbe:
+		return Process{}, fmt.Errorf("find process %d: %w", pid, err)
+	case err == nil && !info.Zombie:
+		return Process{id: info.Identity, pinned: true}, nil
+	case err == nil, errors.Is(err, proc.ErrGone), vacant(pid):
+		return Process{}, fmt.Errorf("find process %d: %w", pid, os.ErrProcessDone)
+	}
+	return Process{id: proc.Identity{PID: pid}}, nil
+}
+
+// PID returns the process's ID.
+func (p Process) PID() int { return p.id.PID }
+
+// Gone reports whether the process has certainly exited: its PID no longer
+// exists, is a zombie with no live thread, or has another create time. A
+// failed read is not a death.
+func (p Process) Gone() bool {
+	if p.id.PID == 0 {
+		return true
+	}
+	if p.pinned && proc.Check() == nil {
+		return p.id.Gone()
+	}
+	return vacant(p.id.PID)
+}
+
+// CreateTime returns when the process started, as psutil's create_time does.
+// The result can change when the clock is set, so it is for display; use
+// [Process.Gone] to tell processes apart.
+func (p Process) CreateTime() (time.Time, error) {
+	if !p.pinned {
+		return time.Time{}, fmt.Errorf("the process table did not show process %d", p.id.PID)
+	}
+	return proc.CreateTime(p.id.Birth)
+}
+
+// validPID excludes the numbers that kill(2) would truncate or take for a group.
+func validPID(pid int) bool { return pid > 0 && pid <= math.MaxInt32 }
