@@ -1,0 +1,7 @@
+//go:build !unix
+
+package trace
+
+import "syscall"
+
+func systemSignalName(syscall.Signal) string { return "" }
