@@ -1,0 +1,72 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package signals
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Real-time signals as glibc numbers them, and so as kill -l shows them.
+const (
+	realTimeMin = 34
+	realTimeMax = 64
+)
+
+// Highest is the greatest signal number.
+func Highest() syscall.Signal {
+	if runtime.GOOS == "linux" {
+		return realTimeMax
+	}
+	return 31
+}
+
+// Parse reads TERM, sigterm, 15 or RTMIN+3. It accepts 0, which is no signal.
+func Parse(word string) (syscall.Signal, error) {
+	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(word)), "SIG")
+	if sig := unix.SignalNum("SIG" + name); sig != 0 {
+		return sig, nil
+	}
+	if number, ok := parseNumber(name); ok && number <= int(Highest()) {
+		return syscall.Signal(number), nil
+	}
+	return 0, fmt.Errorf("%q is not a signal; use a name such as TERM, or a number up to %d", word, Highest())
+}
+
+func parseNumber(name string) (int, bool) {
+	small := func(digits string) (int, bool) {
+		n, err := strconv.ParseUint(digits, 10, 8)
+		return int(n), err == nil
+	}
+	switch {
+	case name == "RTMIN":
+		return realTimeMin, true
+	case name == "RTMAX":
+		return realTimeMax, true
+	case strings.HasPrefix(name, "RTMIN+"):
+		n, ok := small(name[len("RTMIN+"):])
+		return realTimeMin + n, ok
+	case strings.HasPrefix(name, "RTMAX-"):
+		n, ok := small(name[len("RTMAX-"):])
+		return realTimeMax - n, ok && realTimeMax-n >= realTimeMin
+	}
+	return small(name)
+}
+
+// Name gives SIGTERM for 15, and the number for a signal with no name.
+func Name(sig syscall.Signal) string {
+	if name := unix.SignalName(sig); name != "" {
+		return name
+	}
+	return "signal " + strconv.Itoa(int(sig))
+}
+
+// Suspends reports whether sig is one of job control's catchable stop signals.
+func Suspends(sig syscall.Signal) bool {
+	return sig == unix.SIGTSTP || sig == unix.SIGTTIN || sig == unix.SIGTTOU
+}

@@ -1,0 +1,133 @@
+//go:build linux && (amd64 || arm64) && !fallback
+
+package signals
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// SuspendWakesOnInput says that Suspend needs no SIGCONT from anyone in order
+// to notice input.
+const SuspendWakesOnInput = true
+
+// action is the kernel's struct sigaction.
+type action struct {
+	handler  uintptr
+	flags    uint64
+	restorer uintptr
+	mask     uint64
+}
+
+const (
+	handlerDefault = 0
+	handlerIgnore  = 1
+
+	flagSigInfo  = 0x4
+	flagRestorer = 0x04000000
+	flagOnStack  = 0x08000000 // goroutine stacks are too small for a signal frame
+	flagRestart  = 0x10000000
+)
+
+// The handler reads these.
+var (
+	// ownPID marks the signals that we cause ourselves, which are dropped: the
+	// runtime's SIGURG, and SIGPIPE from a log write.
+	ownPID int32
+	// faultHandlers holds the runtime's handler for each signal that the
+	// processor can raise, so that a real fault is still a Go panic.
+	faultHandlers [realTimeMax + 1]uintptr
+)
+
+// entryPoints returns the addresses of the handler and of its way back.
+func entryPoints() (handler, restorer uintptr)
+
+func wakePipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK)
+	return ends, err
+}
+
+func catchUnlessIgnored() {
+	ownPID = int32(os.Getpid())
+	for _, sig := range []syscall.Signal{unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS} {
+		faultHandlers[sig] = swapAction(sig, nil).handler
+	}
+	for sig := syscall.Signal(1); sig <= realTimeMax; sig++ {
+		if catch(sig).handler == handlerIgnore {
+			ignored |= bit(sig)
+			swapAction(sig, &action{handler: handlerIgnore})
+		}
+	}
+}
+
+// CatchRest also catches the signals that were ignored or blocked for the
+// child's sake, since the child may have changed its mind about them.
+func CatchRest() {
+	for sig := syscall.Signal(1); sig <= realTimeMax; sig++ {
+		if WasIgnored(sig) {
+			catch(sig)
+		}
+	}
+	// One thread that takes them is enough, and ours never exit.
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
+}
+
+// Suspend stops this process as job control would, until it is continued or
+// the socket has input.
+func Suspend(sig syscall.Signal, socket int) {
+	if !Suspends(sig) {
+		sig = unix.SIGTSTP // SIGSTOP cannot be held pending, as below
+	}
+	// Have the kernel send SIGCONT on input. That also cancels a pending stop.
+	flags, _ := unix.FcntlInt(uintptr(socket), unix.F_GETFL, 0)
+	_, _ = unix.FcntlInt(uintptr(socket), unix.F_SETOWN, int(ownPID))
+	_, _ = unix.FcntlInt(uintptr(socket), unix.F_SETSIG, int(unix.SIGCONT))
+	_, _ = unix.FcntlInt(uintptr(socket), unix.F_SETFL, flags|unix.O_ASYNC)
+	swapAction(sig, &action{handler: handlerDefault})
+	WhileBlocked(sig, func() {
+		_ = unix.Tgkill(int(ownPID), unix.Gettid(), sig)
+		if hasInput(socket) {
+			swapAction(sig, &action{handler: handlerIgnore}) // discards it
+		}
+	})
+	catch(sig)
+	_, _ = unix.FcntlInt(uintptr(socket), unix.F_SETFL, flags)
+}
+
+// WhileBlocked runs f on a thread that has sig blocked.
+func WhileBlocked(sig syscall.Signal, f func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var set, old unix.Sigset_t
+	set.Val[0] = bit(sig)
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &set, &old)
+	f()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+}
+
+// Die ends this process by sig. It returns if the kernel shields us from it.
+func Die(sig syscall.Signal) {
+	swapAction(sig, &action{handler: handlerDefault})
+	_ = unix.Kill(os.Getpid(), sig)
+}
+
+func catch(sig syscall.Signal) (old action) {
+	handler, restorer := entryPoints()
+	return swapAction(sig, &action{
+		handler:  handler,
+		flags:    flagSigInfo | flagRestorer | flagOnStack | flagRestart,
+		restorer: restorer,
+		mask:     ^uint64(0),
+	})
+}
+
+// swapAction fails only for SIGKILL and SIGSTOP, and then changes nothing.
+func swapAction(sig syscall.Signal, next *action) (old action) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&old)), unsafe.Sizeof(old.mask), 0, 0)
+	return old
+}

@@ -1,0 +1,101 @@
+//go:build darwin || freebsd || openbsd || netbsd || (linux && (fallback || !(amd64 || arm64)))
+
+package signals
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// SuspendWakesOnInput says that Suspend needs no SIGCONT from anyone in order
+// to notice input.
+const SuspendWakesOnInput = false
+
+// caught has a channel for the signals that must never be lost, and one for
+// the rest, because os/signal drops what does not fit.
+var caught struct{ vital, other chan os.Signal }
+
+func wakePipe() (ends [2]int, err error) {
+	if err := unix.Pipe(ends[:]); err != nil {
+		return ends, err
+	}
+	unix.CloseOnExec(ends[0])
+	unix.CloseOnExec(ends[1])
+	return ends, errors.Join(unix.SetNonblock(ends[0], true), unix.SetNonblock(ends[1], true))
+}
+
+func catchUnlessIgnored() {
+	caught.vital, caught.other = make(chan os.Signal, 256), make(chan os.Signal, 256)
+	for sig := syscall.Signal(1); sig <= Highest(); sig++ {
+		if isIgnored(sig) {
+			ignored |= bit(sig)
+		} else {
+			catch(sig)
+		}
+	}
+	go func() {
+		for {
+			var got os.Signal
+			select {
+			case got = <-caught.vital:
+			case got = <-caught.other:
+			}
+			// Our own log writes raise these two, and nothing says whose they are.
+			if sig, ok := got.(syscall.Signal); ok && sig != unix.SIGPIPE && sig != unix.SIGXFSZ {
+				counts[sig][FromUnknown].Add(1)
+				wake()
+			}
+		}
+	}()
+}
+
+// CatchRest also catches the signals that were ignored for the child's sake,
+// since the child may have changed its mind about them.
+func CatchRest() {
+	for sig := syscall.Signal(1); sig <= Highest(); sig++ {
+		if WasIgnored(sig) {
+			catch(sig)
+		}
+	}
+	ignoreWithheld()
+}
+
+func catch(sig syscall.Signal) {
+	switch sig {
+	case unix.SIGKILL, unix.SIGSTOP, unix.SIGURG: // the runtime sends itself SIGURG
+	case unix.SIGTERM, unix.SIGINT, unix.SIGCHLD:
+		signal.Notify(caught.vital, sig)
+	default:
+		signal.Notify(caught.other, sig)
+	}
+}
+
+// Suspend stops this process until it is continued, unless the socket has
+// input. It uses SIGSTOP, as os/signal cannot give a default action back.
+func Suspend(_ syscall.Signal, socket int) {
+	if !hasInput(socket) {
+		_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+	}
+}
+
+// WhileBlocked runs f with sig out of the way.
+func WhileBlocked(sig syscall.Signal, f func()) {
+	signal.Ignore(sig)
+	f()
+	catch(sig)
+}
+
+// Die ends this process by sig. It returns if sig was ignored at our start.
+func Die(sig syscall.Signal) {
+	if WasIgnored(sig) {
+		return
+	}
+	signal.Reset(sig)
+	_ = unix.Kill(os.Getpid(), sig)
+	time.Sleep(time.Second) // another thread may be the one that takes it
+}

@@ -1,0 +1,105 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package terminal
+
+import (
+	"errors"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/signals"
+)
+
+// With calls use with a descriptor of the controlling terminal, and reports
+// whether there is one.
+func With(use func(fd int)) bool {
+	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err == nil {
+		defer unix.Close(fd)
+		use(fd)
+		return true
+	}
+	if errors.Is(err, unix.ENXIO) {
+		return false
+	}
+	// A bare image may have a terminal and no /dev.
+	for fd := range 3 {
+		if _, err := foregroundGroup(fd); err == nil {
+			use(fd)
+			return true
+		}
+	}
+	return false
+}
+
+// Status reports whether we have a controlling terminal, and whether our
+// process group is in its foreground.
+func Status() (attached, foreground bool) {
+	attached = With(func(fd int) {
+		group, err := foregroundGroup(fd)
+		foreground = err == nil && group == ownGroup()
+	})
+	return attached, foreground
+}
+
+// SentToGroup reports whether the terminal sent this signal to our whole
+// process group, so that every other member has had it too.
+func SentToGroup(arrival signals.Arrival) bool {
+	if arrival.Origin == signals.FromProcess {
+		return false
+	}
+	known := arrival.Origin == signals.FromKernel
+	switch arrival.Signal {
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH, unix.SIGTSTP:
+		if known {
+			return true
+		}
+		_, foreground := Status()
+		return foreground
+	case unix.SIGTTIN, unix.SIGTTOU:
+		return true
+	case unix.SIGHUP:
+		// A hang-up goes to the session's leader alone, and to the foreground
+		// group only once the leader has exited.
+		session, _ := unix.Getsid(0)
+		return known && session != os.Getpid()
+	default:
+		return false
+	}
+}
+
+// Reclaim puts our process group back in the foreground if the group that is
+// there has died without doing so, as a killed shell does.
+func Reclaim() {
+	With(func(fd int) {
+		group, err := foregroundGroup(fd)
+		if err != nil || group <= 1 || !errors.Is(syscall.Kill(-group, 0), unix.ESRCH) {
+			return
+		}
+		signals.WhileBlocked(unix.SIGTTOU, func() {
+			_ = unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, ownGroup())
+		})
+	})
+}
+
+// Release gives the terminal up, so that another session can take it. The
+// kernel answers a session's leader with SIGHUP and SIGCONT.
+func Release() (released bool) {
+	With(func(fd int) { released = unix.IoctlSetInt(fd, unix.TIOCNOTTY, 0) == nil })
+	return released
+}
+
+// LeadsGroup reports whether we lead our process group.
+func LeadsGroup() bool { return ownGroup() == os.Getpid() }
+
+func ownGroup() int {
+	group, _ := unix.Getpgid(0)
+	return group
+}
+
+func foregroundGroup(fd int) (int, error) {
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	return int(int32(group)), err
+}

@@ -1,0 +1,5 @@
+package subreaper
+
+import "golang.org/x/sys/unix"
+
+const waitContinued = unix.WCONTINUED
