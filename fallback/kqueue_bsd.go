@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,7 +26,7 @@ func openQueue() (int, error) {
 	if err != nil {
 		return -1, os.NewSyscallError("kqueue", err)
 	}
-	syscall.CloseOnExec(fd)
+	unix.CloseOnExec(fd)
 	return fd, nil
 }
 
@@ -54,8 +53,9 @@ func (n *Notifier) watchHangup(fd int) error {
 	change := unix.Kevent_t{Fflags: unix.NOTE_LOWAT, Data: math.MaxInt32}
 	unix.SetKevent(&change, fd, filter, unix.EV_ADD|unix.EV_CLEAR)
 	err = n.apply(change)
-	if errors.Is(err, unix.EPIPE) {
-		// The write filter refuses a pipe that has already lost its reader.
+	if filter == unix.EVFILT_WRITE && (errors.Is(err, unix.EPIPE) || errors.Is(err, unix.EBADF)) {
+		// The write filter refuses a pipe that has already lost its reader
+		// (with EBADF on NetBSD). The read filter reports the hang-up instead.
 		unix.SetKevent(&change, fd, unix.EVFILT_READ, unix.EV_ADD|unix.EV_CLEAR)
 		return n.apply(change)
 	}
@@ -100,14 +100,10 @@ func (n *Notifier) repeatAfter(milliseconds int) {
 	if milliseconds > lastRepeat {
 		return
 	}
-	var change unix.Kevent_t
+	change := unix.Kevent_t{Data: int64(milliseconds)}
 	unix.SetKevent(&change, milliseconds, unix.EVFILT_TIMER, unix.EV_ADD|unix.EV_ONESHOT)
-	setInteger(&change.Data, milliseconds)
 	_ = n.apply(change) // the caller's backstop covers a lost repeat
 }
-
-// setInteger assigns to a field whose width depends on the system.
-func setInteger[T int32 | int64](field *T, value int) { *field = T(value) }
 
 func (n *Notifier) apply(change unix.Kevent_t) error {
 	// With no room for events the call never sleeps, so it is not interrupted.

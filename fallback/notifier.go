@@ -33,6 +33,8 @@ func (n *Notifier) WatchExit(pid int) error { return n.watchExit(pid) }
 // closed, or a socket's peer shuts down its writing half. Either end of a pipe
 // may be watched. Nothing is read, and unread data does not keep the Notifier
 // readable. Closing fd ends the watch.
+//
+// A named FIFO or a file may be accepted and yet never report a hang-up.
 func (n *Notifier) WatchHangup(fd int) error { return n.watchHangup(fd) }
 
 // Fd returns the descriptor to wait on with poll(2) for POLLIN, or -1 after

@@ -3,48 +3,41 @@ package fallback
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/diewith/diewith/internal/proc"
 )
 
+// textFormat holds the PID and birth, the witness's PID and birth, and pinned.
+// The names of the boot and the PID namespace follow, after commas.
+const textFormat = "%d:%d:%d:%d:%t"
+
 // MarshalText encodes the Process for another process on the same machine.
 // The text is opaque, and fit for an argument or an environment variable.
 func (p Process) MarshalText() ([]byte, error) {
-	birth := ""
-	if p.pinned {
-		birth = strconv.FormatUint(uint64(p.id.Birth), 10)
-	}
-	return fmt.Appendf(nil, "%d,%s,%s,%s", p.id.PID, birth, bootName(), proc.Namespace()), nil
+	return []byte(p.numbers() + "," + bootName() + "," + proc.Namespace()), nil
 }
 
 // UnmarshalText decodes what [Process.MarshalText] wrote. It refuses text that
 // is known to come from another boot or PID namespace, where the PID meant
 // something else.
 func (p *Process) UnmarshalText(text []byte) error {
-	malformed := fmt.Errorf("decode process %q: %w", text, os.ErrInvalid)
+	var q Process
 	fields := strings.Split(string(text), ",")
-	if len(fields) != 4 {
-		return malformed
+	_, err := fmt.Sscanf(fields[0], textFormat, &q.id.PID, &q.id.Birth, &q.witness.PID, &q.witness.Birth, &q.pinned)
+	// Sscanf is lenient, so the text must also be exactly what we would write.
+	if err != nil || len(fields) != 3 || q.numbers() != fields[0] || q != (Process{}) && !validPID(q.id.PID) {
+		return fmt.Errorf("decode process %q: %w", text, os.ErrInvalid)
 	}
-	pid, err := strconv.Atoi(fields[0])
-	if err != nil || pid != 0 && !validPID(pid) {
-		return malformed
+	if knownToDiffer(fields[1], bootName()) || knownToDiffer(fields[2], proc.Namespace()) {
+		return fmt.Errorf("process %d belongs to another boot or PID namespace", q.id.PID)
 	}
-	decoded := Process{id: proc.Identity{PID: pid}, pinned: fields[1] != ""}
-	if decoded.pinned {
-		birth, err := strconv.ParseUint(fields[1], 10, 64)
-		if err != nil {
-			return malformed
-		}
-		decoded.id.Birth = proc.Birth(birth)
-	}
-	if knownToDiffer(fields[2], bootName()) || knownToDiffer(fields[3], proc.Namespace()) {
-		return fmt.Errorf("process %d belongs to another boot or PID namespace", pid)
-	}
-	*p = decoded
+	*p = q
 	return nil
+}
+
+func (p Process) numbers() string {
+	return fmt.Sprintf(textFormat, p.id.PID, p.id.Birth, p.witness.PID, p.witness.Birth, p.pinned)
 }
 
 // bootName is "" where the boot has no name or it cannot be read.
