@@ -103,8 +103,9 @@ func (t *Tracer) Finish() { t.tracer.finish() }
 
 // Lost counts the events dropped because the reader fell about 16,000 processes
 // behind, or because 32,768 were running at once. A process dropped for the
-// second reason counts once, and its branch is not traced. Lost keeps its last
-// value after Close.
+// second reason counts once, and its branch is not traced. So does a tracepoint
+// hit that the kernel skipped, whether or not it was the tree's. The count stops
+// at Finish, and can still be read after Close.
 func (t *Tracer) Lost() uint64 { return t.tracer.lost() }
 
 // Close unloads the programs. Read then fails with [os.ErrClosed], even if it is

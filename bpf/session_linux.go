@@ -165,6 +165,18 @@ func (s *session) state() (state, error) {
 	return current, err
 }
 
+// skippedRuns counts the times that the kernel did not run a program because it
+// was already running on that processor.
+func (s *session) skippedRuns() uint64 {
+	var skipped uint64
+	for _, program := range s.Programs {
+		if stats, err := program.Stats(); err == nil {
+			skipped += stats.RecursionMisses
+		}
+	}
+	return skipped
+}
+
 // epoch is when the kernel's monotonic clock read zero. It moves when the wall
 // clock is stepped or the machine sleeps.
 func (s *session) epoch() time.Time {

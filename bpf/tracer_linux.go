@@ -161,7 +161,7 @@ func (t *tracer) finish() {
 // countLost needs mu.
 func (t *tracer) countLost() {
 	if current, err := t.session.state(); err == nil {
-		t.lostSoFar = current.Lost
+		t.lostSoFar = current.Lost + t.session.skippedRuns()
 	}
 }
 

@@ -356,15 +356,16 @@ int on_exit(struct bpf_raw_tracepoint_args *ctx)
 	(BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | \
 	 BIT(SIGTTOU) | BIT(SIGURG) | BIT(SIGWINCH))
 #define FAULTS (BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV))
+#define FAILED_WRITES (BIT(SIGPIPE) | BIT(SIGXFSZ))
 
 static __always_inline enum cause classify(__u32 signal, struct kernel_siginfo *info, bool to_self)
 {
 	if ((__u64)info == SEND_SIG_PRIV)
 		return CAUSE_KERNEL;
-	// The kernel acts for the running process: against itself, as with SIGPIPE,
-	// or against another, as with cgroup.kill and a parent-death signal.
+	// This stands for the running process. It covers cgroup.kill, parent-death
+	// signals and, on some kernels, kill itself; but also a failed write.
 	if ((__u64)info == SEND_SIG_NOINFO)
-		return to_self ? CAUSE_KERNEL : CAUSE_PROCESS;
+		return to_self && BIT(signal) & FAILED_WRITES ? CAUSE_KERNEL : CAUSE_PROCESS;
 	int code = BPF_CORE_READ(info, si_code);
 	if (code == SI_USER || code == SI_QUEUE || code == SI_TKILL)
 		return CAUSE_PROCESS;
