@@ -3,6 +3,7 @@ package bpf
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -44,9 +45,9 @@ func TestSenderOutsideTheNamespace(t *testing.T) {
 	cmd := role("report-killer")
 	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID}
 	observer := startReady(t, cmd)
-	for _, exec := range ofKind(finish(t, ours), Exec) {
-		if exec.PPID == observer.pid {
-			(&child{pid: exec.PID}).signalFromShell(t, unix.SIGTERM)
+	for _, event := range ofKind(finish(t, ours), Exec) {
+		if event.PPID == observer.pid {
+			(&child{pid: event.PID}).signalFromShell(t, unix.SIGTERM)
 		}
 	}
 	check(t, observer.stdin.Close())
@@ -81,20 +82,19 @@ func TestEarlierSendersAreNotBlamed(t *testing.T) {
 }
 
 func TestLaterSendersAreNotBlamed(t *testing.T) {
-	for name, later := range map[string][]syscall.Signal{
-		"block": {unix.SIGUSR1, unix.SIGUSR2},
-		"":      {unix.SIGUSR1, unix.SIGKILL},
+	for name, tc := range map[string]struct {
+		victim *exec.Cmd
+		later  []syscall.Signal
+	}{
+		"while blocked": {role("block"), []syscall.Signal{unix.SIGUSR1, unix.SIGUSR2}},
+		"while dying":   {shell(waitingShell), []syscall.Signal{unix.SIGUSR1, unix.SIGKILL}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			needKernel(t)
 			tracer := childTracer(t)
-			cmd := shell(waitingShell)
-			if name != "" {
-				cmd = role(name)
-			}
-			victim := startReady(t, cmd)
+			victim := startReady(t, tc.victim)
 			killer := victim.signalFromShell(t, unix.SIGUSR1)
-			for _, signal := range later {
+			for _, signal := range tc.later {
 				check(t, unix.Kill(victim.pid, signal))
 			}
 			victim.release()
@@ -177,7 +177,7 @@ func smallMemoryCgroup(t *testing.T) string {
 		}
 	}
 	if parent == "" {
-		t.Skip("needs a memory cgroup")
+		skipOutsideCI(t, "needs a memory cgroup")
 	}
 	group, err := os.MkdirTemp(parent, "diewith-test-")
 	if err != nil {
@@ -185,7 +185,8 @@ func smallMemoryCgroup(t *testing.T) string {
 	}
 	t.Cleanup(func() { check(t, os.Remove(group)) })
 	if err := os.WriteFile(filepath.Join(group, limit), []byte("16M"), 0); err != nil {
-		skipOutsideCI(t, fmt.Sprint("needs the memory controller in a child cgroup: ", err))
+		// cgroup v2 gives it to no child of a cgroup that has processes, even for root.
+		t.Skip("needs the memory controller in a child of our cgroup: ", err)
 	}
 	_ = os.WriteFile(filepath.Join(group, swap), []byte("0"), 0) // absent on a kernel without swap
 	return group

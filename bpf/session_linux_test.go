@@ -110,6 +110,20 @@ func TestWithoutPrivilege(t *testing.T) {
 	}
 }
 
+func TestTwoCapabilitiesAreEnough(t *testing.T) {
+	needKernel(t)
+	checkLoad(t, Check())
+	cmd := role("report-errors")
+	cmd.Path = "/proc/self/exe" // the test's folder may be closed to nobody
+	cmd.SysProcAttr = &unix.SysProcAttr{
+		Credential:  &syscall.Credential{Uid: 65534, Gid: 65534},
+		AmbientCaps: []uintptr{unix.CAP_BPF, unix.CAP_PERFMON},
+	}
+	if output, err := cmd.Output(); err != nil || string(output) != strings.Repeat("<nil>\n", 4) {
+		t.Errorf("got %v:\n%s", err, output)
+	}
+}
+
 func TestExplain(t *testing.T) {
 	rejected := errors.New("invalid argument\n0: (b7) r0 = 0")
 	for _, tc := range []struct {

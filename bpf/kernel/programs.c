@@ -188,7 +188,8 @@ static __always_inline bool join(struct state *s, __u32 tgid)
 	struct member member = {};
 	// Counting first keeps alive from touching 0 early.
 	__sync_fetch_and_add(&s->alive, 1);
-	long err = bpf_map_update_elem(&tree, &tgid, &member, BPF_NOEXIST);
+	// Not long: older kernels leave the upper half of the result unset.
+	int err = bpf_map_update_elem(&tree, &tgid, &member, BPF_NOEXIST);
 	if (!err)
 		return true;
 	__sync_fetch_and_add(&s->alive, -1);
