@@ -37,8 +37,10 @@ type Entry struct {
 	// PID is the process that the event is about.
 	PID     int
 	Message string
-	// Fields appear in JSON only, so Message must tell the story by itself.
+	// Fields appear in JSON only. Text has Message alone.
 	Fields []Field
+	// Vital says that the entry is queued even if the queue is full.
+	Vital bool
 }
 
 // Field is a named JSON value.
@@ -62,14 +64,7 @@ func String(name, value string) Field { return Field{name, text.AppendJSON(nil, 
 
 // Strings makes a field that is an array of text.
 func Strings(name string, values []string) Field {
-	array := []byte{'['}
-	for i, value := range values {
-		if i > 0 {
-			array = append(array, ',')
-		}
-		array = text.AppendJSON(array, value)
-	}
-	return Field{name, append(array, ']')}
+	return Field{name, text.AppendJSONList(nil, values)}
 }
 
 const timeLayout = "2006-01-02T15:04:05.000000Z"
@@ -94,6 +89,8 @@ func (o Options) format(entry Entry) []byte {
 		line = append(text.AppendJSON(append(line, ','), field.name), ':')
 		line = append(line, field.value...)
 	}
-	line = text.AppendJSON(append(line, `,"message":`...), entry.Message)
+	if entry.Message != "" {
+		line = text.AppendJSON(append(line, `,"message":`...), entry.Message)
+	}
 	return append(line, "}\n"...)
 }

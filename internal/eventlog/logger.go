@@ -26,9 +26,11 @@ type Logger struct {
 	options Options
 	fd      int
 
-	mu      sync.Mutex
-	queue   []byte
-	dropped int
+	mu    sync.Mutex
+	queue []byte
+	// dropped counts the lines that did not fit, and reported those that the
+	// log has owned up to.
+	dropped, reported int
 	// drained is nil while no writer runs, and is closed when the writer ends.
 	drained chan struct{}
 }
@@ -63,6 +65,16 @@ func New(options Options, fd int) *Logger { return &Logger{options: options, fd:
 // Fd returns the descriptor that the logger writes to.
 func (l *Logger) Fd() int { return l.fd }
 
+// JSON reports whether lines are JSON.
+func (l *Logger) JSON() bool { return l.options.JSON }
+
+// Dropped counts the lines that were dropped so far.
+func (l *Logger) Dropped() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dropped
+}
+
 // Wants reports whether entries of a level are logged.
 func (l *Logger) Wants(level Level) bool { return level <= l.options.Level }
 
@@ -81,7 +93,7 @@ func (l *Logger) Log(entry Entry) {
 	line := l.options.format(entry)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.queue)+len(line) > queueLimit {
+	if len(l.queue)+len(line) > queueLimit && !entry.Vital {
 		l.dropped++
 		return
 	}
@@ -134,8 +146,8 @@ func (l *Logger) drain() {
 func (l *Logger) take() []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if dropped := l.dropped; dropped > 0 && len(l.queue) == 0 {
-		l.dropped = 0
+	if dropped := l.dropped - l.reported; dropped > 0 && len(l.queue) == 0 {
+		l.reported = l.dropped
 		return l.options.format(Entry{
 			Event: "dropped", PID: os.Getpid(), Fields: []Field{Int("lines", dropped)},
 			Message: "the log was read too slowly; lines dropped: " + strconv.Itoa(dropped),
@@ -173,4 +185,13 @@ func (l *Logger) write(lines []byte) {
 func (l *Logger) writable(timeoutMillis int) bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLOUT}}, timeoutMillis)
 	return ready > 0
+}
+
+// AndStderr returns the logger and, if it writes elsewhere, one like it on
+// stderr.
+func (l *Logger) AndStderr() []*Logger {
+	if l.fd == unix.Stderr || sameStream(l.fd, unix.Stderr) {
+		return []*Logger{l}
+	}
+	return []*Logger{l, New(Options{Level: l.options.Level, JSON: l.options.JSON}, unix.Stderr)}
 }

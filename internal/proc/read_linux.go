@@ -133,7 +133,7 @@ func readList(pid int, name string) ([]string, error) {
 	if err != nil || len(data) == 0 {
 		return nil, err
 	}
-	return strings.Split(strings.TrimRight(string(data), "\x00"), "\x00"), nil
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), nil
 }
 
 // readEntry reads /proc/PID/name into buf.

@@ -46,13 +46,13 @@ func Catch() error {
 	return nil
 }
 
-// Fd polls readable when Take has something to give.
-func Fd() int { return int(wakeRead) }
+// PollFd is ready when Take has something to give.
+func PollFd() unix.PollFd { return unix.PollFd{Fd: wakeRead, Events: unix.POLLIN} }
 
 // Take appends the signals caught since the last call, lowest first.
 func Take(arrivals []Arrival) []Arrival {
 	var wakes [256]byte
-	_, _ = unix.Read(Fd(), wakes[:]) // whatever is left only wakes us again
+	_, _ = unix.Read(int(wakeRead), wakes[:]) // whatever is left only wakes us again
 	// The kernel merges ordinary signals too. Without a limit, a flood would
 	// keep the caller from ever looking at anything else.
 	const mostRepeats = 64

@@ -67,6 +67,7 @@ const (
 	Hangup                   // the watched descriptor's other end closed
 	CommandExit              // the command has exited
 	Deadline                 // the wait that the last Arm asked for is over
+	Force                    // the caller will not wait out the grace period
 	Progress                 // SIGKILL is still having an effect
 	Stuck                    // only processes that we may not signal are left
 	Empty                    // nothing is left that we should end
@@ -102,6 +103,10 @@ func (p Policy) Next(state State, event Event) Step {
 	switch event {
 	case Empty:
 		return step.enter(Done, 0).arm(Forever)
+	case Force:
+		if state.Phase < Killing {
+			return step.enter(Killing, KillAll).arm(KillWait)
+		}
 	case CommandExit:
 		step.State.CommandExited = true
 	case Died, Hangup:

@@ -12,9 +12,9 @@ import (
 	"github.com/diewith/diewith/internal/signals"
 )
 
-// With calls use with a descriptor of the controlling terminal, and reports
+// with calls use with a descriptor of the controlling terminal, and reports
 // whether there is one.
-func With(use func(fd int)) bool {
+func with(use func(fd int)) bool {
 	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(fd)
@@ -37,7 +37,7 @@ func With(use func(fd int)) bool {
 // Status reports whether we have a controlling terminal, and whether our
 // process group is in its foreground.
 func Status() (attached, foreground bool) {
-	attached = With(func(fd int) {
+	attached = with(func(fd int) {
 		group, err := foregroundGroup(fd)
 		foreground = err == nil && group == ownGroup()
 	})
@@ -73,7 +73,7 @@ func SentToGroup(arrival signals.Arrival) bool {
 // Reclaim puts our process group back in the foreground if the group that is
 // there has died without doing so, as a killed shell does.
 func Reclaim() {
-	With(func(fd int) {
+	with(func(fd int) {
 		group, err := foregroundGroup(fd)
 		if err != nil || group <= 1 || !errors.Is(syscall.Kill(-group, 0), unix.ESRCH) {
 			return
@@ -87,12 +87,16 @@ func Reclaim() {
 // Release gives the terminal up, so that another session can take it. The
 // kernel answers a session's leader with SIGHUP and SIGCONT.
 func Release() (released bool) {
-	With(func(fd int) { released = unix.IoctlSetInt(fd, unix.TIOCNOTTY, 0) == nil })
+	with(func(fd int) { released = unix.IoctlSetInt(fd, unix.TIOCNOTTY, 0) == nil })
 	return released
 }
 
-// LeadsGroup reports whether we lead our process group.
-func LeadsGroup() bool { return ownGroup() == os.Getpid() }
+// HeldOnStdin reports whether stdin is our controlling terminal, with our
+// process group in its foreground. Only then is it ours to give away.
+func HeldOnStdin() bool {
+	group, err := foregroundGroup(unix.Stdin)
+	return err == nil && group == ownGroup()
+}
 
 func ownGroup() int {
 	group, _ := unix.Getpgid(0)

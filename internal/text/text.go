@@ -42,6 +42,18 @@ func AppendJSON(dst []byte, s string) []byte {
 	return append(dst, '"')
 }
 
+// AppendJSONList appends values as a JSON array of strings.
+func AppendJSONList(dst []byte, values []string) []byte {
+	dst = append(dst, '[')
+	for i, value := range values {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = AppendJSON(dst, value)
+	}
+	return append(dst, ']')
+}
+
 // Count puts a number before "process" or "processes".
 func Count(processes int) string {
 	if processes == 1 {

@@ -1,0 +1,147 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/text"
+)
+
+// command is one way to call this binary.
+type command struct {
+	// usage starts with the program's name.
+	usage, about string
+	flags        flags.Set
+	// epilogue gives what follows the flags in the help; it may be nil.
+	epilogue func() string
+	// usageCode is the exit status for a bad command line; 0 means the usual.
+	usageCode int
+	// run gets what follows the flags. A usageError gives usageCode.
+	run func(rest []string) (code int, err error)
+}
+
+type subcommand struct {
+	name, summary string
+	build         func() *command
+}
+
+func subcommands() []subcommand {
+	return []subcommand{
+		{"ps", "list the trees that diewith has started", psCommand},
+		{"sweep", "end the trees that have lost their diewith", sweepCommand},
+		{"guard", "end a host's registered process groups when it dies", guardCommand},
+		{"trace", "log the forks, execs and exits of a running tree", traceCommand},
+		{"doctor", "show what this machine offers, and prove that it works", doctorCommand},
+		{"pause", "run no command; reap orphans until SIGTERM or SIGINT", pauseCommand},
+	}
+}
+
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// answer is what a flag such as --version gives in place of running anything.
+type answer string
+
+func (a answer) Error() string { return string(a) }
+
+func answerFlag(long string, short byte, help string, text func() string) flags.Flag {
+	return flags.Flag{Long: long, Short: short, Help: help, Set: func(string) error { return answer(text()) }}
+}
+
+func switchFlag(long, help string, target *bool) flags.Flag {
+	return flags.Flag{Long: long, Help: help, Set: func(string) error {
+		*target = true
+		return nil
+	}}
+}
+
+// into makes a Flag's Set from a parser and the place for its result.
+func into[T any](target *T, parse func(string) (T, error)) func(string) error {
+	return func(value string) (err error) {
+		*target, err = parse(value)
+		return err
+	}
+}
+
+// onto is into for a flag that may be repeated.
+func onto[T any](target *[]T, parse func(string) (T, error)) func(string) error {
+	return func(value string) error {
+		parsed, err := parse(value)
+		*target = append(*target, parsed)
+		return err
+	}
+}
+
+func verbatim[T ~string](value string) (T, error) { return T(value), nil }
+
+func (c *command) allFlags() flags.Set {
+	return append(c.flags[:len(c.flags):len(c.flags)], answerFlag("help", 'h', "show this help", c.help))
+}
+
+func (c *command) help() string {
+	help := "Usage: " + c.usage + "\n\n" + c.about + "\n\nFlags:\n" + c.allFlags().Help()
+	if c.epilogue != nil {
+		help += "\n" + c.epilogue()
+	}
+	return help
+}
+
+func (c *command) execute(args []string) int {
+	rest, err := c.allFlags().Parse(args, os.Getenv)
+	if reply, ok := errors.AsType[answer](err); ok {
+		fmt.Print(reply)
+		return 0
+	}
+	code := 0
+	if err != nil {
+		err = usageError{err}
+	} else {
+		code, err = c.run(rest)
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		code = engine.ExitUsage
+		if c.usageCode != 0 {
+			code = c.usageCode
+		}
+	}
+	return complain(code, err)
+}
+
+// complain prints err, if there is one, and returns code.
+func complain(code int, err error) int {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, err := range joined.Unwrap() {
+			complain(code, err)
+		}
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "diewith:", text.Printable(err.Error()))
+	}
+	return code
+}
+
+// noArguments guards a subcommand against a wrapped command of the same name.
+func noArguments(name string, rest []string) error {
+	if len(rest) == 0 {
+		return nil
+	}
+	return usagef("diewith %s takes no arguments; to run the program %s, write: diewith -- %s", name, name, shellLine(append([]string{name}, rest...)))
+}
+
+// shellLine quotes words so that a shell would read them back.
+func shellLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if word == "" || strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@%+,") != "" {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,46 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"errors"
+	"math"
+	"syscall"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/guard"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/stop"
+)
+
+func guardCommand() *command {
+	options := guard.Options{Grace: stop.DefaultGrace}
+	parseGroup := func(value string) (int, error) { return flags.Number(value, "a process group", 0, math.MaxInt32) }
+	return &command{
+		usage: "diewith guard [flags]",
+		about: "Read 'register PGID' and 'unregister PGID' lines from stdin. When it closes or the\n" +
+			"host dies, end every registered process group. Start it in a new session.",
+		flags: flags.Set{
+			{
+				Long: "parent-pgid", Value: "PGID", Set: into(&options.HostGroup, parseGroup),
+				Help: "the host's process group, which is never signalled (default: the parent's)",
+			},
+			{Long: "grace", Value: "DURATION", Set: into(&options.Grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 3s)"},
+		},
+		run: func(rest []string) (int, error) {
+			if err := noArguments("guard", rest); err != nil {
+				return 0, err
+			}
+			log := eventlog.New(eventlog.Options{}, syscall.Stderr)
+			defer log.Flush()
+			switch err := guard.Run(options, log); {
+			case errors.Is(err, guard.ErrSharedGroup):
+				return 0, usageError{err}
+			case err != nil:
+				return spawn.ExitFailure, err
+			}
+			return 0, nil
+		},
+	}
+}

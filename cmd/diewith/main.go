@@ -1,0 +1,42 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+//go:debug updatemaxprocs=0
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/diewith/diewith/internal/doctor"
+	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/spawn"
+)
+
+func main() { os.Exit(dispatch(os.Args)) }
+
+func dispatch(args []string) int {
+	if err := engine.CheckNotSetuid(); err != nil {
+		return complain(spawn.ExitFailure, err)
+	}
+	if code, served := engine.Serve(args, hooks()); served {
+		return code
+	}
+	if code, served := doctor.Serve(args); served {
+		return code
+	}
+	if len(args) == 0 {
+		args = []string{"diewith"}
+	}
+	if standIn := standInFor(filepath.Base(args[0])); standIn != nil {
+		return standIn.execute(args[1:])
+	}
+	if len(args) > 1 {
+		for _, sub := range subcommands() {
+			if sub.name == args[1] {
+				return sub.build().execute(args[2:])
+			}
+		}
+	}
+	return runCommand(args[1:]).execute(args[1:])
+}

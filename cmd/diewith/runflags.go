@@ -1,0 +1,189 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/watch"
+)
+
+type flag = flags.Flag
+
+// watchFlags have no variables, since a nested diewith would inherit them.
+func watchFlags(config *engine.Config) flags.Set {
+	return flags.Set{
+		{
+			Long: "ppid", Value: "PID", Set: into(&config.Watch.Launcher, flags.PID),
+			Help: "the launcher, a parent or further ancestor; start nothing if it is gone",
+		},
+		{
+			Long: "create-time", Value: "SECONDS", Set: into(&config.Watch.CreateTime, flags.EpochNanos),
+			Help: "when the process of --ppid or --pid started, as psutil gives it",
+		},
+		{
+			Long: "pid", Value: "PID", Set: onto(&config.Watch.Others, flags.PID),
+			Help: "also watch this process (repeatable)",
+		},
+		{
+			Long: "watch-fd", Value: "FD", Set: into(&config.WatchFd, parseDescriptor),
+			Help: "also stop when the other end of this pipe or socket closes",
+		},
+		switchFlag("no-parent", "do not watch the parent", &config.Watch.NoParent),
+		{
+			Long: "name", Value: "NAME", Set: into(&config.Name, verbatim[string]),
+			Help: "the run's name in ps and sweep (default: the command's base name)",
+		},
+	}
+}
+
+func policyFlags(config *engine.Config) flags.Set {
+	return withVariables(flags.Set{
+		{
+			Long: "scope", Value: "SCOPE", Set: into(&config.Scope, verbatim[string]),
+			Help: "a label that ps and sweep can select runs by",
+		},
+		{
+			Long: "grace", Value: "DURATION", Help: "from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)",
+			Set: func(value string) error {
+				config.GraceGiven = true
+				return into(&config.Grace, flags.Grace)(value)
+			},
+		},
+		{
+			Long: "stop-signal", Value: "SIGNAL", Set: into(&config.StopSignal, signals.Parse),
+			Help: "stop the tree with this signal (default TERM)",
+		},
+		{
+			Long: "stop-delay", Value: "DURATION", Set: into(&config.StopDelay, flags.Duration),
+			Help: "hold SIGTERM back for this long; a second one ends the wait",
+		},
+		{
+			Long: "order", Value: "ORDER", Choices: []string{string(engine.All), string(engine.MainFirst)},
+			Set:  into(&config.Order, verbatim[engine.Order]),
+			Help: "who is stopped first: all, or main-first (the default as PID 1)",
+		},
+		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &config.WaitAll),
+		{
+			Long: "spare", Value: "REGEX", Set: onto(&config.Spare.Patterns, parsePattern),
+			Help: "leave running the descendants whose command line matches (repeatable)",
+		},
+		switchFlag("spare-detached", "leave running the descendants in a session of their own", &config.Spare.Detached),
+		switchFlag("group", "forward signals to the command's process group", &config.Group),
+		{
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&config.Rewrites, parseRewrite),
+			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
+		},
+		{
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&config.OKExits, parseExitCode),
+			Help: "report this exit status as 0 (repeatable)",
+		},
+		{
+			Long: "contain", Value: "MODE", Choices: []string{"none", string(engine.PIDNamespace), string(engine.Cgroup)},
+			Set:  into(&config.Contain, zeroFor[engine.Containment]("none")),
+			Help: "have the kernel hold the tree: none (default), pidns or cgroup",
+		},
+		backendFlag(&config.Watch.Backend),
+		{
+			Long: "poll-interval", Value: "DURATION", Set: into(&config.Watch.PollInterval, parseInterval),
+			Help: "how often the poll backend checks (default 100ms)",
+		},
+		switchFlag("trace", "log every fork, exec and exit in the tree", &config.Trace),
+	})
+}
+
+func backendFlag(backend *watch.Backend) flag {
+	return flag{
+		Long: "backend", Value: "BACKEND", Set: into(backend, zeroFor[watch.Backend]("auto")),
+		Choices: []string{"auto", string(watch.Pidfd), string(watch.Pdeath), string(watch.Poll), string(watch.BPF)},
+		Help:    "how to learn of a death: auto (default), pidfd, pdeath, poll or bpf",
+	}
+}
+
+func logFlags(options *eventlog.Options, levels bool) flags.Set {
+	set := flags.Set{
+		{Long: "log", Value: "FILE", Set: into(&options.File, verbatim[string]), Help: "append to this file instead of stderr"},
+		{
+			Long: "log-format", Value: "FORMAT", Choices: []string{"text", "json"}, Help: "text (default) or json",
+			Set: into(&options.JSON, func(value string) (bool, error) { return value == "json", nil }),
+		},
+	}
+	if levels {
+		// The first to be set wins, so a flag wins over the other's variable.
+		level := func(level eventlog.Level) func(string) error {
+			return func(string) error {
+				if options.Level == eventlog.Notice {
+					options.Level = level
+				}
+				return nil
+			}
+		}
+		set = append(set,
+			flag{Long: "verbose", Short: 'v', Help: "log every step", Set: level(eventlog.Verbose)},
+			flag{Long: "quiet", Short: 'q', Help: "log only why a command could not be started", Set: level(eventlog.Error)})
+	}
+	return withVariables(set)
+}
+
+func withVariables(set flags.Set) flags.Set {
+	for i := range set {
+		set[i].Variable = "DIEWITH_" + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+	}
+	return set
+}
+
+// zeroFor reads a choice, one of which stands for the zero value.
+func zeroFor[T ~string](word string) func(string) (T, error) {
+	return func(value string) (T, error) {
+		if value == word {
+			return "", nil
+		}
+		return T(value), nil
+	}
+}
+
+func parseDescriptor(value string) (int, error) {
+	return flags.Number(value, "a descriptor", 0, math.MaxInt32)
+}
+
+func parseExitCode(value string) (int, error) { return flags.Number(value, "an exit status", 0, 255) }
+
+func parsePattern(value string) (string, error) {
+	if value == "" {
+		return "", errors.New("an empty pattern would spare everything; give a regular expression")
+	}
+	return value, nil
+}
+
+func parseInterval(value string) (time.Duration, error) {
+	interval, err := flags.Duration(value)
+	if err == nil && interval < time.Millisecond {
+		err = fmt.Errorf("%q is too short; use 1ms or more", value)
+	}
+	return interval, err
+}
+
+func parseRewrite(value string) (rule engine.Rewrite, err error) {
+	from, to, found := strings.Cut(value, ":")
+	if !found {
+		return rule, fmt.Errorf("%q is not a pair of signals; write FROM:TO, such as TERM:QUIT", value)
+	}
+	if rule.From, err = signals.Parse(from); err != nil {
+		return rule, err
+	}
+	switch rule.From {
+	case 0, syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD:
+		return rule, fmt.Errorf("%s is never forwarded, so it cannot be rewritten; name another signal", signals.Name(rule.From))
+	}
+	rule.To, err = signals.Parse(to)
+	return rule, err
+}

@@ -1,0 +1,129 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+const exitSurvivors = 1
+
+type sweepOptions struct {
+	only                        filter
+	active, all, dryRun, asJSON bool
+	grace                       time.Duration
+}
+
+type sweptJSON struct {
+	runJSON
+	DryRun    bool     `json:"dry_run"`
+	Spared    int      `json:"spared"`
+	Killed    []string `json:"killed"`
+	Left      []string `json:"left"`
+	Doubtful  []string `json:"doubtful"`
+	Ancestors []string `json:"ancestors"`
+}
+
+func sweepCommand() *command {
+	o := &sweepOptions{grace: sweep.DefaultGrace}
+	return &command{
+		usage: "diewith sweep [flags]",
+		about: "End this user's orphaned trees, all at once. Exit 1 if a process survives.",
+		flags: append(o.only.flags(),
+			switchFlag("active", "end live runs too; needs a filter or --all", &o.active),
+			switchFlag("all", "allow --active with no filter, or a name that several launchers use", &o.all),
+			switchFlag("dry-run", "say what would be ended, and change nothing", &o.dryRun),
+			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
+			switchFlag("json", "print JSON", &o.asJSON)),
+		run: func(rest []string) (int, error) {
+			if err := noArguments("sweep", rest); err != nil {
+				return 0, err
+			}
+			return o.run()
+		},
+	}
+}
+
+func (o *sweepOptions) run() (code int, _ error) {
+	if o.active && !o.all && o.only == (filter{}) {
+		return 0, usagef("--active would end every live run; add --name, --scope or --launcher, or --all if you mean that")
+	}
+	survey, err := o.only.survey()
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	if !o.active {
+		survey.Runs = slices.DeleteFunc(survey.Runs, func(run *sweep.Run) bool { return run.State == sweep.Active })
+	}
+	if launchers := liveLaunchers(survey.Runs); o.only.name != nil && len(launchers) > 1 && !o.all {
+		return 0, usagef("%q names live runs of %d launchers %v; add --launcher PID, or --all to end them all",
+			*o.only.name, len(launchers), launchers)
+	}
+	var results []sweep.Result
+	if o.dryRun {
+		results = survey.Preview()
+	} else {
+		results, err = survey.End(context.Background(), o.grace)
+	}
+	if err = errors.Join(err, o.print(results), survey.Refused); err != nil {
+		code = spawn.ExitFailure
+	}
+	if slices.ContainsFunc(results, func(result sweep.Result) bool { return result.Left.Count > 0 }) {
+		code = exitSurvivors
+	}
+	return code, err
+}
+
+func liveLaunchers(runs []*sweep.Run) (pids []int) {
+	seen := map[ledger.Process]bool{}
+	for _, run := range runs {
+		if run.State == sweep.Active && !seen[run.Launcher] {
+			seen[run.Launcher] = true
+			pids = append(pids, run.Launcher.PID)
+		}
+	}
+	return pids
+}
+
+func (o *sweepOptions) print(results []sweep.Result) error {
+	if o.asJSON {
+		list := func(names tree.Names) []string { return append([]string{}, names.First...) }
+		rows := make([]sweptJSON, 0, len(results))
+		for _, r := range results {
+			rows = append(rows, sweptJSON{
+				describeRun(r.Run, r.Ended), o.dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors),
+			})
+		}
+		return printJSON(rows)
+	}
+	if len(results) == 0 {
+		fmt.Println("nothing to sweep")
+	}
+	for _, r := range results {
+		verb, name := "ended", r.Name
+		if o.dryRun {
+			verb = "would end"
+		}
+		if r.Scope != "" {
+			name += " in " + r.Scope
+		}
+		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended))
+		line += r.Aftermath.String()
+		if r.Ancestors.Count > 0 {
+			line += "; left alone, as this sweep descends from them: " + r.Ancestors.String()
+		}
+		fmt.Println(text.Printable(line))
+	}
+	return nil
+}

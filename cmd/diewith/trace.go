@@ -1,0 +1,71 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/tracelog"
+)
+
+func traceCommand() *command {
+	var options eventlog.Options
+	c := &command{
+		usage: "diewith trace [flags] PID",
+		about: "Log every fork, exec and exit of PID and its descendants, until they are gone or\n" +
+			"diewith is interrupted. It ends nothing. It needs eBPF.",
+		flags: logFlags(&options, false),
+	}
+	c.run = func(rest []string) (int, error) {
+		if len(rest) == 0 {
+			return 0, usagef("no process was given; write: diewith trace PID")
+		}
+		pid, err := flags.PID(rest[0])
+		if err != nil {
+			return 0, usagef("%w; to trace a new command, write: diewith --trace -- COMMAND", err)
+		}
+		// Flags may follow the PID too.
+		if rest, err = c.flags.Parse(rest[1:], func(string) string { return "" }); err != nil {
+			return 0, usageError{err}
+		} else if len(rest) > 0 {
+			return 0, usagef("only one process can be traced; write: diewith trace PID")
+		}
+		if err := traceRunning(pid, options); err != nil {
+			return spawn.ExitFailure, err
+		}
+		return 0, nil
+	}
+	return c
+}
+
+func traceRunning(pid int, options eventlog.Options) error {
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM)
+	log, err := eventlog.Open(options)
+	if err != nil {
+		return err
+	}
+	defer log.Flush()
+	source, err := traceTree(pid)
+	if errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("process %d is not running; give the ID of one that is", pid)
+	} else if err != nil {
+		return err
+	}
+	log.Logf(eventlog.Notice, "attach", pid, "tracing process %d and its descendants", pid)
+	go func() {
+		<-interrupted
+		source.Finish()
+	}()
+	events := tracelog.New(log)
+	events.Copy(source)
+	events.Summarize(pid)
+	return nil
+}

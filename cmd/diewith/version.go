@@ -1,0 +1,19 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import "runtime/debug"
+
+// release is set by the linker in make dist.
+var release string
+
+// version is the release, or else what the go command recorded of the source.
+func version() string {
+	if release != "" {
+		return release
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
+		return build.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// SpawnInto is never reached, as For fails.
+func SpawnInto(*syscall.SysProcAttr, *os.File) {}
+
+func isCgroup(string) bool { return false }
+
+func ownDirectory() (string, error) {
+	return "", fmt.Errorf("only Linux has cgroups: %w", errors.ErrUnsupported)
+}

@@ -1,0 +1,164 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package guard
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/watch"
+)
+
+// Options are the guard's flags.
+type Options struct {
+	// HostGroup is the host's process group; 0 means our parent's.
+	HostGroup int
+	Grace     time.Duration
+}
+
+// ErrSharedGroup says that whatever kills the host would kill the guard too.
+var ErrSharedGroup = errors.New("the guard is in its host's process group and would be killed with it; start it in a new session")
+
+// fewGroups is how many may be registered before the empty ones are dropped.
+const fewGroups = 256
+
+type guard struct {
+	log    *eventlog.Logger
+	groups map[int]*group
+	// protected are our own group and the host's.
+	protected []int
+	parser    parser
+	// pruneAt is the number of groups at which the empty ones are next dropped.
+	pruneAt int
+
+	started      time.Time
+	lastRegister time.Duration
+	pacer        tree.Pacer
+}
+
+// Run serves requests on stdin until it closes, the host dies or SIGTERM comes,
+// and then ends the registered groups.
+func Run(options Options, log *eventlog.Logger) error {
+	if err := signals.Catch(); err != nil {
+		return err
+	}
+	signals.CatchRest()
+	own, _ := unix.Getpgid(0)
+	parents, _ := unix.Getpgid(os.Getppid())
+	if own == options.HostGroup || options.HostGroup == 0 && own == parents {
+		return ErrSharedGroup
+	}
+	// A parent outside the host's group is a go-between, which may well exit.
+	watched, err := watch.Resolve(watch.Options{NoParent: options.HostGroup != 0 && options.HostGroup != parents})
+	var host *watch.Set
+	if err == nil {
+		host, err = watch.Start(watched, nil)
+	}
+	_ = unix.Chdir("/")
+	g := &guard{log: log, groups: map[int]*group{}, protected: []int{own, parents, options.HostGroup}, started: time.Now(), pruneAt: fewGroups}
+	if err == nil { // otherwise the host has died already
+		g.serve(host)
+	}
+	// What the host wrote before it died still counts, up to a pipe's worth.
+	for reads := 0; reads < 256 && stdinReady() && g.read(); reads++ {
+	}
+	g.end(options.Grace)
+	return nil
+}
+
+func stdinReady() bool {
+	fds := []unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}
+	watch.Await(fds, 0)
+	return fds[0].Revents != 0
+}
+
+func (g *guard) serve(host *watch.Set) {
+	var fds []unix.PollFd
+	for {
+		fds = append(fds[:0], unix.PollFd{Fd: int32(unix.Stdin), Events: unix.POLLIN}, signals.PollFd())
+		fds = host.AppendFds(fds)
+		watch.Await(fds, min(host.Wait(), g.untilRefresh()))
+		if fds[0].Revents != 0 && !g.read() {
+			return
+		}
+		if _, dead := host.Poll(fds[2:]); dead {
+			return
+		}
+		for _, arrival := range signals.Take(nil) {
+			if arrival.Signal == unix.SIGCHLD {
+				if _, dead := host.Check(); dead {
+					return
+				}
+			} else if arrival.Signal == unix.SIGTERM {
+				return
+			}
+		}
+		if g.untilRefresh() <= 0 {
+			g.refresh()
+		}
+	}
+}
+
+// read serves what is waiting on stdin, and reports whether more may come.
+func (g *guard) read() bool {
+	var buf [4096]byte
+	n, err := unix.Read(unix.Stdin, buf[:])
+	if n <= 0 {
+		return errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN)
+	}
+	current := sync.OnceValue(readTable)
+	for _, request := range g.parser.feed(buf[:n]) {
+		g.drop(request.group)
+		if request.register && !slices.Contains(g.protected, request.group) {
+			g.groups[request.group] = pin(request.group, current)
+			g.lastRegister = time.Since(g.started)
+		}
+	}
+	// A host need not unregister, and must not be able to fill our memory.
+	if len(g.groups) > g.pruneAt {
+		for id, group := range g.groups {
+			if group.vacant() {
+				g.drop(id)
+			}
+		}
+		g.pruneAt = max(2*len(g.groups), fewGroups)
+	}
+	return true
+}
+
+func (g *guard) drop(id int) {
+	if group, found := g.groups[id]; found {
+		group.release()
+		delete(g.groups, id)
+	}
+}
+
+// untilRefresh returns the time until the groups that have no handle should be
+// looked at, so that their members can vouch for them once the leader is gone.
+func (g *guard) untilRefresh() time.Duration {
+	for _, group := range g.groups {
+		if group.handle == nil {
+			return g.pacer.IdleDue(g.lastRegister) - time.Since(g.started)
+		}
+	}
+	return stop.Forever
+}
+
+func (g *guard) refresh() {
+	began, current := time.Since(g.started), readTable()
+	for id, group := range g.groups {
+		if group.handle == nil {
+			group.prove(current[id])
+		}
+	}
+	g.pacer.Passed(began, time.Since(g.started), tree.Census{}, false)
+}

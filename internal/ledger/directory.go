@@ -1,0 +1,74 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// DirectoryVariable names a directory to use in place of the usual ones.
+const DirectoryVariable = "DIEWITH_STATE_DIR"
+
+// Directories lists where records may be. Runs write to the first. MCP hosts
+// strip the environment, so a run and a shell may disagree on which that is,
+// and readers look in all.
+func Directories() []string {
+	if dir := os.Getenv(DirectoryVariable); dir != "" {
+		// This also drops a trailing slash, which would have a link followed.
+		if absolute, err := filepath.Abs(dir); err == nil {
+			dir = absolute
+		}
+		return []string{dir}
+	}
+	var dirs []string
+	if runtimeDir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(runtimeDir) {
+		dirs = append(dirs, filepath.Join(runtimeDir, "diewith"))
+	}
+	// TMPDIR is passed over, since it too depends on who started us.
+	user := strconv.Itoa(os.Geteuid())
+	for _, dir := range []string{"/tmp/diewith-" + user, "/run/user/" + user + "/diewith"} {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// openDirectory opens a ledger directory, and refuses one in which anyone else
+// could plant a record: records say whom to kill.
+func openDirectory(dir string) (int, error) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	var st unix.Stat_t
+	var fault string
+	switch {
+	case err != nil && unix.Lstat(dir, &st) != nil:
+		return -1, &os.PathError{Op: "open", Path: dir, Err: err}
+	case err != nil && st.Mode&unix.S_IFMT == unix.S_IFLNK:
+		fault = "is a link"
+	case err != nil && int(st.Uid) == os.Geteuid():
+		return -1, &os.PathError{Op: "open", Path: dir, Err: err}
+	case err != nil || unix.Fstat(fd, &st) != nil || int(st.Uid) != os.Geteuid():
+		fault = "belongs to another user"
+	case st.Mode&0o077 != 0:
+		fault = "is open to other users"
+	default:
+		return fd, nil
+	}
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	return -1, fmt.Errorf("%w: %s %s; make it a directory of your own with mode 700, or set %s to one",
+		errRefused, dir, fault, DirectoryVariable)
+}
+
+var errRefused = errors.New("the ledger's directory is refused")
+
+// IsRefusal reports whether err is about a directory that is not safe to use.
+func IsRefusal(err error) bool { return errors.Is(err, errRefused) }

@@ -1,0 +1,140 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/text"
+)
+
+const (
+	// Version is the format that this release writes, and the newest it reads.
+	Version = 1
+	// MaxSize bounds a record, so that reading one takes bounded memory.
+	MaxSize = 64 << 10
+)
+
+// Process is a proc.Identity as a record spells it.
+type Process struct {
+	PID   int        `json:"pid"`
+	Birth proc.Birth `json:"birth"`
+}
+
+// Record describes a run. It holds no arguments and no environment, which
+// often carry tokens.
+type Record struct {
+	// Version is filled in by Parse.
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Scope   string `json:"scope"`
+	// Within lists the runs that this one is nested in.
+	Within []string `json:"within"`
+	// Boot and Namespace say where the PIDs have their meaning.
+	Boot      string  `json:"boot"`
+	Namespace string  `json:"namespace"`
+	User      int     `json:"uid"`
+	Terminal  uint64  `json:"tty"`
+	Launcher  Process `json:"launcher"`
+	Front     Process `json:"front"`
+	Keeper    Process `json:"keeper"`
+
+	Spare         []string `json:"spare"`
+	SpareDetached bool     `json:"spare_detached"`
+	Contain       string   `json:"contain"`
+	Cgroup        string   `json:"cgroup"`
+
+	// Spawn is zero until the command has started.
+	Spawn Spawn `json:"-"`
+}
+
+// Spawn is a record's second line: the command as it was started.
+type Spawn struct {
+	Command      Process `json:"command"`
+	Group        int     `json:"pgid"`
+	Session      int     `json:"sid"`
+	SessionToken string  `json:"session_token"`
+}
+
+// object builds one line of JSON. encoding/json would cost every run its
+// reflection set-up; a test holds the two to the same result.
+type object []byte
+
+func (o object) key(name string) object {
+	opener := byte(',')
+	if len(o) == 0 {
+		opener = '{'
+	}
+	return append(text.AppendJSON(append(o, opener), name), ':')
+}
+
+func (o object) text(name, value string) object { return text.AppendJSON(o.key(name), value) }
+
+func (o object) number(name string, value int) object {
+	return strconv.AppendInt(o.key(name), int64(value), 10)
+}
+
+func (o object) unsigned(name string, value uint64) object {
+	return strconv.AppendUint(o.key(name), value, 10)
+}
+
+func (o object) flag(name string, value bool) object { return strconv.AppendBool(o.key(name), value) }
+
+func (o object) list(name string, values []string) object {
+	return text.AppendJSONList(o.key(name), values)
+}
+
+func (o object) process(name string, p Process) object {
+	inner := object(nil).number("pid", p.PID).unsigned("birth", uint64(p.Birth))
+	return append(append(o.key(name), inner...), '}')
+}
+
+func (o object) line() []byte { return append(o, "}\n"...) }
+
+func (r *Record) encode() []byte {
+	return make(object, 0, 512).number("version", Version).text("id", r.ID).text("name", r.Name).text("scope", r.Scope).
+		list("within", r.Within).text("boot", r.Boot).text("namespace", r.Namespace).
+		number("uid", r.User).unsigned("tty", r.Terminal).
+		process("launcher", r.Launcher).process("front", r.Front).process("keeper", r.Keeper).
+		list("spare", r.Spare).flag("spare_detached", r.SpareDetached).
+		text("contain", r.Contain).text("cgroup", r.Cgroup).line()
+}
+
+func (s Spawn) encode() []byte {
+	return object(nil).process("command", s.Command).number("pgid", s.Group).number("sid", s.Session).
+		text("session_token", s.SessionToken).line()
+}
+
+// Parse reads a record's file.
+func Parse(data []byte) (Record, error) {
+	if len(data) > MaxSize {
+		return Record{}, fmt.Errorf("it is larger than %d bytes", MaxSize)
+	}
+	first, second, _ := bytes.Cut(data, []byte{'\n'})
+	var record Record
+	// A newer format may give a field another type, and the version is still
+	// filled in then.
+	err := json.Unmarshal(first, &record)
+	switch {
+	case record.Version > Version:
+		return Record{}, fmt.Errorf("its format %d is newer than this diewith's %d; upgrade diewith", record.Version, Version)
+	case err != nil:
+		return Record{}, fmt.Errorf("it is truncated or damaged: %w", err)
+	case record.Version < 1 || record.ID == "" || record.Front.PID <= 0 || record.Keeper.PID <= 1:
+		return Record{}, errors.New("it lacks a version, an ID or diewith's processes")
+	}
+	// A second line without its end is being written, or was cut off by a full
+	// disk. The first is enough to find the tree by.
+	if line, _, whole := bytes.Cut(second, []byte{'\n'}); whole {
+		if err := json.Unmarshal(line, &record.Spawn); err != nil {
+			return Record{}, fmt.Errorf("its second line is damaged: %w", err)
+		}
+	}
+	return record, nil
+}

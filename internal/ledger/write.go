@@ -1,0 +1,94 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	recordSuffix = ".json"
+	draftSuffix  = ".draft"
+)
+
+// File is where a run's record is. The zero File is none, and ignores all calls.
+type File struct {
+	Dir string
+	ID  string
+}
+
+// Path returns the record's path.
+func (f File) Path() string { return f.Dir + "/" + f.ID + recordSuffix }
+
+// Create writes the record, which appears whole or not at all.
+func (f File) Create(record *Record) error {
+	data := record.encode()
+	if len(data) > MaxSize/2 {
+		return errors.New("the record would be too large; shorten the --spare patterns")
+	}
+	create := func(dir int) error {
+		if err := writeAt(dir, f.ID+draftSuffix, unix.O_CREAT|unix.O_EXCL, data); err != nil {
+			_ = unix.Unlinkat(dir, f.ID+draftSuffix, 0)
+			return err
+		}
+		return unix.Renameat(dir, f.ID+draftSuffix, dir, f.ID+recordSuffix)
+	}
+	err := f.inDirectory(create)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(f.Dir, 0o700); err == nil {
+			// A strict umask must not lock us out of our own directory.
+			_ = os.Chmod(f.Dir, 0o700)
+			err = f.inDirectory(create)
+		}
+	}
+	return err
+}
+
+// AddSpawn appends the second line. Replacing the file instead would make ext4
+// flush it, which costs more than the rest of the start-up.
+func (f File) AddSpawn(spawn Spawn) error {
+	return f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, spawn.encode()) })
+}
+
+// Remove removes the record, or the draft of a run that was killed as it wrote.
+func (f File) Remove() {
+	_ = f.inDirectory(func(dir int) error {
+		if unix.Unlinkat(dir, f.ID+recordSuffix, 0) == nil {
+			return nil
+		}
+		return unix.Unlinkat(dir, f.ID+draftSuffix, 0)
+	})
+}
+
+func (f File) inDirectory(do func(dir int) error) error {
+	if f == (File{}) {
+		return nil
+	}
+	dir, err := openDirectory(f.Dir)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	if err := do(dir); err != nil {
+		return fmt.Errorf("write %s: %w", f.Path(), err)
+	}
+	return nil
+}
+
+func writeAt(dir int, name string, flags int, data []byte) error {
+	fd, err := unix.Openat(dir, name, flags|unix.O_WRONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	n, err := unix.Write(fd, data)
+	if err == nil && n < len(data) {
+		return unix.ENOSPC
+	}
+	return err
+}

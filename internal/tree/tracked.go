@@ -1,0 +1,197 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package tree
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/diewith/diewith/internal/proc"
+)
+
+// Evidence is what tells a run's processes from strangers when no subreaper
+// holds them.
+type Evidence struct {
+	// Run is the run's entry in the marker variable.
+	Run string
+	// Keeper is the ancestor of the whole tree while it lives. No member is
+	// older.
+	Keeper  proc.Identity
+	Command proc.Identity
+	// OwnSession says that the command was made the leader of a session.
+	OwnSession bool
+	// SessionToken is that session's proc.SessionToken.
+	SessionToken string
+	User         int
+	// Terminal is the run's controlling terminal, or 0.
+	Terminal uint64
+}
+
+// Tracked finds a run's processes in snapshots of the process table: by
+// ancestry, by session, and by the marker variable. It remembers them, so an
+// orphan that was seen once is not lost.
+type Tracked struct {
+	evidence Evidence
+	snapshot *Snapshot
+	// Contained, if set, lists PIDs that the kernel holds for the run.
+	Contained func() []int
+	// SessionHeld says that the session's number has been ours without a
+	// break. A kernel does not reuse it while the session has a member.
+	SessionHeld bool
+
+	members map[int]proc.Info
+}
+
+// Track returns a finder that reads the snapshot. The caller refreshes that.
+func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
+	return &Tracked{evidence: evidence, snapshot: snapshot}
+}
+
+// Walk visits the members.
+func (t *Tracked) Walk(visit func(*Member)) (calm bool) {
+	if t.snapshot.err != nil {
+		return false
+	}
+	t.Update()
+	var descend func(info proc.Info, parent *Member)
+	descend = func(info proc.Info, parent *Member) {
+		if !info.Zombie {
+			parent = &Member{PID: info.PID, Parent: parent, info: info, infoRead: true}
+			visit(parent)
+		}
+		for _, pid := range t.snapshot.children[info.PID] {
+			if child, found := t.members[pid]; found && t.hasParent(child) {
+				descend(child, parent)
+			}
+		}
+	}
+	for _, info := range slices.SortedFunc(maps.Values(t.members), byAge) {
+		if !t.hasParent(info) {
+			descend(info, nil)
+		}
+	}
+	return true
+}
+
+// hasParent checks the births too, as the table is not read in one instant.
+func (t *Tracked) hasParent(child proc.Info) bool {
+	parent, found := t.members[child.PPID]
+	return found && parent.Birth <= child.Birth && parent.PID != child.PID
+}
+
+func byAge(a, b proc.Info) int {
+	return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
+}
+
+// Update works out the members from the snapshot, and remembers them.
+func (t *Tracked) Update() {
+	if t.snapshot.err != nil {
+		return
+	}
+	earlier := t.members
+	t.members = make(map[int]proc.Info, len(earlier))
+	for _, info := range earlier {
+		t.admitIdentity(info.Identity)
+	}
+	t.admitIdentity(t.evidence.Command)
+	if keeper, found := t.snapshot.Find(t.evidence.Keeper); found {
+		t.admitAll(t.snapshot.children[keeper.PID], keeper.Birth)
+	}
+	if t.Contained != nil {
+		t.admitAll(t.Contained(), 0)
+	}
+	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
+		if info := t.snapshot.rows[pid]; t.markerCounts(info) {
+			t.admit(info)
+		}
+	}
+	if t.SessionHeld = t.sessionIsOurs(); t.SessionHeld {
+		t.admitAll(t.snapshot.bySession[t.evidence.Command.PID], t.evidence.Command.Birth)
+	}
+}
+
+func (t *Tracked) admitIdentity(id proc.Identity) {
+	if info, found := t.snapshot.Find(id); found {
+		t.admit(info)
+	}
+}
+
+func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
+	for _, pid := range pids {
+		if info, found := t.snapshot.rows[pid]; found && info.Birth >= oldest {
+			t.admit(info)
+		}
+	}
+}
+
+// admit adds a process with its children, and with its session if it leads
+// one, since a session can only be inherited.
+func (t *Tracked) admit(info proc.Info) {
+	if _, known := t.members[info.PID]; known || info.PID <= 1 {
+		return
+	}
+	t.members[info.PID] = info
+	t.admitAll(t.snapshot.children[info.PID], info.Birth)
+	if info.SID == info.PID {
+		t.admitAll(t.snapshot.bySession[info.PID], info.Birth)
+	}
+}
+
+// markerCounts is cautious because the marker is no proof of descent: a tmux
+// server hands it on to strangers.
+func (t *Tracked) markerCounts(info proc.Info) bool {
+	if info.Birth < t.evidence.Keeper.Birth || info.TTY != 0 && info.TTY != t.evidence.Terminal {
+		return false
+	}
+	user, err := proc.Owner(info.PID)
+	return err == nil && user == t.evidence.User
+}
+
+// sessionIsOurs reports whether the session that has the command's number is
+// still the command's. Its leader may be long gone.
+func (t *Tracked) sessionIsOurs() bool {
+	if !t.sessionNumberFree() {
+		return false
+	}
+	for _, pid := range t.snapshot.bySession[t.evidence.Command.PID] {
+		if _, member := t.members[pid]; member || t.SessionHeld {
+			return true
+		}
+		if token := t.evidence.SessionToken; token != "" && token == proc.SessionToken(pid) {
+			return true
+		}
+	}
+	return false
+}
+
+// sessionNumberFree is false if the command had no session of its own, or if
+// its number is plainly a stranger's now.
+func (t *Tracked) sessionNumberFree() bool {
+	_, taken := t.snapshot.rows[t.evidence.Command.PID]
+	_, byCommand := t.snapshot.Find(t.evidence.Command)
+	return t.evidence.OwnSession && (byCommand || !taken)
+}
+
+// Doubtful lists the live processes that the last walk left out although they
+// carry the marker, or are in a session with the command's number.
+func (t *Tracked) Doubtful() []*Member {
+	suspects := slices.Clone(t.snapshot.byRun[t.evidence.Run])
+	if t.sessionNumberFree() {
+		for _, pid := range t.snapshot.bySession[t.evidence.Command.PID] {
+			// Two tokens that differ settle it: this is another session.
+			if t.evidence.SessionToken == "" || proc.SessionToken(pid) == "" {
+				suspects = append(suspects, pid)
+			}
+		}
+	}
+	slices.Sort(suspects)
+	var doubtful []*Member
+	for _, pid := range slices.Compact(suspects) {
+		info := t.snapshot.rows[pid]
+		if _, member := t.members[pid]; !member && !info.Zombie {
+			doubtful = append(doubtful, &Member{PID: pid, info: info, infoRead: true})
+		}
+	}
+	return doubtful
+}
