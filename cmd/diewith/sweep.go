@@ -64,7 +64,7 @@ func (o *sweepOptions) run() (code int, _ error) {
 		return spawn.ExitFailure, err
 	}
 	if !o.active {
-		survey.Runs = slices.DeleteFunc(survey.Runs, func(run *sweep.Run) bool { return run.State == sweep.Active })
+		survey.KeepOrphaned()
 	}
 	if launchers := liveLaunchers(survey.Runs); o.only.name != nil && len(launchers) > 1 && !o.all {
 		return 0, usagef("%q names live runs of %d launchers %v; add --launcher PID, or --all to end them all",

@@ -59,7 +59,7 @@ func runFront(config *Config, hooks Hooks, log *eventlog.Logger) Outcome {
 }
 
 func (f *front) start(config *Config, hooks Hooks, hasTerminal bool) error {
-	run := fmt.Sprintf("%016x", rand.Uint64()) //nolint:gosec // unique, not secret
+	run := fmt.Sprintf("%016x", rand.Uint64())
 	f.plan = newPlan(config, f.log, hasTerminal)
 	f.plan.Run, f.plan.Environment = run, tree.WithRun(f.plan.Environment, run)
 	watched, err := watch.Resolve(config.Watch)

@@ -61,7 +61,7 @@ func (f File) RemoveNested() {
 // has ended. One whose keeper lives had only been handed the marker, as by a
 // tmux server.
 func (e Entry) RemoveUnlessWatched() {
-	if e.Namespace != proc.Namespace() || proc.Identity(e.Keeper).Gone() {
+	if e.Namespace != proc.Namespace() || e.Keeper.Gone() {
 		e.File.Remove()
 	}
 }

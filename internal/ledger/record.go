@@ -26,6 +26,9 @@ type Process struct {
 	Birth proc.Birth `json:"birth"`
 }
 
+// Gone reports whether the process has certainly exited.
+func (p Process) Gone() bool { return proc.Identity(p).Gone() }
+
 // Record describes a run. It holds no arguments and no environment, which
 // often carry tokens.
 type Record struct {

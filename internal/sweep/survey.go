@@ -165,7 +165,12 @@ func alive(process ledger.Process, snapshot *tree.Snapshot) bool {
 	if info, found := snapshot.Find(proc.Identity(process)); found {
 		return !info.Zombie
 	}
-	return !proc.Identity(process).Gone() // a failed read is not a death
+	return !process.Gone() // a failed read is not a death
+}
+
+// KeepOrphaned drops the active runs from Runs.
+func (s *Survey) KeepOrphaned() {
+	s.Runs = slices.DeleteFunc(s.Runs, func(run *Run) bool { return run.State == Active })
 }
 
 // Prune removes the records that describe nothing any more. One with doubtful

@@ -1,0 +1,65 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - exhaustive
+    - gocritic
+    - gocyclo
+    - intrange
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - thelper
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        ebpf:
+          files: ["!**/bpf/**"]
+          deny:
+            - { pkg: github.com/cilium/ebpf, desc: only package bpf may link it }
+        static:
+          files: ["!$test", "!**/test/**", "!**/examples/**"]
+          deny:
+            - { pkg: net$, desc: it makes a plain go install use cgo }
+            - { pkg: os/user, desc: it makes a plain go install use cgo }
+            - { pkg: github.com/prometheus/procfs, desc: it imports net }
+    errcheck:
+      # A failed close of something that was only read loses nothing.
+      exclude-functions:
+        - (*os.File).Close
+        - (io.Closer).Close
+        - golang.org/x/sys/unix.Close
+        - (*github.com/diewith/diewith/pidfd.Handle).Close
+        - os.RemoveAll
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    exhaustive:
+      default-signifies-exhaustive: true
+      ignore-enum-types: syscall\.(Signal|Errno)
+    gocyclo:
+      min-complexity: 20
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+      allow-unused: true
+
+formatters:
+  enable:
+    - gofmt

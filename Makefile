@@ -1,0 +1,55 @@
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+GOLANGCI_LINT_VERSION := v2.15.0
+
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/.cache/bin:$(PATH)
+
+.PHONY: build demo install test race kernel-test torture fuzz lint cross bench generate dist clean
+
+build: ## bin/diewith
+	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
+
+demo: build ## the same kill -9 without and with diewith
+	@scripts/demo bin/diewith
+
+install: build ## the binary, man page and completions, under PREFIX
+	scripts/install "$(DESTDIR)$(PREFIX)"
+
+test: ## every test, then those of the portable variant
+	go test ./...
+	go test -tags fallback . ./internal/signals ./test/e2e
+	cd examples/mcphost && go test ./...
+
+race: ## the library under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race . ./pidfd ./pdeath ./fallback ./internal/eventlog
+
+kernel-test: ## the core of the suite on Debian's 6.1 kernel, under qemu
+	scripts/kernel-test
+
+ROUNDS ?= 10000
+SEED ?= 1
+torture: ## random trees, killed at random instants
+	go run ./test/torture -rounds $(ROUNDS) -seed $(SEED)
+
+FUZZTIME ?= 10s
+fuzz: ## every fuzzer, for FUZZTIME each
+	scripts/fuzz $(FUZZTIME)
+
+lint: ## this system's code, in every build variant
+	scripts/lint $(GOLANGCI_LINT_VERSION)
+
+cross: ## build, vet and lint for every target
+	scripts/lint $(GOLANGCI_LINT_VERSION) --cross
+
+bench: ## every figure in docs/performance.md; BENCH selects some
+	go run ./test/bench $(BENCH)
+
+generate: ## the eBPF objects, the man page and the completions
+	scripts/generate-bpf
+	go test ./cmd/diewith -run TestGeneratedFiles -update
+
+dist: ## archives, packages and checksums in dist/
+	scripts/dist
+
+clean:
+	rm -rf bin dist .cache

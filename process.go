@@ -1,0 +1,86 @@
+package diewith
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	"github.com/diewith/diewith/internal/stop"
+)
+
+// Process is one run of a [Group].
+type Process struct {
+	run     Run
+	watcher *exec.Cmd
+	// leave takes it out of its group.
+	leave func()
+	// hurried is done once nobody will wait out a grace period.
+	hurried context.Context
+	hurry   context.CancelFunc
+
+	done chan struct{}
+	// exit is the command's status, and failure says that the tree is not gone.
+	exit, failure error
+}
+
+// Run describes the run.
+func (p *Process) Run() Run { return p.run }
+
+// Done is closed once the tree is gone and the name is free.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait waits for Done, and returns what cmd.Wait did. For an adopted process,
+// whose status belongs to whoever started it, that is normally nil.
+func (p *Process) Wait() error {
+	<-p.done
+	return errors.Join(p.exit, p.failure)
+}
+
+func (p *Process) reap() {
+	defer close(p.done)
+	defer p.leave()
+	defer p.hurry()
+	if p.exit = p.watcher.Wait(); errors.Is(p.exit, exec.ErrWaitDelay) {
+		p.exit = nil
+	}
+	// The watcher removes its record once the tree is gone. So a record that is
+	// still there means that it was killed, or that something survived.
+	if p.exit != nil {
+		p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid)
+	}
+}
+
+func (p *Process) stop(ctx context.Context) error {
+	askToStop(p.watcher.Process)
+	select {
+	case <-p.done:
+		return p.wrapError(p.failure)
+	case <-ctx.Done():
+	}
+	p.hurry()
+	// A watcher that is still starting ignores the signal, so it is repeated.
+	again := time.NewTicker(20 * time.Millisecond)
+	defer again.Stop()
+	giveUp := time.After(stop.KillWait + time.Second)
+	for {
+		_ = p.watcher.Process.Signal(forceSignal) // an error means that it has exited
+		select {
+		case <-p.done:
+			return p.wrapError(errors.Join(fmt.Errorf("killed: %w", ctx.Err()), p.failure))
+		case <-again.C:
+		case <-giveUp:
+			_ = p.watcher.Process.Kill()
+			p.leave()
+			return p.wrapError(fmt.Errorf("it did not end: %w", ctx.Err()))
+		}
+	}
+}
+
+func (p *Process) wrapError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("diewith: %q in scope %q: %w", p.run.Name, p.run.Scope, err)
+}

@@ -1,0 +1,53 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package diewith
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/sweep"
+)
+
+func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {
+	survey, err := sweep.Take(func(record *ledger.Record) bool {
+		return len(scopes) == 0 || slices.Contains(scopes, record.Scope)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("diewith: %w", err)
+	}
+	survey.KeepOrphaned()
+	runs, err := end(ctx, survey)
+	return runs, errors.Join(err, errors.Join(survey.Skipped...), survey.Refused)
+}
+
+// sweepWatcher ends whatever is left of the run that our child with this PID
+// was the watcher of.
+func sweepWatcher(ctx context.Context, pid int) error {
+	survey, err := sweep.Take(func(record *ledger.Record) bool {
+		return record.Front.PID == pid && record.Launcher.PID == os.Getpid() && record.Front.Gone()
+	})
+	if err != nil {
+		return nil //nolint:nilerr // with no process table there are no records
+	}
+	_, err = end(ctx, survey)
+	return err
+}
+
+func end(ctx context.Context, survey *sweep.Survey) ([]Run, error) {
+	results, err := survey.End(ctx, sweep.DefaultGrace)
+	var runs []Run
+	for _, result := range results {
+		if result.Ended > 0 {
+			runs = append(runs, Run{Name: result.Name, Scope: result.Scope, PID: result.Front.PID})
+		}
+		if result.Left.Count > 0 {
+			err = errors.Join(err, fmt.Errorf("diewith: %q left %q", result.Name, result.Left.String()))
+		}
+	}
+	return runs, err
+}

@@ -1,0 +1,37 @@
+// Actor plays the processes in diewith's tests, from a script:
+//
+//	actor 'SCRIPT' [PROGRAM [ARG...]]
+//
+// Descriptor 3 carries its reports, one "WORD PID PPID" to a line, and reaches
+// EOF once every actor is gone. Every actor exits when descriptor 4 closes, so
+// a failed test leaves none behind.
+//
+//	say WORD         report WORD
+//	hold             wait for ever
+//	line             wait for a line or EOF on stdin
+//	sleep DURATION
+//	exit CODE
+//	raise SIG        signal itself
+//	ignore SIG       survive SIG; children do not inherit this
+//	report SIG       survive SIG, and report got-SIG each time
+//	on SIG [ ... ]   run a script at each SIG
+//	spawn [ ... ]    start another actor
+//	group [ ... ]    the same, in a process group of its own
+//	detach [ ... ]   the same, in a session of its own
+//	daemon [ ... ]   the same, with an empty environment too
+//	times N [ ... ]  repeat a script
+//	thread [ ... ]   run a script on a thread that then exits
+//	wait             wait for the children started so far
+//	setsid
+//	hop              fork and exit every millisecond, for 20 s at most
+//	launch           start PROGRAM and report "launched PID"; %PID in an ARG is ours
+//	launch-detached  the same, in a session of its own
+//	exec             become PROGRAM
+//
+// On Linux there are also:
+//
+//	subreaper
+//	name WORD              set the process's name; WORD is URL-escaped
+//	exit-first-thread      go on with the script on another thread
+//	deny CALL:ERRNO        refuse a system call with seccomp, here and below
+package main

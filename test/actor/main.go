@@ -1,0 +1,196 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/signals"
+)
+
+const (
+	reportFd   = 3
+	lifelineFd = 4
+)
+
+var children sync.WaitGroup
+
+// Scripts can then tell the first thread from the others.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	go func() {
+		for {
+			if _, err := syscall.Read(lifelineFd, make([]byte, 1)); err == nil {
+				os.Exit(99)
+			} else if err != syscall.EINTR { //nolint:errorlint // a bare errno
+				return
+			}
+		}
+	}()
+	script(strings.Fields(os.Args[1])).play()
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "actor:", err)
+		os.Exit(98)
+	}
+}
+
+func say(word string, pid, parent int) {
+	_, _ = syscall.Write(reportFd, fmt.Appendf(nil, "%s %d %d\n", word, pid, parent))
+}
+
+type script []string
+
+func (s *script) word() string {
+	word := (*s)[0]
+	*s = (*s)[1:]
+	return word
+}
+
+func (s *script) block() script {
+	depth := 0
+	for i, word := range *s {
+		depth += map[string]int{"[": 1, "]": -1}[word]
+		if depth == 0 {
+			inner := (*s)[1:i]
+			*s = (*s)[i+1:]
+			return inner
+		}
+	}
+	check(fmt.Errorf("no ] in %q", *s))
+	return nil
+}
+
+func (s script) play() {
+	for len(s) > 0 {
+		verb := s.word()
+		if !s.playSimple(verb) && !s.playSignal(verb) && !s.playSpawn(verb) && !s.playNative(verb) {
+			check(fmt.Errorf("unknown word %q", verb))
+		}
+	}
+}
+
+func (s *script) playSimple(verb string) bool {
+	switch verb {
+	case "say":
+		say(s.word(), os.Getpid(), os.Getppid())
+	case "hold":
+		time.Sleep(5 * time.Minute)
+		os.Exit(97)
+	case "line":
+		for char := make([]byte, 1); char[0] != '\n'; {
+			if n, _ := os.Stdin.Read(char); n == 0 {
+				break
+			}
+		}
+	case "sleep":
+		time.Sleep(must(time.ParseDuration(s.word())))
+	case "exit":
+		os.Exit(must(strconv.Atoi(s.word())))
+	case "times":
+		count, block := must(strconv.Atoi(s.word())), s.block()
+		for range count {
+			block.play()
+		}
+	case "thread":
+		block, done := s.block(), make(chan struct{})
+		go func() {
+			runtime.LockOSThread() // and never unlocked, which ends the thread
+			defer close(done)
+			block.play()
+		}()
+		<-done
+	case "setsid":
+		must(syscall.Setsid())
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *script) playSignal(verb string) bool {
+	if verb != "raise" && verb != "ignore" && verb != "report" && verb != "on" {
+		return false
+	}
+	name := s.word()
+	sig := must(signals.Parse(name))
+	var reaction script
+	switch verb {
+	case "raise":
+		check(syscall.Kill(os.Getpid(), sig))
+		return true
+	case "report":
+		reaction = script{"say", "got-" + name}
+	case "on":
+		reaction = s.block()
+	}
+	caught := make(chan os.Signal, 64)
+	signal.Notify(caught, sig)
+	go func() {
+		for range caught {
+			reaction.play()
+		}
+	}()
+	return true
+}
+
+func (s *script) playSpawn(verb string) bool {
+	attr, environment := &syscall.SysProcAttr{}, os.Environ()
+	switch verb {
+	case "daemon", "detach", "group", "spawn":
+		attr.Setsid, attr.Setpgid = verb == "daemon" || verb == "detach", verb == "group"
+		if verb == "daemon" {
+			environment = nil
+		}
+		start(append([]string{os.Args[0], strings.Join(s.block(), " ")}, os.Args[2:]...), environment, attr)
+	case "launch", "launch-detached":
+		attr.Setsid = verb == "launch-detached"
+		say("launched", start(program(), environment, attr), os.Getpid())
+	case "exec":
+		args := program()
+		check(syscall.Exec(args[0], args, environment))
+	case "wait":
+		children.Wait()
+	case "hop":
+		hop()
+	default:
+		return false
+	}
+	return true
+}
+
+func program() []string {
+	var args []string
+	for _, arg := range os.Args[2:] {
+		args = append(args, strings.ReplaceAll(arg, "%PID", strconv.Itoa(os.Getpid())))
+	}
+	return args
+}
+
+func start(args, environment []string, attr *syscall.SysProcAttr) int {
+	pid := must(syscall.ForkExec(args[0], args, &syscall.ProcAttr{Env: environment, Files: []uintptr{0, 1, 2}, Sys: attr}))
+	children.Go(func() {
+		for {
+			if _, err := syscall.Wait4(pid, nil, 0, nil); err != syscall.EINTR { //nolint:errorlint // a bare errno
+				return
+			}
+		}
+	})
+	return pid
+}

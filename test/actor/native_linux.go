@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/subreaper"
+)
+
+func (s *script) playNative(verb string) bool {
+	switch verb {
+	case "subreaper":
+		check(subreaper.Enable())
+	case "name":
+		check(os.WriteFile("/proc/self/comm", []byte(must(url.QueryUnescape(s.word()))), 0))
+	case "exit-first-thread":
+		rest := *s
+		go func() {
+			rest.play()
+			os.Exit(0)
+		}()
+		// Syscall, not RawSyscall, so that the runtime takes this thread's P back.
+		_, _, _ = syscall.Syscall(unix.SYS_EXIT, 0, 0, 0)
+	case "deny":
+		call, errno, _ := strings.Cut(s.word(), ":")
+		deny(call, map[string]unix.Errno{"ENOSYS": unix.ENOSYS, "EPERM": unix.EPERM}[errno])
+	default:
+		return false
+	}
+	return true
+}
+
+func deny(call string, errno unix.Errno) {
+	// Each is a system call and, for prctl, its first argument.
+	target, known := map[string][2]uint32{
+		"pidfd_open": {unix.SYS_PIDFD_OPEN}, "pidfd_send_signal": {unix.SYS_PIDFD_SEND_SIGNAL},
+		"clone3": {unix.SYS_CLONE3}, "bpf": {unix.SYS_BPF}, "mount": {unix.SYS_MOUNT},
+		"pdeathsig": {unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG}, "subreaper": {unix.SYS_PRCTL, unix.PR_SET_CHILD_SUBREAPER},
+	}[call]
+	if !known || errno == 0 {
+		check(fmt.Errorf("cannot deny %q", call))
+	}
+	const (
+		load, equals, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+		numberAt, argumentAt = 0, 16 // in struct seccomp_data, little-endian
+	)
+	filter := []unix.SockFilter{
+		{Code: load, K: numberAt},
+		{Code: equals, K: target[0], Jf: 3},
+		{Code: load, K: argumentAt},
+		{Code: equals, K: target[1], Jf: uint8(min(target[1], 1))},
+		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(errno)},
+		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
+	}
+	check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	_, _, failure := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
+	if failure != 0 {
+		check(failure)
+	}
+}
+
+// hop leaves the Go runtime behind: a forked child has one thread, and may only
+// make system calls.
+func hop() {
+	runtime.LockOSThread()
+	var action [8]uintptr // SIG_DFL, since Go's handlers need the runtime
+	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGURG} {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+	}
+	pause := unix.NsecToTimespec(1e6)
+	hopLoop(&pause, &unix.PollFd{Fd: lifelineFd})
+}
+
+//go:nosplit
+//go:norace
+func hopLoop(pause *unix.Timespec, lifeline *unix.PollFd) {
+	for range 20000 {
+		remaining := *pause
+		closed, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(lifeline)), 1, uintptr(unsafe.Pointer(&remaining)), 0, 0, 0)
+		if errno == 0 && closed > 0 {
+			break
+		}
+		if child, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0); errno == 0 && child != 0 {
+			break
+		}
+	}
+	_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 0, 0, 0)
+}

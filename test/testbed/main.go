@@ -1,0 +1,144 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package testbed
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/subreaper"
+)
+
+// supervisedVariable marks the process that runs the tests.
+const supervisedVariable = "TESTBED_SUPERVISED"
+
+// Main is a package's TestMain. It fails the run if a process or a descriptor
+// is left at its end.
+func Main(m *testing.M) {
+	Supervise(func() int {
+		// The tests mostly wait, so they can share a core.
+		if err := flag.Set("test.parallel", fmt.Sprint(max(8, runtime.NumCPU()))); err != nil {
+			panic(err)
+		}
+		before := Descriptors()
+		code := m.Run()
+		if after := Descriptors(); code == 0 && !slices.Equal(before, after) {
+			fmt.Fprintf(os.Stderr, "FAIL: descriptors leaked: %v before, %v after\n", before, after)
+			return 1
+		}
+		return code
+	})
+}
+
+// Supervise runs this program again, without a terminal, and calls work there.
+// Here it reaps the orphans, and afterwards ends and reports any that are left.
+// It does not return.
+func Supervise(work func() (code int)) {
+	if os.Getenv(supervisedVariable) != "" {
+		os.Exit(work())
+	}
+	code, err := supervise()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "FAIL:", err)
+		code = max(code, 1)
+	}
+	os.Exit(code)
+}
+
+func supervise() (code int, _ error) {
+	if os.Getpid() == 1 {
+		if err := mountProc(); err != nil {
+			return 1, err
+		}
+	}
+	if os.Getenv(binVariable) == "" {
+		dir, err := sharedTempDir()
+		if err != nil {
+			return 1, err
+		}
+		defer os.RemoveAll(dir)
+		_ = os.Setenv(binVariable, dir)
+	}
+	_ = subreaper.Enable() // without one, only each Bed's own check is left
+	wake := make(chan os.Signal, 8)
+	signal.Notify(wake, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
+	self, err := os.Executable()
+	if err != nil {
+		return 1, err
+	}
+	worker := &exec.Cmd{Path: self, Args: os.Args, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	worker.Env = append(os.Environ(), supervisedVariable+"=1")
+	if err := worker.Start(); err != nil {
+		return 1, err
+	}
+	for {
+		change, _ := subreaper.Reap()
+		if change.PID == worker.Process.Pid && (change.Status.Exited() || change.Status.Signaled()) {
+			return max(change.Status.ExitStatus(), -change.Status.ExitStatus()), endLeftovers(wake)
+		}
+		if change.PID == 0 && <-wake != syscall.SIGCHLD {
+			_ = worker.Process.Kill()
+		}
+	}
+}
+
+// endLeftovers gives the last orphans a moment to finish exiting.
+func endLeftovers(wake <-chan os.Signal) (leak error) {
+	patience := time.After(5 * time.Second)
+	for rounds := 0; rounds < 100; {
+		change, err := subreaper.Reap()
+		if err != nil {
+			break
+		}
+		if change.PID != 0 {
+			continue
+		}
+		select {
+		case <-wake:
+		case <-patience:
+			rounds, patience = rounds+1, time.After(20*time.Millisecond)
+			tree.Descendants(0).Walk(func(member *tree.Member) {
+				if args, _ := proc.Args(member.PID); rounds == 1 {
+					leak = errors.Join(leak, fmt.Errorf("leaked %s %.200q", member, args))
+				}
+				_ = member.Signal(syscall.SIGKILL)
+			})
+		}
+	}
+	return leak
+}
+
+func sharedTempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "diewith-test-")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o755)
+}
+
+// Descriptors lists this process's open descriptors.
+func Descriptors() []int {
+	// The runtime opens its poller's descriptors on first use, and keeps them.
+	if r, w, err := os.Pipe(); err == nil {
+		_, _ = r.Close(), w.Close()
+	}
+	var open []int
+	for fd := range 4096 {
+		var st syscall.Stat_t
+		if syscall.Fstat(fd, &st) == nil {
+			open = append(open, fd)
+		}
+	}
+	return open
+}

@@ -1,0 +1,84 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package testbed
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// Pinned is a process that the test started through another. Its PID can be
+// recycled without a stranger being taken for it.
+type Pinned struct {
+	proc.Info
+	bed *Bed
+}
+
+// Pin pins a live process.
+func (b *Bed) Pin(pid int) Pinned {
+	b.t.Helper()
+	info, err := proc.Read(pid)
+	if err != nil {
+		b.t.Fatalf("pin process %d: %v", pid, err)
+	}
+	return Pinned{info, b}
+}
+
+// Signal signals the process, unless it is gone.
+func (p Pinned) Signal(sig syscall.Signal) {
+	p.bed.t.Helper()
+	if err := tree.Known(p.Identity).Signal(sig); !errors.Is(err, os.ErrProcessDone) {
+		p.bed.Check(err)
+	}
+}
+
+// SignalGroup signals the group that the process leads, unless it is gone.
+func (p Pinned) SignalGroup(sig syscall.Signal) {
+	if p.PGID == p.PID && !p.Gone() {
+		_ = syscall.Kill(-p.PID, sig) // it may have exited since
+	}
+}
+
+// Keeper returns the keeper of this front, once its command is running.
+func (p Pinned) Keeper() Pinned {
+	p.bed.t.Helper()
+	table, err := proc.Table()
+	p.bed.Check(err)
+	for _, info := range table {
+		if args, _ := proc.Args(info.PID); info.PPID == p.PID && len(args) > 0 && args[0] == "diewith-keeper" {
+			return Pinned{info, p.bed}
+		}
+	}
+	p.bed.t.Fatalf("process %d has no keeper", p.PID)
+	return Pinned{}
+}
+
+// AwaitGone waits for the process to exit.
+func (p Pinned) AwaitGone() {
+	p.bed.t.Helper()
+	p.bed.Eventually(p.Name+" exits", p.Gone)
+}
+
+// AwaitStopped waits for the process to be stopped, or to be running.
+func (p Pinned) AwaitStopped(stopped bool) {
+	p.bed.t.Helper()
+	p.bed.Eventually(p.Name+" stops or continues", func() bool {
+		info, err := proc.Read(p.PID)
+		return err == nil && info.Stopped == stopped
+	})
+}
+
+// Eventually polls for a state of the kernel that no event announces.
+func (b *Bed) Eventually(what string, holds func() bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(b.Patience); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

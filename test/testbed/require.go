@@ -1,0 +1,54 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+)
+
+// Unavailable skips a test for want of something that CI provides, and so
+// fails it there.
+func Unavailable(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI must not skip this test: "+format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// RequireRoot skips a test that needs root.
+func RequireRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Unavailable(t, "needs root")
+	}
+}
+
+// RequireTool returns the path of an outside program, or skips the test.
+func RequireTool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Unavailable(t, "needs %s in PATH", name)
+	}
+	return path
+}
+
+// OnlyLinux skips a test of something that other systems do not have.
+func OnlyLinux(t testing.TB) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("tests a feature of Linux")
+	}
+}
+
+// OnlyNative skips a test of something that the portable variant does not promise.
+func OnlyNative(t testing.TB) {
+	t.Helper()
+	if Portable {
+		t.Skip("tests a feature that the portable variant does not have")
+	}
+}

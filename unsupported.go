@@ -1,0 +1,29 @@
+//go:build !(linux || darwin || freebsd || openbsd || netbsd)
+
+package diewith
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+)
+
+const forceSignal = syscall.SIGKILL
+
+func unsupported() error {
+	return fmt.Errorf("diewith: not supported on %s: %w", runtime.GOOS, errors.ErrUnsupported)
+}
+
+func serve()                                        {}
+func askToStop(*os.Process)                         {}
+func wrap(*exec.Cmd, Options, syscall.Signal) error { return unsupported() }
+func adopter(Child, Options) (*exec.Cmd, error)     { return nil, unsupported() }
+
+func watchParent() (func(context.Context) error, error) { return nil, unsupported() }
+
+func sweepScopes(context.Context, []string) ([]Run, error) { return nil, unsupported() }
+func sweepWatcher(context.Context, int) error              { return unsupported() }
