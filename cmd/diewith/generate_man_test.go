@@ -1,0 +1,105 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/spawn"
+)
+
+// roff builds a man page out of plain text.
+type roff struct{ strings.Builder }
+
+func (r *roff) text(text string) {
+	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`).Replace
+	for line := range strings.SplitSeq(escape(text), "\n") {
+		if strings.HasPrefix(line, ".") {
+			line = `\&` + line
+		}
+		fmt.Fprintln(r, line)
+	}
+}
+
+// after writes text below a line of requests.
+func (r *roff) after(requests, text string) {
+	fmt.Fprintln(r, requests)
+	r.text(text)
+}
+
+func (r *roff) item(term, text string) {
+	r.after(".TP\n.B", term)
+	r.text(text)
+}
+
+func (r *roff) flags(set flags.Set) {
+	for _, f := range set {
+		r.item(f.Spelling(), f.Help)
+	}
+}
+
+func manPage() string {
+	run, page := runCommand(nil), &roff{}
+	// No date or version, which would make the file stale at every commit.
+	fmt.Fprintf(page, ".\\\" %s\n.TH DIEWITH 1 \"\" diewith \"User Commands\"\n.nh\n.ad l\n", generatedNotice)
+	page.after(".SH NAME", "diewith - end a command's whole process tree when its launcher dies")
+	page.after(".SH SYNOPSIS", run.usage)
+	for _, sub := range subcommands() {
+		page.after(".br", sub.build().usage)
+	}
+
+	page.after(".SH DESCRIPTION", run.about)
+	page.after(".PP", "A stop begins when a watched process dies, when the command exits, or when diewith\n"+
+		"is told to stop or is killed. Every descendant gets SIGTERM, then the grace period,\n"+
+		"then SIGKILL. diewith exits as soon as the tree is empty.")
+	page.after(".PP", "The command gets diewith's own stdin, stdout and stderr. The -- is required.")
+	page.after(".PP", "A browser, tmux server or ssh master that was first started inside the tree dies with it,\n"+
+		"unless --spare or --spare-detached covers it.")
+	page.after(".SH OPTIONS", "A DURATION is seconds, as in 2.5, or has a unit, as in 500ms.\nA SIGNAL is spelled TERM, sigterm or 15.")
+	page.flags(run.allFlags())
+
+	fmt.Fprintln(page, ".SH SUBCOMMANDS")
+	for _, sub := range subcommands() {
+		c := sub.build()
+		page.after(".SS", c.usage)
+		page.text(c.about)
+		page.flags(c.flags)
+	}
+	page.after(`.SH "OTHER NAMES"`, "Through a link named tini, tini-static, docker-init, dumb-init or catatonit, diewith\n"+
+		"takes that program's flags and stands in for it. Run the link with -h to list them.")
+	manEnvironment(page, run.flags)
+	manExitStatus(page)
+
+	fmt.Fprintln(page, ".SH EXAMPLES")
+	page.item("diewith -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
+	page.item("diewith --grace 10 --spare firefox -- ./server", "Allow ten seconds to clean up, and leave a browser running.")
+	page.item("diewith sweep --dry-run", "Show the trees that have lost their diewith.")
+	page.after(`.SH "SEE ALSO"`, "kill(1), ps(1), and the pages under docs/ in diewith's source.")
+	return page.String()
+}
+
+func manEnvironment(page *roff, set flags.Set) {
+	page.after(".SH ENVIRONMENT", "A flag wins over its variable. A switch's variable takes 1 or 0.")
+	for _, f := range set {
+		if f.Listed {
+			page.item(f.Variable, "--"+f.Long+"; commas separate several values")
+		} else if f.Variable != "" {
+			page.item(f.Variable, "--"+f.Long)
+		}
+	}
+	page.item(ledger.DirectoryVariable, "where runs are recorded for ps and sweep\n(default: $XDG_RUNTIME_DIR/diewith, or else /tmp/diewith-UID)")
+	page.item("DIEWITH_RUNS", "set by diewith for the command, to mark the runs that a process belongs to")
+}
+
+func manExitStatus(page *roff) {
+	page.after(`.SH "EXIT STATUS"`, "The command's, or 128+N if signal N killed it. diewith's own are:")
+	page.item(fmt.Sprint(exitSurvivors), "a process survived sweep, or doctor's self-test failed")
+	page.item(fmt.Sprint(engine.ExitUsage), "the command line is wrong")
+	page.item(fmt.Sprint(spawn.ExitFailure), "diewith itself failed, or the launcher was already gone")
+	page.item(fmt.Sprint(spawn.ExitNotExecutable), "the command is not executable")
+	page.item(fmt.Sprint(spawn.ExitNotFound), "the command was not found")
+}

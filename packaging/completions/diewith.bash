@@ -1,0 +1,109 @@
+# Generated from diewith's flag tables by make generate. DO NOT EDIT.
+# shellcheck shell=bash disable=SC2207
+
+_diewith_signals='HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO SYS'
+
+_diewith_words() {
+	COMPREPLY=($(compgen -W "$1" -- "$cur"))
+}
+
+_diewith_files() {
+	local IFS=$'\n'
+	compopt -o filenames 2>/dev/null
+	COMPREPLY=($(compgen -f -- "$cur"))
+}
+
+_diewith_pids() {
+	_diewith_words "$(ps -A -o pid= 2>/dev/null)"
+}
+
+_diewith_signal_pair() {
+	if [[ $after_colon ]]; then
+		_diewith_words "$_diewith_signals 0"
+	else
+		compopt -o nospace 2>/dev/null
+		COMPREPLY=($(compgen -W "$_diewith_signals" -S : -- "$cur"))
+	fi
+}
+
+# $1 is the index of the command. Its own completion needs bash-completion.
+_diewith_wrapped() {
+	if declare -F _command_offset >/dev/null; then
+		_command_offset "$1"
+	elif ((COMP_CWORD == $1)); then
+		COMPREPLY=($(compgen -c -- "$cur"))
+	else
+		_diewith_files
+	fi
+}
+
+_diewith() {
+	local cur=${COMP_WORDS[COMP_CWORD]} mode=run after_colon='' i
+	COMPREPLY=()
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
+			_diewith_wrapped $((i + 1))
+			return
+		fi
+	done
+	if ((COMP_CWORD > 1)); then
+		case ${COMP_WORDS[1]} in
+		ps | sweep | guard | trace | doctor | pause) mode=${COMP_WORDS[1]} ;;
+		esac
+	fi
+
+	# Step back to the flag. Readline makes words of the = and : in --flag=A:B.
+	i=$((COMP_CWORD - 1))
+	if [[ $cur == [=:] ]]; then
+		cur='' i=$COMP_CWORD
+	fi
+	if ((i > 2)) && [[ ${COMP_WORDS[i]} == : ]]; then
+		after_colon=1 i=$((i - 2))
+	fi
+	if [[ ${COMP_WORDS[i]} == = ]]; then
+		i=$((i - 1))
+	fi
+
+	case "$mode ${COMP_WORDS[i]}" in
+	'run --ppid') _diewith_pids ;;
+	'run --create-time') : ;;
+	'run --pid') _diewith_pids ;;
+	'run --watch-fd') : ;;
+	'run --name') : ;;
+	'run --scope') : ;;
+	'run --grace') : ;;
+	'run --stop-signal') _diewith_words "$_diewith_signals" ;;
+	'run --stop-delay') : ;;
+	'run --order') _diewith_words 'all main-first' ;;
+	'run --spare') : ;;
+	'run --rewrite') _diewith_signal_pair ;;
+	'run --ok-exit') : ;;
+	'run --contain') _diewith_words 'none pidns cgroup' ;;
+	'run --backend') _diewith_words 'auto pidfd pdeath poll bpf' ;;
+	'run --poll-interval') : ;;
+	'run --log') _diewith_files ;;
+	'run --log-format') _diewith_words 'text json' ;;
+	"run ${COMP_WORDS[0]}") _diewith_words 'ps sweep guard trace doctor pause -- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'run '*) _diewith_words '-- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'ps --name') : ;;
+	'ps --scope') : ;;
+	'ps --launcher') _diewith_pids ;;
+	'ps '*) _diewith_words '--name --scope --launcher --tree --json -h --help' ;;
+	'sweep --name') : ;;
+	'sweep --scope') : ;;
+	'sweep --launcher') _diewith_pids ;;
+	'sweep --grace') : ;;
+	'sweep '*) _diewith_words '--name --scope --launcher --active --all --dry-run --grace --json -h --help' ;;
+	'guard --parent-pgid') : ;;
+	'guard --grace') : ;;
+	'guard '*) _diewith_words '--parent-pgid --grace -h --help' ;;
+	'trace --log') _diewith_files ;;
+	'trace --log-format') _diewith_words 'text json' ;;
+	'trace '*) if [[ $cur == -* ]]; then _diewith_words '--log --log-format -h --help'; else _diewith_pids; fi ;;
+	'doctor --backend') _diewith_words 'auto pidfd pdeath poll bpf' ;;
+	'doctor '*) _diewith_words '--backend --json -h --help' ;;
+	'pause '*) _diewith_words '-h --help' ;;
+	esac
+}
+
+complete -F _diewith diewith

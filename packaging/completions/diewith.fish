@@ -1,0 +1,105 @@
+# Generated from diewith's flag tables by make generate. DO NOT EDIT.
+
+# Tests for run, a subcommand, or wrapped, which is what follows --.
+function __diewith_in --argument-names mode
+    set -l words (commandline -opc)
+    if contains -- -- $words
+        test $mode = wrapped
+    else if contains -- "$words[2]" ps sweep guard trace doctor pause
+        test $mode = $words[2]
+    else
+        test $mode = run
+    end
+end
+
+function __diewith_at_first_word
+    test (count (commandline -opc)) -eq 1
+end
+
+function __diewith_signals
+    printf '%s\n' HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO SYS
+end
+
+function __diewith_signal_pair
+    if set -l from (string match -r -- '\w+:' (commandline -ct))
+        printf "$from%s\n" (__diewith_signals) 0
+    else
+        printf '%s:\n' (__diewith_signals)
+    end
+end
+
+function __diewith_wrapped
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i -- -- $words)]
+    set -l line (string escape -- $words) (commandline -ct)
+    complete --do-complete="$line"
+end
+
+complete -c diewith -f
+complete -c diewith -n '__diewith_in wrapped' -a '(__diewith_wrapped)'
+complete -c diewith -n __diewith_at_first_word -a ps -d 'list the trees that diewith has started'
+complete -c diewith -n __diewith_at_first_word -a sweep -d 'end the trees that have lost their diewith'
+complete -c diewith -n __diewith_at_first_word -a guard -d 'end a host\'s registered process groups when it dies'
+complete -c diewith -n __diewith_at_first_word -a trace -d 'log the forks, execs and exits of a running tree'
+complete -c diewith -n __diewith_at_first_word -a doctor -d 'show what this machine offers, and prove that it works'
+complete -c diewith -n __diewith_at_first_word -a pause -d 'run no command; reap orphans until SIGTERM or SIGINT'
+
+complete -c diewith -n '__diewith_in run' -l ppid -x -a '(__fish_complete_pids)' -d 'the launcher, a parent or further ancestor; start nothing if it is gone'
+complete -c diewith -n '__diewith_in run' -l create-time -x -d 'when the process of --ppid or --pid started, as psutil gives it'
+complete -c diewith -n '__diewith_in run' -l pid -x -a '(__fish_complete_pids)' -d 'also watch this process (repeatable)'
+complete -c diewith -n '__diewith_in run' -l watch-fd -x -d 'also stop when the other end of this pipe or socket closes'
+complete -c diewith -n '__diewith_in run' -l no-parent -d 'do not watch the parent'
+complete -c diewith -n '__diewith_in run' -l name -x -d 'the run\'s name in ps and sweep (default: the command\'s base name)'
+complete -c diewith -n '__diewith_in run' -l scope -x -d 'a label that ps and sweep can select runs by'
+complete -c diewith -n '__diewith_in run' -l grace -x -d 'from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)'
+complete -c diewith -n '__diewith_in run' -l stop-signal -x -a '(__diewith_signals)' -d 'stop the tree with this signal (default TERM)'
+complete -c diewith -n '__diewith_in run' -l stop-delay -x -d 'hold SIGTERM back for this long; a second one ends the wait'
+complete -c diewith -n '__diewith_in run' -l order -x -a 'all main-first' -d 'who is stopped first: all, or main-first (the default as PID 1)'
+complete -c diewith -n '__diewith_in run' -l wait-all -d 'when the command exits, wait for its descendants instead'
+complete -c diewith -n '__diewith_in run' -l spare -x -d 'leave running the descendants whose command line matches (repeatable)'
+complete -c diewith -n '__diewith_in run' -l spare-detached -d 'leave running the descendants in a session of their own'
+complete -c diewith -n '__diewith_in run' -l group -d 'forward signals to the command\'s process group'
+complete -c diewith -n '__diewith_in run' -l rewrite -x -a '(__diewith_signal_pair)' -d 'give the command signal TO for FROM; 0 drops it (repeatable)'
+complete -c diewith -n '__diewith_in run' -l ok-exit -x -d 'report this exit status as 0 (repeatable)'
+complete -c diewith -n '__diewith_in run' -l contain -x -a 'none pidns cgroup' -d 'have the kernel hold the tree: none (default), pidns or cgroup'
+complete -c diewith -n '__diewith_in run' -l backend -x -a 'auto pidfd pdeath poll bpf' -d 'how to learn of a death: auto (default), pidfd, pdeath, poll or bpf'
+complete -c diewith -n '__diewith_in run' -l poll-interval -x -d 'how often the poll backend checks (default 100ms)'
+complete -c diewith -n '__diewith_in run' -l trace -d 'log every fork, exec and exit in the tree'
+complete -c diewith -n '__diewith_in run' -l log -r -F -d 'append to this file instead of stderr'
+complete -c diewith -n '__diewith_in run' -l log-format -x -a 'text json' -d 'text (default) or json'
+complete -c diewith -n '__diewith_in run' -s v -l verbose -d 'log every step'
+complete -c diewith -n '__diewith_in run' -s q -l quiet -d 'log only why a command could not be started'
+complete -c diewith -n '__diewith_in run' -l version -d 'show the version'
+complete -c diewith -n '__diewith_in run' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in ps' -l name -x -d 'only runs with this name'
+complete -c diewith -n '__diewith_in ps' -l scope -x -d 'only runs in this scope'
+complete -c diewith -n '__diewith_in ps' -l launcher -x -a '(__fish_complete_pids)' -d 'only runs that this process launched'
+complete -c diewith -n '__diewith_in ps' -l tree -d 'draw each tree'
+complete -c diewith -n '__diewith_in ps' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in ps' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in sweep' -l name -x -d 'only runs with this name'
+complete -c diewith -n '__diewith_in sweep' -l scope -x -d 'only runs in this scope'
+complete -c diewith -n '__diewith_in sweep' -l launcher -x -a '(__fish_complete_pids)' -d 'only runs that this process launched'
+complete -c diewith -n '__diewith_in sweep' -l active -d 'end live runs too; needs a filter or --all'
+complete -c diewith -n '__diewith_in sweep' -l all -d 'allow --active with no filter, or a name that several launchers use'
+complete -c diewith -n '__diewith_in sweep' -l dry-run -d 'say what would be ended, and change nothing'
+complete -c diewith -n '__diewith_in sweep' -l grace -x -d 'from SIGTERM to SIGKILL (default 2s)'
+complete -c diewith -n '__diewith_in sweep' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in sweep' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in guard' -l parent-pgid -x -d 'the host\'s process group, which is never signalled (default: the parent\'s)'
+complete -c diewith -n '__diewith_in guard' -l grace -x -d 'from SIGTERM to SIGKILL (default 3s)'
+complete -c diewith -n '__diewith_in guard' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in trace' -l log -r -F -d 'append to this file instead of stderr'
+complete -c diewith -n '__diewith_in trace' -l log-format -x -a 'text json' -d 'text (default) or json'
+complete -c diewith -n '__diewith_in trace' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in trace' -x -a '(__fish_complete_pids)'
+
+complete -c diewith -n '__diewith_in doctor' -l backend -x -a 'auto pidfd pdeath poll bpf' -d 'how to learn of a death: auto (default), pidfd, pdeath, poll or bpf'
+complete -c diewith -n '__diewith_in doctor' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in doctor' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in pause' -s h -l help -d 'show this help'

@@ -1,0 +1,133 @@
+#compdef diewith
+# Generated from diewith's flag tables by make generate. DO NOT EDIT.
+
+local -a signal_names=(HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO SYS)
+
+_diewith_signal_pair() {
+	if compset -P '*:'; then
+		compadd -- $signal_names 0
+	else
+		compadd -S : -- $signal_names
+	fi
+}
+
+_diewith_first_word() {
+	local -a choices=('--:the command to run follows')
+	((CURRENT == 2)) && choices+=($subcommands)
+	_describe subcommand choices
+}
+
+local -i dashes=${words[(i)--]}
+if ((dashes < CURRENT)); then
+	shift $dashes words
+	((CURRENT -= dashes))
+	_normal
+	return
+fi
+
+local mode=run
+if ((CURRENT > 2)); then
+	case $words[2] in
+	ps | sweep | guard | trace | doctor | pause)
+		mode=$words[2]
+		shift words
+		((CURRENT--))
+		;;
+	esac
+fi
+
+local -a subcommands=(
+	'ps:list the trees that diewith has started'
+	'sweep:end the trees that have lost their diewith'
+	'guard:end a host'\''s registered process groups when it dies'
+	'trace:log the forks, execs and exits of a running tree'
+	'doctor:show what this machine offers, and prove that it works'
+	'pause:run no command; reap orphans until SIGTERM or SIGINT'
+)
+
+case $mode in
+run)
+	_arguments -s \
+		'--ppid=[the launcher, a parent or further ancestor; start nothing if it is gone]:PID:_pids' \
+		'--create-time=[when the process of --ppid or --pid started, as psutil gives it]:SECONDS: ' \
+		'*--pid=[also watch this process (repeatable)]:PID:_pids' \
+		'--watch-fd=[also stop when the other end of this pipe or socket closes]:FD: ' \
+		'--no-parent[do not watch the parent]' \
+		'--name=[the run'\''s name in ps and sweep (default\: the command'\''s base name)]:NAME: ' \
+		'--scope=[a label that ps and sweep can select runs by]:SCOPE: ' \
+		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
+		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
+		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
+		'--order=[who is stopped first\: all, or main-first (the default as PID 1)]:ORDER:(all main-first)' \
+		'--wait-all[when the command exits, wait for its descendants instead]' \
+		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
+		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--group[forward signals to the command'\''s process group]' \
+		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
+		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
+		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
+		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
+		'--poll-interval=[how often the poll backend checks (default 100ms)]:DURATION: ' \
+		'--trace[log every fork, exec and exit in the tree]' \
+		'--log=[append to this file instead of stderr]:FILE:_files' \
+		'--log-format=[text (default) or json]:FORMAT:(text json)' \
+		'-v[log every step]' \
+		'--verbose[log every step]' \
+		'-q[log only why a command could not be started]' \
+		'--quiet[log only why a command could not be started]' \
+		'--version[show the version]' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'1: :_diewith_first_word'
+	;;
+ps)
+	_arguments -s \
+		'--name=[only runs with this name]:NAME: ' \
+		'--scope=[only runs in this scope]:SCOPE: ' \
+		'--launcher=[only runs that this process launched]:PID:_pids' \
+		'--tree[draw each tree]' \
+		'--json[print JSON]' \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+sweep)
+	_arguments -s \
+		'--name=[only runs with this name]:NAME: ' \
+		'--scope=[only runs in this scope]:SCOPE: ' \
+		'--launcher=[only runs that this process launched]:PID:_pids' \
+		'--active[end live runs too; needs a filter or --all]' \
+		'--all[allow --active with no filter, or a name that several launchers use]' \
+		'--dry-run[say what would be ended, and change nothing]' \
+		'--grace=[from SIGTERM to SIGKILL (default 2s)]:DURATION: ' \
+		'--json[print JSON]' \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+guard)
+	_arguments -s \
+		'--parent-pgid=[the host'\''s process group, which is never signalled (default\: the parent'\''s)]:PGID: ' \
+		'--grace=[from SIGTERM to SIGKILL (default 3s)]:DURATION: ' \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+trace)
+	_arguments -s \
+		'--log=[append to this file instead of stderr]:FILE:_files' \
+		'--log-format=[text (default) or json]:FORMAT:(text json)' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'1:PID:_pids'
+	;;
+doctor)
+	_arguments -s \
+		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
+		'--json[print JSON]' \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+pause)
+	_arguments -s \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+esac
