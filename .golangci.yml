@@ -22,7 +22,6 @@ linters:
     - nilerr
     - nolintlint
     - revive
-    - thelper
     - unparam
     - usestdlibvars
     - wastedassign

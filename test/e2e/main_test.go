@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/diewith/diewith/test/testbed"
@@ -64,3 +66,28 @@ func wantNoRecords(t *testing.T, b *testbed.Bed) {
 		t.Errorf("records are left: %v", records)
 	}
 }
+
+// recordHasCommand reports whether the one run in the ledger has been spawned.
+func recordHasCommand(b *testbed.Bed) bool {
+	for _, path := range b.Records() {
+		if record, _ := os.ReadFile(path); strings.Contains(string(record), `"command"`) {
+			return true
+		}
+	}
+	return false
+}
+
+// wantRunning proves that no stop has begun, by a round trip through both of
+// diewith's processes to a command that plays alive. Anything that could have
+// begun one has been handled by the time the answer comes.
+func wantRunning(t *testing.T, p *testbed.Process, front testbed.Pinned) {
+	t.Helper()
+	for range 2 {
+		front.Signal(syscall.SIGUSR1)
+		p.Expect("got-USR1")
+	}
+	wantCount(t, p, "asked", 0)
+}
+
+// alive is the script of a command for wantRunning.
+const alive = "report USR1 on TERM [ say asked exit 0 ] say ready hold"
