@@ -83,10 +83,12 @@
 // further random delay of up to one poll interval before the SIGKILL; 50 samples.
 // Its idle share is the running time in schedstat of all its threads, over 20 s
 // that begin 2 s after the command has started, with 1,000 unrelated processes.
+// A rescan of the process table, which grows rarer as it grows dearer, may fall
+// outside those 20 s.
 //
 // trace: the command forks, execs and waits for 20,000 static programs that exit
 // at once, one after another. It runs under diewith with and without --trace,
-// logging JSON to a file; 5 rounds. The target applies to the time that the
+// logging JSON to a file; 4 rounds. The target applies to the time that the
 // command measures around its own loop; the total, timed like start, adds loading
 // the eBPF programs and draining the log. Exits are counted in the log, and lost
 // events come from its summary. strace -f -o FILE, which is much slower, runs the
