@@ -1,0 +1,54 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the version comes from the tags
+      # The checks need root, and Debian 12's compiler and kernel packages.
+      - name: Run every check
+        run: >-
+          sudo docker run --rm --init --privileged --env CI=true --volume "$PWD:/checkout:ro"
+          golang:1.26-bookworm sh -c 'cp -R /checkout /src && cd /src && .ci/run'
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: 1.26.x
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 20
+      - run: npm ci --prefix test/mcp
+      # With CI set, a test that lacks root or a tool fails instead of skipping.
+      - run: env -u CI make test demo
+
+  freebsd:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: vmactions/freebsd-vm@v1
+        with:
+          usesh: true
+          copyback: false
+          prepare: pkg install -y bash git gmake go npm
+          # The files belong to another user here, so git would refuse to stamp a build.
+          run: |
+            set -e
+            npm ci --prefix test/mcp
+            env -u CI GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false gmake test demo
