@@ -76,5 +76,5 @@ func prove(pid int, parent *Member) (member *Member, steady bool) {
 	if info.Zombie {
 		return nil, true // a parent that never reaps is no sign of movement
 	}
-	return &Member{PID: pid, Parent: parent, info: info, infoRead: true}, true
+	return &Member{PID: pid, Parent: parent, byDescent: true, info: info, infoRead: true}, true
 }

@@ -32,6 +32,8 @@ type Member struct {
 	// pinned says that PID cannot change hands during the walk, as it is our
 	// own child and only we reap those.
 	pinned bool
+	// byDescent says that it was proved by being Parent's child.
+	byDescent bool
 	// session stands in for a birth where there is no table to read one from.
 	session int
 	// late is likewise the finder's word that it was born during the stop.
@@ -108,7 +110,12 @@ func (m *Member) unchanged() bool {
 		return err == nil && session == m.session
 	}
 	now, err := proc.Read(m.PID)
-	return err == nil && proc.SameBirth(now.Birth, m.info.Birth)
+	if err != nil || !proc.SameBirth(now.Birth, m.info.Birth) {
+		return false
+	}
+	// Linux counts births in ticks of 10 ms. Where descent is the proof, a PID
+	// that was reused within one tick still fails it.
+	return !m.byDescent || now.PPID == m.info.PPID || now.PPID == os.Getpid()
 }
 
 // Child returns the Member for a child of ours that we have not reaped.

@@ -106,6 +106,11 @@ func Resolve(options Options) (Plan, error) {
 	if plan.Backend, err = Choose(options.Backend); err != nil {
 		return plan, err
 	}
+	if plan.Backend == BPF && len(plan.Targets) == 0 {
+		// Only loading it shows that it is available, so give it something to
+		// watch that cannot die first.
+		plan.Targets = []Target{{PID: plan.Child, Role: Other}}
+	}
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
 		if err := target.pin(plan.Backend); err != nil {

@@ -23,9 +23,11 @@
 //	thread [ ... ]   run a script on a thread that then exits
 //	wait             wait for the children started so far
 //	setsid
+//	mute             close descriptor 3 and stderr, so that no test waits for us
 //	hop              fork and exit every millisecond, for 20 s at most
 //	launch           start PROGRAM and report "launched PID"; %PID in an ARG is ours
 //	launch-detached  the same, in a session of its own
+//	nest [ ... ]     start another actor, with PROGRAM as its wrapper
 //	exec             become PROGRAM
 //
 // On Linux there are also:
@@ -33,5 +35,11 @@
 //	subreaper
 //	name WORD              set the process's name; WORD is URL-escaped
 //	exit-first-thread      go on with the script on another thread
+//	crowd N                fork N copies that only wait to be signalled
+//	blocker                fork a copy that has every signal blocked
+//	childless              wait for all children, such as those
+//	orphans N              make N short-lived processes that are our parent's to reap
+//	storm                  ignore SIGTERM and fork without end, for 20 s at most; report
+//	                       "refused" when a limit is first met
 //	deny CALL:ERRNO        refuse a system call with seccomp, here and below
 package main

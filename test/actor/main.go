@@ -116,6 +116,8 @@ func (s *script) playSimple(verb string) bool {
 			block.play()
 		}()
 		<-done
+	case "mute":
+		_, _ = syscall.Close(reportFd), syscall.Close(syscall.Stderr)
 	case "setsid":
 		must(syscall.Setsid())
 	default:
@@ -162,6 +164,9 @@ func (s *script) playSpawn(verb string) bool {
 	case "launch", "launch-detached":
 		attr.Setsid = verb == "launch-detached"
 		say("launched", start(program(), environment, attr), os.Getpid())
+	case "nest":
+		args := append(program(), os.Args[0], strings.Join(s.block(), " "))
+		start(append(args, os.Args[2:]...), environment, attr)
 	case "exec":
 		args := program()
 		check(syscall.Exec(args[0], args, environment))

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -28,6 +29,22 @@ func (s *script) playNative(verb string) bool {
 		}()
 		// Syscall, not RawSyscall, so that the runtime takes this thread's P back.
 		_, _, _ = syscall.Syscall(unix.SYS_EXIT, 0, 0, 0)
+	case "crowd":
+		crowd(must(strconv.Atoi(s.word())))
+	case "blocker":
+		blocker()
+	case "orphans":
+		orphans(must(strconv.Atoi(s.word())))
+	case "storm":
+		var limit unix.Rlimit
+		if check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit)); limit.Cur > 5000 || os.Getuid() == 0 {
+			check(errors.New("a storm needs an ordinary user, and a low limit on processes"))
+		}
+		storm()
+	case "childless":
+		for err := error(nil); !errors.Is(err, unix.ECHILD); {
+			_, err = unix.Wait4(-1, nil, 0, nil)
+		}
 	case "deny":
 		call, errno, _ := strings.Cut(s.word(), ":")
 		deny(call, map[string]unix.Errno{"ENOSYS": unix.ENOSYS, "EPERM": unix.EPERM}[errno])
@@ -65,32 +82,4 @@ func deny(call string, errno unix.Errno) {
 	if failure != 0 {
 		check(failure)
 	}
-}
-
-// hop leaves the Go runtime behind: a forked child has one thread, and may only
-// make system calls.
-func hop() {
-	runtime.LockOSThread()
-	var action [8]uintptr // SIG_DFL, since Go's handlers need the runtime
-	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGURG} {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
-	}
-	pause := unix.NsecToTimespec(1e6)
-	hopLoop(&pause, &unix.PollFd{Fd: lifelineFd})
-}
-
-//go:nosplit
-//go:norace
-func hopLoop(pause *unix.Timespec, lifeline *unix.PollFd) {
-	for range 20000 {
-		remaining := *pause
-		closed, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(lifeline)), 1, uintptr(unsafe.Pointer(&remaining)), 0, 0, 0)
-		if errno == 0 && closed > 0 {
-			break
-		}
-		if child, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0); errno == 0 && child != 0 {
-			break
-		}
-	}
-	_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 0, 0, 0)
 }

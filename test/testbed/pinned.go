@@ -29,6 +29,9 @@ func (b *Bed) Pin(pid int) Pinned {
 	return Pinned{info, b}
 }
 
+// Known pins the process that a row was read from.
+func (b *Bed) Known(info proc.Info) Pinned { return Pinned{info, b} }
+
 // Signal signals the process, unless it is gone.
 func (p Pinned) Signal(sig syscall.Signal) {
 	p.bed.t.Helper()

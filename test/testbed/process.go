@@ -88,7 +88,7 @@ func (p *Process) release() {
 		_ = p.cmd.Process.Kill()
 	}
 	<-p.exited
-	if !p.GoneWithin(Patience) || !p.stderr.await(Patience, nil) {
+	if !p.QuietWithin(Patience) {
 		p.bed.t.Errorf("a process of %q leaked%s", p.cmd.Args, p)
 	}
 	p.reports.close()
@@ -221,11 +221,15 @@ func (p *Process) Wait() Result {
 // diewith's own processes do not hold it.
 func (p *Process) GoneWithin(limit time.Duration) bool { return p.reports.await(limit, nil) }
 
-// Finish waits until the program and all that it started are gone, diewith's
-// processes too, which hold stderr.
+// QuietWithin is GoneWithin for diewith's processes too, which hold stderr.
+func (p *Process) QuietWithin(limit time.Duration) bool {
+	return p.GoneWithin(limit) && p.stderr.await(limit, nil)
+}
+
+// Finish waits until the program and all that it started are gone.
 func (p *Process) Finish() Result {
 	p.bed.t.Helper()
-	if !p.GoneWithin(p.bed.Patience) || !p.stderr.await(p.bed.Patience, nil) || !p.stdout.await(p.bed.Patience, nil) {
+	if !p.QuietWithin(p.bed.Patience) || !p.stdout.await(p.bed.Patience, nil) {
 		p.bed.t.Fatalf("processes of %q are still running%s", p.cmd.Args, p)
 	}
 	return p.Wait()

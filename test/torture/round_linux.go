@@ -1,0 +1,243 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/test/testbed"
+)
+
+// blow is something done to a run, after a delay.
+type blow struct {
+	victim victim
+	after  time.Duration
+}
+
+type victim string
+
+const (
+	launcher victim = "kill the launcher"
+	front    victim = "kill the front"
+	keeper   victim = "kill the keeper"
+	group    victim = "kill the launcher's group"
+	sigterm  victim = "SIGTERM to the front"
+	command  victim = "let the command exit"
+	both     victim = "kill the front and the keeper"
+)
+
+type round struct {
+	backend, mode string
+	terminal      bool
+	flags, tree   string
+	blows         []blow
+}
+
+func newRound(seed uint64, number int) *round {
+	random := rand.New(rand.NewPCG(seed, uint64(number)))
+	// The settings take turns, so that every one has its share.
+	settings := [][2]string{{"portable", "none"}}
+	for _, mode := range []string{"none", "pidns", "cgroup"} {
+		for _, backend := range []string{"pidfd", "pdeath", "poll", "bpf"} {
+			settings = append(settings, [2]string{backend, mode})
+		}
+	}
+	setting := settings[number%len(settings)]
+	r := &round{backend: setting[0], mode: setting[1], terminal: random.IntN(4) == 0}
+	r.flags = fmt.Sprintf("--ppid %%PID --poll-interval 5ms --grace %s --order %s --contain %s --backend %s",
+		pick(random, "0", "5ms", "30ms"), pick(random, "all", "all", "main-first"), r.mode, strings.Replace(r.backend, "portable", "poll", 1))
+	r.tree = (&grower{random: random, budget: 1 + random.IntN(10), hidden: r.backend != "portable"}).process(0, false)
+
+	delay := func() time.Duration {
+		return time.Duration(random.Int64N(int64(pick[time.Duration](random, 1, 5, 20, 100) * time.Millisecond)))
+	}
+	first := pick(random, launcher, front, keeper, group, sigterm, command)
+	if r.mode != "none" && random.IntN(7) == 0 {
+		first = both
+	}
+	r.blows = []blow{{first, delay()}}
+	// The second blow lands in mid-stop, and leaves one of diewith's processes.
+	seconds := map[victim][]victim{front: {launcher, group}, group: {launcher}, keeper: {launcher, sigterm}, both: {launcher}}[first]
+	if seconds == nil {
+		seconds = []victim{launcher, front, keeper, group, sigterm}
+	}
+	if random.IntN(2) == 0 {
+		r.blows = append(r.blows, blow{pick(random, seconds...), delay() / 4})
+	}
+	return r
+}
+
+func (r *round) String() string {
+	return fmt.Sprintf("%s, terminal %v: %s\ntree: %s\nblows: %v", r.backend, r.terminal, r.flags, r.tree, r.blows)
+}
+
+// bystander dies of any signal that diewith sends, SIGCONT included.
+const bystander = "on CONT [ exit 1 ] "
+
+// scene is a round in play.
+type scene struct {
+	*round
+	t       testbed.T
+	bed     *testbed.Bed
+	diewith string
+	// catcher is a subreaper above the launcher that reaps nothing, so whatever
+	// diewith fails to reap stays in view.
+	catcher                  *testbed.Process
+	launcher, front, sibling testbed.Pinned
+	// cgroup is a parent for the run's own, so that one left behind shows.
+	cgroup cgroup.Group
+}
+
+func (r *round) play(t testbed.T) {
+	s := &scene{round: r, t: t, bed: testbed.New(t), diewith: testbed.Diewith()}
+	if r.backend == "portable" {
+		s.diewith = portableDiewith()
+	}
+	s.start()
+	var bystanders []*testbed.Process
+	for _, blow := range r.blows {
+		time.Sleep(blow.after)
+		s.strike(blow.victim)
+		// Started now, it is likely to get a PID that the stop has just freed.
+		bystanders = append(bystanders, s.bed.Start(testbed.Act(bystander+"line")...))
+	}
+	// Until the command is spawned, a keeper on a terminal is in the group too.
+	if r.struck(both) || r.struck(group) && r.terminal {
+		s.sweep()
+	}
+	if !s.catcher.QuietWithin(s.bed.Patience) {
+		t.Fatalf("survivors: %s%s", s.descendants(), s.catcher)
+	}
+	s.checkRemains()
+	for _, process := range bystanders {
+		process.Send("")
+		if result := process.Finish(); result.Code != 0 {
+			t.Errorf("a bystander was signalled: %+v", result)
+		}
+	}
+}
+
+func (r *round) struck(victim victim) bool {
+	return slices.ContainsFunc(r.blows, func(b blow) bool { return b.victim == victim })
+}
+
+func (s *scene) start() {
+	nested := []string{s.diewith, "-q", "--grace", "10ms", "--"}
+	wrapped := slices.Concat([]string{s.diewith}, strings.Fields(s.flags), []string{"--"}, testbed.Act(s.tree, nested...))
+	script := "subreaper group [ spawn [ " + bystander + "say sibling mute hold ] line launch mute hold ] mute hold"
+	cmd := s.bed.Command(testbed.Act(script, wrapped...)...)
+	if s.terminal {
+		master, slave := s.bed.OpenTerminal()
+		defer slave.Close()
+		s.t.Cleanup(func() { _ = master.Close() })
+		cmd.Stdout, cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = slave, true, 1
+	}
+	if s.mode == "cgroup" {
+		var err error
+		s.cgroup, err = cgroup.For(filepath.Base(s.bed.Dir))
+		s.bed.Check(err)
+		opened, err := s.cgroup.Create()
+		s.bed.Check(err)
+		defer opened.Close()
+		s.t.Cleanup(func() { s.bed.Check(errors.Join(s.cgroup.Kill(), s.cgroup.Remove())) })
+		cgroup.SpawnInto(cmd.SysProcAttr, opened)
+	}
+	s.catcher = s.bed.StartCommand(cmd)
+	s.sibling = s.bed.Pin(s.catcher.Expect("sibling").PID)
+	s.catcher.Send("")
+	launched := s.catcher.Expect("launched")
+	s.launcher, s.front = s.bed.Pin(launched.PPID), s.bed.Pin(launched.PID)
+}
+
+func (s *scene) strike(victim victim) {
+	switch victim {
+	case launcher:
+		s.launcher.Signal(syscall.SIGKILL)
+	case front:
+		s.front.Signal(syscall.SIGKILL)
+	case group:
+		_ = syscall.Kill(-s.launcher.PID, syscall.SIGKILL) // the sibling keeps the number ours
+	case sigterm:
+		s.front.Signal(syscall.SIGTERM)
+	case command:
+		s.catcher.Send("")
+	case keeper, both:
+		// It is the front's first child, and may not have been born yet.
+		s.bed.Eventually("there is a keeper", func() bool {
+			children, _ := proc.Children(s.front.PID)
+			if len(children) > 0 {
+				if child, err := proc.Read(children[0]); err == nil && child.PPID == s.front.PID && !s.front.Gone() {
+					s.bed.Known(child).Signal(syscall.SIGKILL)
+				}
+			}
+			return len(children) > 0 || s.front.Gone()
+		})
+		if victim == both {
+			s.front.Signal(syscall.SIGKILL)
+		}
+	}
+}
+
+// sweep stands in for the user who cleans up after a crash. A PID namespace
+// must have emptied without it.
+func (s *scene) sweep() {
+	s.front.AwaitGone()
+	if s.mode != "cgroup" && !s.catcher.QuietWithin(s.bed.Patience) {
+		return
+	}
+	s.bed.Eventually("the sweep has nothing left to do", func() bool {
+		result := s.bed.Run(s.diewith, "sweep", "--grace", "10ms")
+		if result.Code != 0 {
+			s.t.Fatalf("sweep: %+v", result)
+		}
+		// A run that is still ending itself is none of its business.
+		return len(s.bed.Records()) == 0
+	})
+}
+
+func (s *scene) checkRemains() {
+	if records := s.bed.Records(); len(records) > 0 {
+		record, _ := os.ReadFile(records[0])
+		s.t.Errorf("records are left: %v\n%s%s", records, record, s.catcher)
+	}
+	if left, _ := filepath.Glob(string(s.cgroup) + "/diewith-*"); s.cgroup != "" && len(left) > 0 {
+		s.t.Errorf("cgroups are left: %v%s", left, s.catcher)
+	}
+	if !s.struck(group) && (s.sibling.Gone() || s.launcher.Gone() && !s.struck(launcher)) {
+		s.t.Errorf("the launcher or its other child was signalled")
+	}
+	if s.backend == "portable" || s.struck(both) || s.struck(group) && s.terminal {
+		return // here the tree is init's to reap
+	}
+	children, err := proc.Children(s.catcher.PID)
+	s.bed.Check(err)
+	for _, pid := range children {
+		info, err := proc.Read(pid)
+		// A keeper is named after its file until it has started, and is an orphan
+		// here if its front was killed.
+		orphanedKeeper := (s.struck(front) || s.struck(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe"}, info.Name)
+		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
+			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
+		}
+	}
+}
+
+func (s *scene) descendants() string {
+	table, _ := proc.Table()
+	var lines []string
+	for _, info := range table {
+		if ancestors, _ := proc.Ancestors(info.PID); slices.Contains(ancestors, s.catcher.PID) {
+			args, _ := proc.Args(info.PID)
+			lines = append(lines, fmt.Sprintf("%+v %.80q", info, args))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
