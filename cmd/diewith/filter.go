@@ -4,7 +4,11 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
@@ -62,8 +66,23 @@ func describeRun(run *sweep.Run, processes int) runJSON {
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON lets DEL, the C1 controls and the bidirectional marks through to
+	// the terminal.
+	out := make([]byte, 0, encoded.Len())
+	for _, r := range encoded.String() {
+		if r > '~' && r <= 0xffff && !strconv.IsPrint(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	_, err := os.Stdout.Write(out)
+	return err
 }

@@ -4,6 +4,7 @@ package guard
 
 import (
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"syscall"
@@ -49,31 +50,50 @@ func readTable() table {
 
 // pin takes the group that has the number now.
 func pin(id int, current func() table) *group {
-	g := &group{id: id}
-	if platform.CheckPidfd() == nil {
-		if handle, err := pidfd.Open(id); err == nil {
-			if !errors.Is(handle.SignalGroup(0), errors.ErrUnsupported) {
-				g.handle = handle
-				return g
-			}
-			_ = handle.Close()
-		}
+	g := &group{id: id, handle: openGroup(id)}
+	if g.handle != nil {
+		return g
 	}
+	members := current()[id]
+	// The leader counts even as a zombie, or before it has made its group.
 	if leader, err := proc.Read(id); err == nil {
-		g.known = []proc.Identity{leader.Identity}
-		if leader.SID == id {
-			g.token = proc.SessionToken(id)
-		}
-	} else {
-		g.remember(current()[id])
+		members = append(slices.Clip(members), leader)
 	}
+	g.remember(members)
 	return g
+}
+
+// spareDescriptors are kept from handles, so that the table can still be read.
+const spareDescriptors = 16
+
+// openGroup returns nil where no handle can stand for the group.
+func openGroup(id int) *pidfd.Handle {
+	if platform.CheckPidfd() != nil {
+		return nil
+	}
+	handle, err := pidfd.Open(id)
+	if err != nil {
+		return nil
+	}
+	var limit unix.Rlimit
+	scarce := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && handle.Fd()+spareDescriptors >= int(min(limit.Cur, math.MaxInt32))
+	if scarce || errors.Is(handle.SignalGroup(0), errors.ErrUnsupported) {
+		_ = handle.Close()
+		return nil
+	}
+	return handle
 }
 
 func (g *group) remember(members []proc.Info) {
 	g.known = g.known[:0]
 	for _, member := range members {
 		g.known = append(g.known, member.Identity)
+		if g.token == "" && member.SID == g.id {
+			// Had its number changed hands since, the token would be a stranger's.
+			if token := proc.SessionToken(member.PID); !member.Gone() {
+				g.token = token
+			}
+		}
 	}
 }
 

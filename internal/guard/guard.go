@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/internal/tree"
 	"github.com/diewith/diewith/internal/watch"
@@ -53,19 +55,18 @@ func Run(options Options, log *eventlog.Logger) error {
 	}
 	signals.CatchRest()
 	own, _ := unix.Getpgid(0)
-	parents, _ := unix.Getpgid(os.Getppid())
-	if own == options.HostGroup || options.HostGroup == 0 && own == parents {
+	parents := -1 // a parent outside our PID namespace has no group here
+	if parent := os.Getppid(); parent != 0 {
+		parents, _ = unix.Getpgid(parent)
+	}
+	hostGroup := cmp.Or(options.HostGroup, parents)
+	if own == hostGroup || own == 0 {
 		return ErrSharedGroup
 	}
-	// A parent outside the host's group is a go-between, which may well exit.
-	watched, err := watch.Resolve(watch.Options{NoParent: options.HostGroup != 0 && options.HostGroup != parents})
-	var host *watch.Set
-	if err == nil {
-		host, err = watch.Start(watched, nil)
-	}
-	_ = unix.Chdir("/")
-	g := &guard{log: log, groups: map[int]*group{}, protected: []int{own, parents, options.HostGroup}, started: time.Now(), pruneAt: fewGroups}
-	if err == nil { // otherwise the host has died already
+	host, alive := watchHost(hostGroup)
+	spawn.Release(unix.Stdin)
+	g := &guard{log: log, groups: map[int]*group{}, protected: []int{own, parents, hostGroup}, started: time.Now(), pruneAt: fewGroups}
+	if alive {
 		g.serve(host)
 	}
 	// What the host wrote before it died still counts, up to a pipe's worth.

@@ -28,17 +28,39 @@ func Directories() []string {
 		return []string{dir}
 	}
 	var dirs []string
-	if runtimeDir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(runtimeDir) {
+	if runtimeDir := os.Getenv("XDG_RUNTIME_DIR"); isOwnDirectory(runtimeDir) {
 		dirs = append(dirs, filepath.Join(runtimeDir, "diewith"))
 	}
 	// TMPDIR is passed over, since it too depends on who started us.
 	user := strconv.Itoa(os.Geteuid())
-	for _, dir := range []string{"/tmp/diewith-" + user, "/run/user/" + user + "/diewith"} {
-		if !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
+	dirs = append(dirs, "/tmp/diewith-"+user)
+	if usual := "/run/user/" + user; !slices.Contains(dirs, usual+"/diewith") && isOwnDirectory(usual) {
+		dirs = append(dirs, usual+"/diewith")
 	}
 	return dirs
+}
+
+// isOwnDirectory is false for the XDG_RUNTIME_DIR that su hands on. A ledger
+// made there would lock its real owner out.
+func isOwnDirectory(path string) bool {
+	var st unix.Stat_t
+	return filepath.IsAbs(path) && unix.Stat(path, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR && int(st.Uid) == os.Geteuid()
+}
+
+// makeDirectory leaves whatever is there already for openDirectory to judge.
+func makeDirectory(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	switch err := os.Mkdir(dir, 0o700); {
+	case errors.Is(err, os.ErrExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	// A strict umask must not lock us out of our own directory.
+	_ = os.Chmod(dir, 0o700)
+	return nil
 }
 
 // openDirectory opens a ledger directory, and refuses one in which anyone else

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,9 +39,7 @@ func (f File) Create(record *Record) error {
 	}
 	err := f.inDirectory(create)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(f.Dir, 0o700); err == nil {
-			// A strict umask must not lock us out of our own directory.
-			_ = os.Chmod(f.Dir, 0o700)
+		if err = makeDirectory(f.Dir); err == nil {
 			err = f.inDirectory(create)
 		}
 	}

@@ -109,8 +109,8 @@ func (r *Run) pass(kill bool, snapshot *tree.Snapshot) (census tree.Census) {
 	default:
 		census = r.ender.AskAll(unix.SIGTERM)
 	}
-	if delegated && census.Live == 0 {
-		census.Live = 1 // diewith itself, which is about to exit
+	if census.Live == 0 && (delegated || !inside && r.populated()) {
+		census.Live = 1 // diewith itself, or what the table has missed
 	}
 	return census
 }

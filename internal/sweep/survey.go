@@ -153,8 +153,12 @@ func (r *Run) survey(snapshot *tree.Snapshot) {
 	}
 	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member) })
 	census := r.ender.Each(func(*tree.Member) {})
-	r.dead = r.State == Orphaned && census.Live+len(r.shielded) == 0
+	r.dead = r.State == Orphaned && census.Live+len(r.shielded) == 0 && !r.populated()
 }
+
+// populated asks the run's cgroup, which also knows of a process that forks and
+// exits too fast to be seen in the table.
+func (r *Run) populated() bool { return r.cgroup != "" && len(r.cgroup.Processes()) > 0 }
 
 // watched reports whether either of the run's diewith processes lives.
 func (r *Run) watched(snapshot *tree.Snapshot) bool {

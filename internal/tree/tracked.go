@@ -102,8 +102,8 @@ func (t *Tracked) Update() {
 		t.admitAll(t.Contained(), 0)
 	}
 	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
-		if info := t.snapshot.rows[pid]; t.markerCounts(info) {
-			t.admit(info)
+		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.rows[pid]) {
+			t.admit(t.snapshot.rows[pid])
 		}
 	}
 	if t.SessionHeld = t.sessionIsOurs(); t.SessionHeld {
