@@ -17,7 +17,7 @@ install: build ## the binary, man page and completions, under PREFIX
 
 test: ## every test, then those of the portable variant
 	go test ./...
-	go test -tags fallback . ./internal/signals ./test/e2e
+	go test -tags fallback . ./internal/signals ./test/e2e ./test/inits ./test/trees ./test/mcp
 	cd examples/mcphost && go test ./...
 
 race: ## the library under the race detector, which needs a C compiler

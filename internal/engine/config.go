@@ -57,6 +57,8 @@ type Config struct {
 
 	// Executable runs this program again; "" means look for it.
 	Executable string
+	// LedgerDirectory, if set, takes the record whatever our environment says.
+	LedgerDirectory string
 	// ForceSignal, if not 0, is not forwarded but ends the grace period.
 	ForceSignal syscall.Signal
 	// Adoptee, if not zero, is a running process that stands in for a command.

@@ -14,7 +14,7 @@ import (
 // part, means the same in the front as in the keeper.
 func now() time.Duration {
 	var reading unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &reading) // fails only for an unknown clock
+	_ = unix.ClockGettime(clockMonotonic, &reading) // fails only for an unknown clock
 	return time.Duration(reading.Nano())
 }
 
