@@ -5,12 +5,15 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/spawn"
 )
 
 // standInFor returns the command line of the init that has this name, or nil.
@@ -18,11 +21,11 @@ import (
 func standInFor(name string) *command {
 	switch name {
 	case "tini", "tini-static", "docker-init":
-		return tiniCommand(name)
+		return permuting(tiniCommand(name))
 	case "dumb-init":
 		return dumbInitCommand()
 	case "catatonit":
-		return catatonitCommand()
+		return permuting(catatonitCommand())
 	}
 	return nil
 }
@@ -104,8 +107,11 @@ func tiniCommand(name string) *command {
 			config.Log.Level = eventlog.Level(min(verbosity, 2) - 1)
 			config.Watch.NoParent = config.Init.ParentSignal == 0
 			return runInit(config, rest, func(code int) int {
-				if code < 126 {
+				if code < spawn.ExitNotExecutable {
 					return 1
+				}
+				if slices.Contains(config.OKExits, code) {
+					return 0 // there it is the child that fails
 				}
 				return code
 			})
@@ -124,7 +130,7 @@ func dumbInitCommand() *command {
 		flags: flags.Set{
 			shortSwitch('c', "single-child", "make no session, and signal only the command (or set DUMB_INIT_SETSID=0)", &single),
 			{
-				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: onto(&config.Rewrites, parseRewrite),
+				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: onto(&config.Rewrites, parseAnyRewrite),
 				Help: "forward signal TO for FROM; 0 drops it (repeatable)",
 			},
 			shortSwitch('v', "verbose", "log every step (or set DUMB_INIT_DEBUG=1)", &verbose),
@@ -147,6 +153,15 @@ func dumbInitCommand() *command {
 			return runInit(config, rest, func(int) int { return 2 })
 		},
 	}
+}
+
+// parseAnyRewrite also takes a rule that can never apply, as dumb-init does.
+func parseAnyRewrite(value string) (engine.Rewrite, error) {
+	rule, err := parseRewrite(value)
+	if _, to, _ := strings.Cut(value, ":"); err != nil && rule.From != 0 {
+		rule.To, err = signals.Parse(to)
+	}
+	return rule, err
 }
 
 func catatonitCommand() *command {

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"errors"
 	"os"
 
 	"github.com/diewith/diewith/internal/eventlog"
@@ -32,7 +33,11 @@ func runAlone(config *Config, hooks Hooks, log *eventlog.Logger) Outcome {
 	}
 	var err error
 	if config.Init.Subreaper {
-		err = platform.AdoptOrphans()
+		// A stand-in signals no orphan, so it can do without them.
+		if err = platform.AdoptOrphans(); errors.Is(err, errors.ErrUnsupported) {
+			log.Logf(eventlog.Verbose, "warning", os.Getpid(), "orphans go to the system's init: %v", err)
+			err = nil
+		}
 	}
 	if err == nil {
 		p.Watch, err = watch.Resolve(config.Watch)

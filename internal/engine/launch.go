@@ -4,7 +4,6 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"syscall"
 
@@ -27,12 +26,14 @@ func (s *supervisor) launchAndRun(hooks Hooks) Outcome {
 		code, err = s.launch()
 	}
 	if err != nil {
+		s.yieldTerminal()
 		s.cleanUp()
 		return fail(s.log, code, err)
 	}
 	// From here on nothing is an error: there is a tree to see to its end.
 	s.announce()
 	signals.CatchRest()
+	s.yieldTerminal()
 	keep := []int{s.config.WatchFd}
 	if s.plan.Front == 1 {
 		// Cron jobs and health checks write to /proc/1/fd/1 to reach the
@@ -67,9 +68,13 @@ func (s *supervisor) launch() (code int, err error) {
 		defer group.Close()
 		cgroup.SpawnInto(attr, group)
 	}
-	// On a terminal the command must inherit the front's process group, and the
-	// keeper must be out of it before the command can fork.
-	leaveSession := s.front != nil && s.plan.Placement == SharedGroup
+	// The keeper must be out of the front's process group before the command can
+	// fork. It stays in the session only to keep a group of the command's own from
+	// being orphaned, which would make it deaf to Ctrl-Z.
+	leaveSession := s.front != nil && s.plan.Placement != OwnSession
+	if leaveSession && s.plan.Placement == OwnGroup && s.plan.underShell() {
+		leaveSession = unix.Setpgid(0, 0) != nil
+	}
 	if leaveSession || s.plan.Cgroup != "" || slices.ContainsFunc(s.plan.Environment, s.plan.namesFront) {
 		return s.launchThroughGate(attr, leaveSession)
 	}
@@ -84,19 +89,29 @@ func (s *supervisor) launch() (code int, err error) {
 }
 
 func (s *supervisor) placeCommand() *syscall.SysProcAttr {
+	if s.plan.Placement == SharedGroup && !s.config.Init.Enabled && s.isWholeJob() {
+		s.plan.Placement = OwnGroup
+	}
 	attr := &syscall.SysProcAttr{}
 	switch s.plan.Placement {
 	case OwnGroup:
-		attr.Setpgid, attr.Foreground = true, terminal.HeldOnStdin()
+		attr.Setpgid, attr.Foreground = true, terminal.HeldOn(unix.Stdin)
 	case OwnSession:
 		attr.Setsid = true
-		if s.config.Init.Enabled && s.plan.Session == os.Getpid() && terminal.HeldOnStdin() && terminal.Release() {
+		if s.config.Init.Enabled && s.plan.Session == s.plan.Front && terminal.HeldOn(unix.Stdin) && terminal.Release() {
 			attr.Setctty = true
-			s.expected = []syscall.Signal{unix.SIGHUP, unix.SIGCONT}
+			s.expected = slices.DeleteFunc([]syscall.Signal{unix.SIGHUP, unix.SIGCONT}, signals.WasIgnored)
 		}
 	case SharedGroup:
 	}
 	return attr
+}
+
+// yieldTerminal prepares us for a command that has the foreground to itself.
+func (s *supervisor) yieldTerminal() {
+	if s.plan.Placement == OwnGroup {
+		terminal.AllowBackgroundUse()
+	}
 }
 
 // announce tells the front and the ledger who the command is.
@@ -107,8 +122,11 @@ func (s *supervisor) announce() {
 		// As our unreaped child it is still there to read, even if it has exited.
 		s.command, _ = proc.Read(pid)
 		s.command.PID, s.command.PGID, s.command.SID = pid, pid, pid
+		if s.plan.Placement != OwnSession {
+			s.command.SID = s.plan.Session
+		}
 		if s.plan.Placement == SharedGroup {
-			s.command.PGID, s.command.SID = s.plan.Group, s.plan.Session
+			s.command.PGID = s.plan.Group
 		}
 		s.tell(&message{Kind: messageStarted, Command: s.command})
 		if s.config.Contain != PIDNamespace {

@@ -54,7 +54,7 @@ func (s *supervisor) route(sig syscall.Signal, fromTerminal bool) {
 	case to == 0:
 	case s.config.Init.Enabled:
 		s.forward(to)
-	case fromTerminal && !(stops && s.progress.State.CommandExited):
+	case fromTerminal && (!stops || !s.progress.State.CommandExited):
 		s.followTerminal(sig)
 	case stops:
 		event := stop.Term
@@ -63,35 +63,18 @@ func (s *supervisor) route(sig syscall.Signal, fromTerminal bool) {
 		}
 		s.received = to
 		s.fire(event, s.signalCause(sig))
-	case sig == unix.SIGCONT && s.plan.Placement == SharedGroup && s.commandRuns():
-		// A shell continues the whole group, so the command has had this one.
+	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)):
+		s.passJobSignal(sig)
 	default:
 		s.forward(to)
 	}
-	if s.config.Init.SuspendSelf && to != 0 && signals.Suspends(sig) {
+	if s.config.Init.SuspendSelf && signals.Suspends(sig) {
 		_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
 	}
 }
 
 func (s *supervisor) signalCause(sig syscall.Signal) cause {
 	return cause{Reason: "signal", Text: "diewith got " + signals.Name(sig), PID: s.plan.Front, Requested: true}
-}
-
-// followTerminal deals with a signal that the terminal sent to the front's
-// group. The command has had it too, unless it has made a group of its own: a
-// step that changes nothing in a direct run that leads its group already.
-func (s *supervisor) followTerminal(sig syscall.Signal) {
-	if s.progress.StatusKnown || s.plan.Group != s.plan.Front || sig == unix.SIGTTIN || sig == unix.SIGTTOU {
-		return
-	}
-	if group, _ := unix.Getpgid(s.command.PID); group == s.command.PID && s.commandIsChild() {
-		_ = unix.Kill(-group, sig)
-	}
-}
-
-func (s *supervisor) commandRuns() bool {
-	info, err := proc.Read(s.command.PID)
-	return err == nil && !info.Stopped
 }
 
 // commandIsChild reports whether the command's PID is pinned by being that of
@@ -142,21 +125,5 @@ func (s *supervisor) warnIfRefused(member *tree.Member, sig syscall.Signal, err 
 	if err != nil && !errors.Is(err, os.ErrProcessDone) {
 		s.log.Logf(eventlog.Notice, "warning", member.PID,
 			"cannot pass %s on to %s: %v; run diewith as the same user, or with CAP_KILL", signals.Name(sig), member, err)
-	}
-}
-
-// onCommandSuspended has the front mirror a stop by sig, or end that if sig is
-// 0. Without a terminal there is no job control to show it to.
-func (s *supervisor) onCommandSuspended(sig syscall.Signal) {
-	if s.front == nil || s.plan.Placement != SharedGroup || s.progress.State.Phase >= stop.StoppingCommand {
-		return
-	}
-	s.tell(&message{Kind: messageSuspended, Signal: sig})
-	switch {
-	case signals.SuspendWakesOnInput:
-	case sig == 0:
-		s.wakeFront()
-	default:
-		s.frontSuspended = true
 	}
 }

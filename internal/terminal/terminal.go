@@ -5,6 +5,7 @@ package terminal
 import (
 	"errors"
 	"os"
+	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -91,12 +92,27 @@ func Release() (released bool) {
 	return released
 }
 
-// HeldOnStdin reports whether stdin is our controlling terminal, with our
-// process group in its foreground. Only then is it ours to give away.
-func HeldOnStdin() bool {
-	group, err := foregroundGroup(unix.Stdin)
+// HeldOn reports whether fd is our controlling terminal, with our process group
+// in its foreground. Only then is it ours to give away.
+func HeldOn(fd int) bool {
+	group, err := foregroundGroup(fd)
 	return err == nil && group == ownGroup()
 }
+
+// Pass moves the foreground from one process group to another, if the first has
+// it. A caller in the background needs AllowBackgroundUse.
+func Pass(from, to int) (passed bool) {
+	with(func(fd int) {
+		group, err := foregroundGroup(fd)
+		passed = err == nil && group == from && unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, to) == nil
+	})
+	return passed
+}
+
+// AllowBackgroundUse lets us log to the terminal and call Pass from the
+// background, where a caught SIGTTOU would restart the call for ever. Children
+// would inherit this, so it must follow the spawn and signals.CatchRest.
+func AllowBackgroundUse() { signal.Ignore(unix.SIGTTOU) }
 
 func ownGroup() int {
 	group, _ := unix.Getpgid(0)
