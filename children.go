@@ -2,6 +2,7 @@ package diewith
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/diewith/diewith/internal/proc"
 )
@@ -15,7 +16,8 @@ type Child struct {
 }
 
 // Children lists the live children of all of a process's threads. If match is
-// not nil, it keeps only those whose arguments it accepts.
+// not nil, it keeps only those whose arguments it accepts. The watchers that
+// this package starts are left out, as their arguments repeat their command's.
 func Children(pid int, match func(args []string) bool) ([]Child, error) {
 	if _, err := proc.Read(pid); err != nil {
 		return nil, fmt.Errorf("diewith: list the children of process %d: %w", pid, err)
@@ -27,14 +29,30 @@ func Children(pid int, match func(args []string) bool) ([]Child, error) {
 		return nil, fmt.Errorf("diewith: list the children of process %d: %w", pid, err)
 	}
 	var children []Child
+	deadline := time.Now().Add(execWait)
 	for _, info := range table {
 		if info.PPID != pid || info.Zombie {
 			continue
 		}
-		args, _ := proc.Args(info.PID) // another user's may be unreadable
-		if !info.Gone() && (match == nil || match(args)) {
+		args := awaitArgs(info.Identity, deadline)
+		if !info.Gone() && !isWatcher(args) && (match == nil || match(args)) {
 			children = append(children, Child{PID: info.PID, Args: args, identity: info.Identity})
 		}
 	}
 	return children, nil
+}
+
+// execWait bounds the wait for processes that have no arguments.
+const execWait = 250 * time.Millisecond
+
+// awaitArgs allows for a spawn returning before the child's exec has put its
+// arguments in place. Another user's may be unreadable, and are then nil.
+func awaitArgs(id proc.Identity, deadline time.Time) []string {
+	for {
+		args, err := proc.Args(id.PID)
+		if len(args) > 0 || err != nil || id.Gone() || time.Now().After(deadline) {
+			return args
+		}
+		time.Sleep(time.Millisecond)
+	}
 }

@@ -1,11 +1,14 @@
 package diewith
 
 import (
+	"cmp"
 	"errors"
 	"os/exec"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/diewith/diewith/internal/stop"
 )
 
 // ErrNoInit says that [Init] has not been called.
@@ -40,6 +43,8 @@ type Options struct {
 	// SpareDetached leaves running the descendants in a session of their own.
 	SpareDetached bool
 }
+
+func (o Options) grace() time.Duration { return max(cmp.Or(o.Grace, stop.DefaultGrace), 0) }
 
 // Wrap changes cmd so that its tree dies with this process. Use it where other
 // code, such as an MCP SDK, will start cmd.

@@ -3,14 +3,21 @@
 package diewith
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/spawn"
 )
 
 // forceSignal tells a Group's watcher to end the grace period. Nothing uses it
@@ -18,10 +25,31 @@ import (
 const forceSignal = syscall.SIGVTALRM
 
 func serve() {
+	if err := checkUnprivileged(); err != nil {
+		if engine.IsFront(os.Args) {
+			fmt.Fprintln(os.Stderr, "diewith:", err)
+			os.Exit(spawn.ExitFailure)
+		}
+		return
+	}
 	if code, served := engine.Serve(os.Args, engine.Hooks{}); served {
-		os.Exit(code)
+		// os.Exit would sleep for a second in a host built with -race.
+		syscall.Exit(code)
 	}
 }
+
+// checkUnprivileged refuses a program that gained rights by being executed. As
+// a watcher it would run any command with them, for whoever started it.
+func checkUnprivileged() error {
+	const atSecure = 23 // Linux's AT_SECURE
+	vector, _ := unix.Auxv()
+	if err := engine.CheckNotSetuid(); err != nil || runtime.GOOS != "linux" || !slices.Contains(vector, [2]uintptr{atSecure, 1}) {
+		return err
+	}
+	return errors.New("refusing to run commands from a program that gains rights when it is executed; remove its file capabilities")
+}
+
+func isWatcher(args []string) bool { return engine.IsFront(args) }
 
 func wrap(cmd *exec.Cmd, options Options, force syscall.Signal) error {
 	switch {
@@ -55,8 +83,10 @@ func configFor(options Options, force syscall.Signal) engine.Config {
 	config.Name, config.Scope, config.ForceSignal = options.Name, options.Scope, force
 	config.Spare.Patterns, config.Spare.Detached = options.Spare, options.SpareDetached
 	config.Watch.Launcher = os.Getpid()
-	if options.Grace != 0 {
-		config.Grace = max(options.Grace, 0)
+	config.Grace = options.grace()
+	// The command's environment may lack the variable, and we must find its record.
+	if os.Getenv(ledger.DirectoryVariable) != "" {
+		config.LedgerDirectory = ledger.Directories()[0]
 	}
 	if options.StopSignal != 0 {
 		// A host stops a run with SIGTERM, and means the stop signal by it.
@@ -70,7 +100,7 @@ func becomeFront(cmd *exec.Cmd, config engine.Config) (err error) {
 	if !initialized.Load() {
 		return ErrNoInit
 	}
-	if err = config.Check(); err == nil {
+	if err = cmp.Or(checkUnprivileged(), config.Check()); err == nil {
 		config.Executable, err = proc.Executable()
 	}
 	if err != nil {

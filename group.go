@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/diewith/diewith/internal/proc"
 )
 
 var (
@@ -43,6 +46,7 @@ const pipeDelay = 250 * time.Millisecond
 
 // Start starts cmd as [Start] does. The group calls cmd.Wait, which closes the
 // pipes from cmd.StdoutPipe; to read output to its end, set cmd.Stdout instead.
+// Unless cmd.WaitDelay is set, that has 250 ms after the tree's end to take it.
 // A cmd.Stdin that is not a file must not block for ever, or os/exec keeps a
 // goroutine on it.
 func (g *Group) Start(cmd *exec.Cmd, options Options) (*Process, error) {
@@ -75,6 +79,9 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 	if child.PID <= 1 || child.PID != child.identity.PID {
 		return nil, errors.New("diewith: adopt a Child that Children returned")
 	}
+	if ancestors, _ := proc.Ancestors(os.Getpid()); child.PID == os.Getpid() || slices.Contains(ancestors, child.PID) {
+		return nil, fmt.Errorf("diewith: cannot adopt process %d, whose tree holds this process", child.PID)
+	}
 	if options.Name == "" && len(child.Args) > 0 {
 		options.Name = filepath.Base(child.Args[0])
 	}
@@ -93,7 +100,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		if word, _ := io.ReadAll(ready); len(word) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
-		p.watcher, p.run.PID = cmd, child.PID
+		p.watcher, p.run.PID, p.adopted = cmd, child.PID, true
 		return nil
 	})
 }
@@ -102,7 +109,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 // either the whole run or none of it.
 func (g *Group) add(options Options, start func(*Process) error) (*Process, error) {
 	id := key{options.Scope, options.Name}
-	p := &Process{run: Run{Name: options.Name, Scope: options.Scope}, done: make(chan struct{})}
+	p := &Process{run: Run{Name: options.Name, Scope: options.Scope}, options: options, done: make(chan struct{})}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.processes[id] != nil {

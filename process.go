@@ -13,7 +13,9 @@ import (
 // Process is one run of a [Group].
 type Process struct {
 	run     Run
+	options Options
 	watcher *exec.Cmd
+	adopted bool
 	// leave takes it out of its group.
 	leave func()
 	// hurried is done once nobody will wait out a grace period.
@@ -42,14 +44,20 @@ func (p *Process) reap() {
 	defer close(p.done)
 	defer p.leave()
 	defer p.hurry()
-	if p.exit = p.watcher.Wait(); errors.Is(p.exit, exec.ErrWaitDelay) {
-		p.exit = nil
+	err := p.watcher.Wait()
+	if p.adopted {
+		if err != nil {
+			p.failure = fmt.Errorf("its watcher failed, and the tree may be left: %w", err)
+		}
+		return
+	}
+	// A spared process may hold the pipes for ever. Otherwise output was lost.
+	if spares := len(p.options.Spare) > 0 || p.options.SpareDetached; !spares || !errors.Is(err, exec.ErrWaitDelay) {
+		p.exit = err
 	}
 	// The watcher removes its record once the tree is gone. So a record that is
 	// still there means that it was killed, or that something survived.
-	if p.exit != nil {
-		p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid)
-	}
+	p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid, p.options.grace())
 }
 
 func (p *Process) stop(ctx context.Context) error {

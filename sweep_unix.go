@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/sweep"
@@ -21,25 +22,25 @@ func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {
 		return nil, fmt.Errorf("diewith: %w", err)
 	}
 	survey.KeepOrphaned()
-	runs, err := end(ctx, survey)
+	runs, err := end(ctx, survey, sweep.DefaultGrace)
 	return runs, errors.Join(err, errors.Join(survey.Skipped...), survey.Refused)
 }
 
 // sweepWatcher ends whatever is left of the run that our child with this PID
 // was the watcher of.
-func sweepWatcher(ctx context.Context, pid int) error {
+func sweepWatcher(ctx context.Context, pid int, grace time.Duration) error {
 	survey, err := sweep.Take(func(record *ledger.Record) bool {
 		return record.Front.PID == pid && record.Launcher.PID == os.Getpid() && record.Front.Gone()
 	})
 	if err != nil {
 		return nil //nolint:nilerr // with no process table there are no records
 	}
-	_, err = end(ctx, survey)
+	_, err = end(ctx, survey, grace)
 	return err
 }
 
-func end(ctx context.Context, survey *sweep.Survey) ([]Run, error) {
-	results, err := survey.End(ctx, sweep.DefaultGrace)
+func end(ctx context.Context, survey *sweep.Survey, grace time.Duration) ([]Run, error) {
+	results, err := survey.End(ctx, grace)
 	var runs []Run
 	for _, result := range results {
 		if result.Ended > 0 {
@@ -47,6 +48,9 @@ func end(ctx context.Context, survey *sweep.Survey) ([]Run, error) {
 		}
 		if result.Left.Count > 0 {
 			err = errors.Join(err, fmt.Errorf("diewith: %q left %q", result.Name, result.Left.String()))
+		}
+		if result.Doubtful.Count > 0 {
+			err = errors.Join(err, fmt.Errorf("diewith: %q left %q alone, as they may be strangers", result.Name, result.Doubtful.String()))
 		}
 	}
 	return runs, err

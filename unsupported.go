@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 const forceSignal = syscall.SIGKILL
@@ -19,11 +20,12 @@ func unsupported() error {
 }
 
 func serve()                                        {}
+func isWatcher([]string) bool                       { return false }
 func askToStop(*os.Process)                         {}
 func wrap(*exec.Cmd, Options, syscall.Signal) error { return unsupported() }
 func adopter(Child, Options) (*exec.Cmd, error)     { return nil, unsupported() }
 
 func watchParent() (func(context.Context) error, error) { return nil, unsupported() }
 
-func sweepScopes(context.Context, []string) ([]Run, error) { return nil, unsupported() }
-func sweepWatcher(context.Context, int) error              { return unsupported() }
+func sweepScopes(context.Context, []string) ([]Run, error)   { return nil, unsupported() }
+func sweepWatcher(context.Context, int, time.Duration) error { return unsupported() }

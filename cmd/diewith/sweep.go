@@ -119,7 +119,7 @@ func (o *sweepOptions) print(results []sweep.Result) error {
 			name += " in " + r.Scope
 		}
 		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended))
-		line += r.Aftermath.String()
+		line += r.String()
 		if r.Ancestors.Count > 0 {
 			line += "; left alone, as this sweep descends from them: " + r.Ancestors.String()
 		}

@@ -23,7 +23,10 @@ func (f *front) newRecord(launcher int) *ledger.Record {
 	}
 	config := &f.plan.Config
 	f.plan.Keeper, f.plan.Terminal = keeper.Identity, self.TTY
-	f.plan.Record = ledger.File{Dir: ledger.Directories()[0], ID: f.plan.Run}
+	f.plan.Record = ledger.File{Dir: config.LedgerDirectory, ID: f.plan.Run}
+	if config.LedgerDirectory == "" {
+		f.plan.Record.Dir = ledger.Directories()[0]
+	}
 	runs := tree.RunsIn(f.plan.Environment)
 	record := &ledger.Record{
 		ID: f.plan.Run, Name: config.Name, Scope: config.Scope, Within: runs[:len(runs)-1],

@@ -51,7 +51,7 @@ func (s *Snapshot) Refresh() error {
 
 func (s *Snapshot) readRuns(info proc.Info, known map[proc.Identity][]string) []string {
 	runs, found := known[info.Identity]
-	if !found {
+	if !found && !info.Zombie {
 		environment, _ := proc.Environ(info.PID)
 		if len(environment) == 0 {
 			return nil // it may be in the middle of an exec, so ask again next time
