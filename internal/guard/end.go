@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/tree"
 )
 
@@ -50,7 +51,9 @@ func (g *guard) pass(kill bool) tree.Census {
 		finished := unseen && group.unseen
 		group.unseen = unseen
 		if group.handle == nil && !group.prove(current[id]) {
-			if len(current[id]) > 0 || current == nil && !group.vacant() {
+			// The table is a little old, and may show members that have just died.
+			lives := func(member proc.Info) bool { return !member.Gone() }
+			if slices.ContainsFunc(current[id], lives) || current == nil && !group.vacant() {
 				g.left(id, "nothing proves that it is still the group that was registered")
 			}
 			g.drop(id)

@@ -70,7 +70,10 @@ func Run(options Options, log *eventlog.Logger) error {
 		g.serve(host)
 	}
 	// What the host wrote before it died still counts, up to a pipe's worth.
-	for reads := 0; reads < 256 && stdinReady() && g.read(); reads++ {
+	for range 256 {
+		if !stdinReady() || !g.read() {
+			break
+		}
 	}
 	g.end(options.Grace)
 	return nil
@@ -95,11 +98,12 @@ func (g *guard) serve(host *watch.Set) {
 			return
 		}
 		for _, arrival := range signals.Take(nil) {
-			if arrival.Signal == unix.SIGCHLD {
+			switch arrival.Signal {
+			case unix.SIGCHLD:
 				if _, dead := host.Check(); dead {
 					return
 				}
-			} else if arrival.Signal == unix.SIGTERM {
+			case unix.SIGTERM:
 				return
 			}
 		}

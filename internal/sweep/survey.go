@@ -71,7 +71,7 @@ func Take(match func(*ledger.Record) bool) (*Survey, error) {
 	}
 	s.snapshot = tree.NewSnapshot(entries[0].Keeper.Birth)
 	ancestors, _ := proc.Ancestors(os.Getpid())
-	shield := append(ancestors, os.Getpid(), os.Getppid())
+	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
 	for _, entry := range entries {
 		s.dead = append(s.dead, newRun(entry, s.snapshot, shield))
 	}

@@ -9,6 +9,10 @@ import (
 	"github.com/diewith/diewith/internal/stop"
 )
 
+// killGap bounds the pause after SIGKILL. The pacer would rest for as long as
+// the pass took, which is long after a thousand trees have died.
+const killGap = 10 * time.Millisecond
+
 // Drive runs the stop sequence over processes that are not our descendants, so
 // that only passes tell how it goes. pass makes one, with SIGKILL if kill is
 // set. A done ctx cuts the grace period short.
@@ -45,7 +49,7 @@ func Drive(ctx context.Context, grace time.Duration, judge Judge, pass func(kill
 		}
 		due, cancelled := pacer.Due(), ctx.Done()
 		if killing {
-			cancelled = nil
+			due, cancelled = min(due, time.Since(start)+killGap), nil
 		}
 		if state.Timed {
 			due = min(due, deadline)
