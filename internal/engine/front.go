@@ -122,8 +122,10 @@ func (f *front) shareWatches(watched watch.Plan, hooks Hooks) (err error) {
 		}
 	case f.plan.Config.Contain == PIDNamespace || proc.Check() != nil:
 		ours.Targets, f.plan.Watch.Targets = watched.Targets, nil
-	case watched.Backend == watch.Pdeath && len(watched.Targets) > 0 && watched.Targets[0].Role == watch.Parent:
-		ours.Targets = watched.Targets[:1] // the signal comes to us
+	case watched.Backend != watch.BPF && len(watched.Targets) > 0 && watched.Targets[0].Role == watch.Parent:
+		// The parent-death signal comes to us, and our getppid costs far less than
+		// the keeper's reading of the table. That is a backstop for when we are stopped.
+		ours.Targets = watched.Targets[:1]
 	}
 	f.watches, err = watch.Start(ours, hooks.WatchExit)
 	return err

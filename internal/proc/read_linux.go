@@ -130,6 +130,13 @@ func Executable() (string, error) {
 
 func readList(pid int, name string) ([]string, error) {
 	data, err := readEntry(pid, name, nil)
+	if len(data) == 0 && !errors.Is(err, ErrGone) {
+		// A first thread that has exited has no memory to read; the others do.
+		threads, _ := threadsOf(pid, "/proc/"+strconv.Itoa(pid)+"/task/")
+		if len(threads) > 1 {
+			data, err = readEntry(pid, "task/"+strconv.Itoa(threads[1])+"/"+name, nil)
+		}
+	}
 	if err != nil || len(data) == 0 {
 		return nil, err
 	}

@@ -3,7 +3,7 @@
 package watch
 
 import (
-	"math"
+	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,11 +14,10 @@ import (
 // Await waits for a descriptor or for the time to pass. An early return is
 // harmless, as every caller checks for itself what is due.
 func Await(fds []unix.PollFd, wait time.Duration) {
-	millis := -1
 	if wait != stop.Forever {
-		millis = int((min(max(wait, 0), math.MaxInt32*time.Millisecond/2) + time.Millisecond - 1) / time.Millisecond)
+		wait = min(max(wait, 0), time.Hour)
 	}
-	if _, err := unix.Poll(fds, millis); err != nil && err != unix.EINTR { //nolint:errorlint // a bare errno
+	if err := poll(fds, wait); err != nil && !errors.Is(err, unix.EINTR) {
 		time.Sleep(time.Millisecond) // ENOMEM passes; spinning would not help it to
 	}
 }

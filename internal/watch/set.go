@@ -72,8 +72,10 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 		if set.hint, err = bpf(pids...); err != nil {
 			return nil, Unavailable(BPF, err)
 		}
-	case plan.Backend == Pdeath && len(pids) == 1 && plan.Targets[0].Role == Parent:
-	case !set.startKqueue(pids):
+	case set.startKqueue(pids):
+	case len(pids) == 1 && plan.Targets[0].Role == Parent && (plan.Backend == Pdeath || plan.Child != os.Getpid()):
+		// A signal reports the parent's death, or its own child does.
+	default:
 		set.interval = plan.PollInterval
 	}
 	set.pause = set.interval

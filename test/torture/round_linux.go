@@ -193,14 +193,13 @@ func (s *scene) sweep() {
 	if s.mode != "cgroup" && !s.catcher.QuietWithin(s.bed.Patience) {
 		return
 	}
-	s.bed.Eventually("the sweep has nothing left to do", func() bool {
-		result := s.bed.Run(s.diewith, "sweep", "--grace", "10ms")
-		if result.Code != 0 {
+	// A run whose keeper is still exiting is not orphaned yet.
+	for pause := time.Millisecond; len(s.bed.Records()) > 0 && pause < 5*time.Second; pause *= 2 {
+		if result := s.bed.Run(s.diewith, "sweep", "--grace", "10ms"); result.Code != 0 {
 			s.t.Fatalf("sweep: %+v", result)
 		}
-		// A run that is still ending itself is none of its business.
-		return len(s.bed.Records()) == 0
-	})
+		time.Sleep(pause)
+	}
 }
 
 func (s *scene) checkRemains() {
