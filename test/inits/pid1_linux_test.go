@@ -167,11 +167,15 @@ func TestPID1ForwardsEverySignalThoughItsLogIsBroken(t *testing.T) {
 func TestPID1OutlivesAFullProcessTable(t *testing.T) {
 	testbed.RequireRoot(t)
 	setpriv, prlimit := testbed.RequireTool(t, "setpriv"), testbed.RequireTool(t, "prlimit")
-	// The limit binds only an ordinary user, and covers threads.
-	command := shell(prlimit+` --pid 1 --nproc=0 && exec "$@"`, act("report USR1 times 20 [ detach [ say ready hold ] ] line exit 4")...)
+	// The limit covers threads, and binds only an ordinary user.
 	user := strconv.Itoa(testbed.Nobody)
-	p := asPID1(t, newBed(t))(append([]string{setpriv, "--reuid", user, "--regid", user, "--clear-groups"}, wrap("-v", command...)...)...)
+	asUser := []string{setpriv, "--reuid", user, "--regid", user, "--clear-groups"}
+	b := newBed(t)
+	p := asPID1(t, b)(slices.Concat(asUser, wrap("-v", act("report USR1 times 20 [ detach [ say ready hold ] ] line exit 4")...))...)
 	p.ExpectN("ready", 20)
+	p.Signal(syscall.SIGUSR1) // its answer shows that diewith has finished starting
+	p.Expect("got-USR1")
+	wantSilentExit(t, b.Run(append(asUser, prlimit, "--nproc=0", "--pid", strconv.Itoa(p.PID))...), 0)
 	for range 200 {
 		p.Signal(syscall.SIGUSR1)
 		p.Expect("got-USR1")

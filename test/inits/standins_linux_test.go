@@ -160,9 +160,10 @@ func TestDumbInitRewritesAsTheRealOneDoes(t *testing.T) {
 	}, func(c contender) string {
 		p := c.startShell("echo ready >&3; read _")
 		p.Expect("ready")
-		self := c.Pin(p.PID)
-		self.Signal(syscall.SIGTERM)
-		self.Signal(syscall.SIGVTALRM)
+		p.Signal(syscall.SIGTERM)
+		if slices.Contains(c.line, "15:0") {
+			p.Signal(syscall.SIGVTALRM)
+		}
 		return outcome(p)
 	})
 }

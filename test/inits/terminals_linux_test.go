@@ -162,6 +162,30 @@ func TestCtrlZThenBgAndFg(t *testing.T) {
 	})
 }
 
+func TestShellsKillSuspendsAndEndsAJob(t *testing.T) {
+	inBothJobs(t, "diewith -- actor 'on TERM [ say asked exit 4 ] say ready hold'", func(s *screen) {
+		report := s.Expect("ready")
+		s.bed.Pin(s.bed.Pin(report.PPID).PPID).SignalGroup(syscall.SIGTSTP)
+		s.stoppedPrompt()
+		s.bed.Pin(report.PID).AwaitStopped(true)
+		s.enter("set -b; kill %1")
+		s.Expect("asked")
+		s.see("Exit 4")
+	})
+}
+
+func TestShellKeepsItsTerminalWhenDiewithIsKilled(t *testing.T) {
+	inBothJobs(t, "diewith -- actor 'on TERM [ say asked exit 0 ] say ready hold'", func(s *screen) {
+		keeper := s.bed.Pin(s.Expect("ready").PPID)
+		s.bed.Pin(keeper.PPID).Signal(syscall.SIGKILL)
+		s.prompt(137)
+		s.Expect("asked")
+		keeper.AwaitGone()
+		s.enter("(exit 4)")
+		s.prompt(4)
+	})
+}
+
 func TestBackgroundJobStopsForInputAndLeavesTheTerminalAlone(t *testing.T) {
 	s := newShell(t)
 	s.enter("set -b; diewith -- actor 'report CONT say ready line exit 4' &")
