@@ -247,12 +247,15 @@ func TestCtrlCBreaksAShellLoop(t *testing.T) {
 
 func TestKillINTBeginsAStopAndCtrlCDoesNot(t *testing.T) {
 	testbed.OnlyNative(t)
-	inBothJobs(t, "diewith --grace 0 -- actor 'report INT say ready hold'", func(s *screen) {
+	inBothJobs(t, "diewith --grace 0 -- actor 'report INT report VTALRM say ready hold'", func(s *screen) {
 		front := s.bed.Pin(s.bed.Pin(s.Expect("ready").PPID).PPID)
 		for range 2 {
 			s.press(ctrlC)
 			s.Expect("got-INT")
 		}
+		// The kernel would merge the next SIGINT with one that is still pending.
+		front.Signal(syscall.SIGVTALRM)
+		s.Expect("got-VTALRM")
 		front.Signal(syscall.SIGINT)
 		s.prompt(137)
 	})
