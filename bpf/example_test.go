@@ -19,7 +19,7 @@ func ExampleTraceChildren() {
 		fmt.Fprintln(os.Stderr, err)
 		return
 	}
-	defer tracer.Close()
+	defer func() { _ = tracer.Close() }()
 
 	go func() {
 		defer tracer.Finish()

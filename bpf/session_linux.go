@@ -14,7 +14,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
-	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 )
 
@@ -45,7 +44,7 @@ type plan struct {
 type session struct {
 	*ebpf.Collection
 	ring  *ring
-	links []link.Link
+	links []*os.File
 	// At the instant identified, the kernel's clock read kernelClock. Ours
 	// differs from the kernel's inside a time namespace.
 	identified  time.Time
@@ -97,7 +96,7 @@ func load(p plan) (*ebpf.Collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer probe.Close()
+	defer func() { _ = probe.Close() }()
 
 	// Naming the kernel's types saves parsing those of every module too.
 	cache := btf.NewCache()
@@ -129,12 +128,7 @@ func (s *session) identify(rootPID uint32) error {
 // iterate runs a program on each task in our PID namespace until it has written
 // limit bytes, and returns how many it wrote.
 func (s *session) iterate(program string, limit int64) (int64, error) {
-	iterator, err := link.AttachIter(link.IterOptions{Program: s.Programs[program]})
-	if err != nil {
-		return 0, err
-	}
-	defer iterator.Close()
-	output, err := iterator.Open()
+	output, err := openIterator(s.Programs[program])
 	if err != nil {
 		return 0, err
 	}
@@ -151,7 +145,7 @@ func (s *session) iterate(program string, limit int64) (int64, error) {
 }
 
 func (s *session) attach(program, tracepoint string) error {
-	attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: tracepoint, Program: s.Programs[program]})
+	attached, err := attachRawTracepoint(s.Programs[program], tracepoint)
 	if err != nil {
 		return fmt.Errorf("attach to %s: %w", tracepoint, err)
 	}

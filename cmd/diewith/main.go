@@ -1,19 +1,32 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-//go:debug updatemaxprocs=0
-
 package main
 
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/diewith/diewith/internal/doctor"
 	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/spawn"
 )
 
-func main() { os.Exit(dispatch(os.Args)) }
+func main() {
+	growStack(false)
+	os.Exit(dispatch(os.Args))
+}
+
+// growStack has the stack grow now, in one step. Each growth reads the binary's
+// tables for every frame on the stack, which is slow while those pages are cold.
+//
+//go:noinline
+func growStack(never bool) {
+	if never {
+		var room [20 << 10]byte
+		runtime.KeepAlive(&room)
+	}
+}
 
 func dispatch(args []string) int {
 	if err := engine.CheckNotSetuid(); err != nil {
@@ -30,6 +43,10 @@ func dispatch(args []string) int {
 	}
 	if standIn := standInFor(filepath.Base(args[0])); standIn != nil {
 		return standIn.execute(args[1:])
+	}
+	if len(args) > 2 && args[1] == "--" && !hasFlagVariables() {
+		// With nothing to parse, building the flags is a cost to do without.
+		return runWith(engine.NewConfig(), args[2:])
 	}
 	if len(args) > 1 {
 		for _, sub := range subcommands() {

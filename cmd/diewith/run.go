@@ -27,10 +27,14 @@ func runCommand(args []string) *command {
 				corrected := slices.Insert(slices.Clone(args), len(args)-len(rest), "--")
 				return 0, usagef("the command must follow --; write: diewith %s", shellLine(corrected))
 			}
-			config.Args = rest[1:]
-			return engine.Run(config, hooks()).Settle(), nil
+			return runWith(config, rest[1:]), nil
 		},
 	}
+}
+
+func runWith(config engine.Config, command []string) int {
+	config.Args = command
+	return engine.Run(config, hooks()).Settle()
 }
 
 func runEpilogue() string {

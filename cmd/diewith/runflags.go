@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -13,7 +15,9 @@ import (
 	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/tree"
 	"github.com/diewith/diewith/internal/watch"
 )
 
@@ -134,9 +138,19 @@ func logFlags(options *eventlog.Options, levels bool) flags.Set {
 	return withVariables(set)
 }
 
+const variablePrefix = "DIEWITH_"
+
+// hasFlagVariables reports whether the environment may set a flag.
+func hasFlagVariables() bool {
+	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, variablePrefix) && name != ledger.DirectoryVariable && name != tree.MarkerVariable
+	})
+}
+
 func withVariables(set flags.Set) flags.Set {
 	for i := range set {
-		set[i].Variable = "DIEWITH_" + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+		set[i].Variable = variablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
 	}
 	return set
 }

@@ -90,6 +90,7 @@ func (f *front) start(config *Config, hooks Hooks, hasTerminal bool) error {
 	record := f.newRecord(watched.Launcher())
 	send(f.link, &f.plan)
 	f.writeRecord(record)
+	reserveThreads()
 	send(f.link, &message{Kind: messageGo})
 	signals.CatchRest()
 	spawn.Release(f.log.Fd())

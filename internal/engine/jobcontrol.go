@@ -95,7 +95,7 @@ func (s *supervisor) onCommandSuspended(sig syscall.Signal) {
 	}
 	s.tell(&message{Kind: messageSuspended, Signal: sig})
 	switch {
-	case signals.SuspendWakesOnInput:
+	case signals.OwnHandler:
 	case sig == 0:
 		s.wakeFront()
 	default:

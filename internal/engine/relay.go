@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/internal/terminal"
-	"github.com/diewith/diewith/internal/watch"
 	"github.com/diewith/diewith/subreaper"
 )
 
@@ -23,7 +23,7 @@ func (f *front) relay() {
 	f.checkParent()
 	for f.keeperStatus == nil {
 		fds = f.watches.AppendFds(append(fds[:0], signals.PollFd(), f.link.pollFd()))
-		watch.Await(fds, f.watches.Wait())
+		f.watches.Await(fds, stop.Forever)
 		if dead, found := f.watches.Poll(fds[2:]); found {
 			send(f.link, &message{Kind: messageDied, Cause: deathOf(dead)})
 		}

@@ -8,10 +8,15 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"time"
+
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/watch"
 )
 
-// processors is our GOMAXPROCS. With two, the runtime has no reason to start a
-// thread when the loop blocks; with more, the collector would start several.
+// processors is our GOMAXPROCS. With two, a blocked log never keeps the loop from
+// running; with more, the collector would start a thread for each.
 const processors = 2
 
 // runtimeVariables are meant for the command, if it is written in Go.
@@ -37,4 +42,21 @@ func settleRuntime() {
 	}
 }
 
-func reserveThreads() {}
+// reserveThreads has the runtime start every thread that the run will need. It
+// aborts if it cannot start one, and the tree may use up the process limit.
+func reserveThreads() {
+	// Besides the loop's own: the log writer's, and one for the other processor.
+	spare := 2
+	if !signals.OwnHandler {
+		spare = 6 // os/signal passes each signal through two more goroutines
+	}
+	var started sync.WaitGroup
+	started.Add(spare)
+	for range spare {
+		go func() {
+			started.Done()
+			watch.Await(nil, 10*time.Millisecond) // holds a thread meanwhile
+		}()
+	}
+	started.Wait()
+}

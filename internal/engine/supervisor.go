@@ -84,7 +84,7 @@ func (s *supervisor) run() Outcome {
 			fds[hangupSlot] = s.hangup.PollFd()
 		}
 		fds = s.watches.AppendFds(fds)
-		watch.Await(fds, s.wait())
+		s.watches.Await(fds, s.wait())
 
 		if dead, found := s.watches.Poll(fds[watchesSlot:]); found {
 			s.onDeath(deathOf(dead))
@@ -127,9 +127,9 @@ func (s *supervisor) wait() time.Duration {
 		due = min(due, s.progress.Deadline)
 	}
 	if due == stop.Forever {
-		return s.watches.Wait()
+		return due
 	}
-	return min(due-now(), s.watches.Wait())
+	return due - now()
 }
 
 func (s *supervisor) keepTime() {

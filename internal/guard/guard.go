@@ -90,7 +90,7 @@ func (g *guard) serve(host *watch.Set) {
 	for {
 		fds = append(fds[:0], unix.PollFd{Fd: int32(unix.Stdin), Events: unix.POLLIN}, signals.PollFd())
 		fds = host.AppendFds(fds)
-		watch.Await(fds, min(host.Wait(), g.untilRefresh()))
+		host.Await(fds, g.untilRefresh())
 		if fds[0].Revents != 0 && !g.read() {
 			return
 		}

@@ -31,6 +31,9 @@ func (f File) Create(record *Record) error {
 		return errors.New("the record would be too large; shorten the --spare patterns")
 	}
 	create := func(dir int) error {
+		if publishUnnamed(dir, f.ID+recordSuffix, data) {
+			return nil
+		}
 		if err := writeAt(dir, f.ID+draftSuffix, unix.O_CREAT|unix.O_EXCL, data); err != nil {
 			_ = unix.Unlinkat(dir, f.ID+draftSuffix, 0)
 			return err

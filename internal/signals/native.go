@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SuspendWakesOnInput says that Suspend needs no SIGCONT from anyone in order
-// to notice input.
-const SuspendWakesOnInput = true
+// OwnHandler says that this build does without os/signal. Suspend then needs no
+// SIGCONT from anyone in order to notice input.
+const OwnHandler = true
 
 // action is the kernel's struct sigaction.
 type action struct {

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SuspendWakesOnInput says that Suspend needs no SIGCONT from anyone in order
-// to notice input.
-const SuspendWakesOnInput = false
+// OwnHandler says that this build does without os/signal. Suspend then needs no
+// SIGCONT from anyone in order to notice input.
+const OwnHandler = false
 
 // caught has a channel for the signals that must never be lost, and one for
 // the rest, because os/signal drops what does not fit.

@@ -8,7 +8,8 @@ import (
 	"strconv"
 )
 
-func openDescriptors() []int {
+// candidates lists the descriptors that may be open.
+func candidates([]int) []int {
 	// macOS's poll calls a device invalid, and only its /dev/fd is always true.
 	if runtime.GOOS != "darwin" {
 		return probeDescriptors()

@@ -18,7 +18,7 @@ func Release(keep ...int) {
 	if err == nil {
 		defer unix.Close(null)
 	}
-	for _, fd := range openDescriptors() {
+	for _, fd := range candidates(keep) {
 		if fd == unix.Stderr || slices.Contains(keep, fd) {
 			continue
 		}

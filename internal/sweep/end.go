@@ -54,24 +54,16 @@ func (s *Survey) End(ctx context.Context, grace time.Duration) ([]Result, error)
 	if len(s.Runs) > 0 {
 		s.drive(ctx, grace)
 	}
-	err := s.Prune()
-	finished := map[string]bool{}
+	var err error
 	for i := range results {
 		result := &results[i]
 		result.Killed, result.Left = result.ender.Killed, result.ender.Survivors()
 		result.Ended = max(max(result.Ended, result.ender.Signalled)-result.Left.Count, 0)
 		if result.Left.Count == 0 && len(result.shielded) == 0 {
-			finished[result.ID] = result.Spared == 0
-			err = errors.Join(err, result.forget())
+			err = errors.Join(err, s.forget(result.Run))
 		}
 	}
-	// A nested run that got SIGKILL could not remove its own record.
-	for _, entry := range s.all {
-		if slices.ContainsFunc(entry.Within, func(id string) bool { return finished[id] }) {
-			entry.RemoveUnlessWatched()
-		}
-	}
-	return results, err
+	return results, errors.Join(err, s.Prune())
 }
 
 func (s *Survey) drive(ctx context.Context, grace time.Duration) {

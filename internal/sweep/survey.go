@@ -55,6 +55,8 @@ type Survey struct {
 	obsolete []ledger.Entry // from another boot
 	all      []ledger.Entry
 	snapshot *tree.Snapshot
+	// emptied holds the forgotten runs of which nothing at all is left.
+	emptied map[string]bool
 }
 
 // Take surveys the runs whose records match.
@@ -62,7 +64,7 @@ func Take(match func(*ledger.Record) bool) (*Survey, error) {
 	if err := proc.Check(); err != nil {
 		return nil, fmt.Errorf("cannot read the process table: %w", err)
 	}
-	s := &Survey{}
+	s := &Survey{emptied: map[string]bool{}}
 	// The records come first, so that the table has every process they name.
 	s.all, s.Skipped, s.Refused = ledger.Read(ledger.Directories())
 	entries := s.ours(match)
@@ -186,18 +188,26 @@ func (s *Survey) Prune() error {
 	var err error
 	for _, run := range s.dead {
 		if len(run.tracked.Doubtful()) == 0 {
-			err = errors.Join(err, run.forget())
+			err = errors.Join(err, s.forget(run))
+		}
+	}
+	// A nested run that got SIGKILL could not remove its own record, and one in a
+	// PID namespace of its own is no survey's to judge.
+	for _, entry := range s.all {
+		if slices.ContainsFunc(entry.Within, func(id string) bool { return s.emptied[id] }) {
+			entry.RemoveUnlessWatched()
 		}
 	}
 	return err
 }
 
-func (r *Run) forget() error {
+func (s *Survey) forget(r *Run) error {
 	if r.cgroup != "" {
 		if err := r.cgroup.Remove(); err != nil {
 			return err
 		}
 	}
 	r.File.Remove()
+	s.emptied[r.ID] = r.ender.Each(func(*tree.Member) {}).Spared == 0
 	return nil
 }

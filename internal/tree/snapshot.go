@@ -18,6 +18,9 @@ type Snapshot struct {
 	byRun     map[string][]int
 	// runsOf spares later readings the environments that are known already.
 	runsOf map[proc.Identity][]string
+	// blanks counts the readings in a row that met a new process with no
+	// environment, which is how one looks in the middle of an exec.
+	blanks int
 	err    error
 }
 
@@ -29,12 +32,13 @@ func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since} }
 // not calm.
 func (s *Snapshot) Refresh() error {
 	table, err := proc.Table()
-	known := s.runsOf
+	known, blanks := s.runsOf, s.blanks
 	*s = Snapshot{
 		since: s.since, err: err, rows: make(map[int]proc.Info, len(table)),
 		children: map[int][]int{}, bySession: map[int][]int{},
 		byRun: map[string][]int{}, runsOf: map[proc.Identity][]string{},
 	}
+	now := proc.Now()
 	for _, info := range table {
 		s.rows[info.PID] = info
 		if info.Birth < s.since {
@@ -42,25 +46,33 @@ func (s *Snapshot) Refresh() error {
 		}
 		s.children[info.PPID] = append(s.children[info.PPID], info.PID)
 		s.bySession[info.SID] = append(s.bySession[info.SID], info.PID)
-		for _, run := range s.readRuns(info, known) {
+		runs, blank := s.readRuns(info, known)
+		if blank && now.Age(info.Identity) < settleTime {
+			s.blanks = blanks + 1
+		}
+		for _, run := range runs {
 			s.byRun[run] = append(s.byRun[run], info.PID)
 		}
 	}
 	return err
 }
 
-func (s *Snapshot) readRuns(info proc.Info, known map[proc.Identity][]string) []string {
+func (s *Snapshot) readRuns(info proc.Info, known map[proc.Identity][]string) (runs []string, blank bool) {
 	runs, found := known[info.Identity]
 	if !found && !info.Zombie {
-		environment, _ := proc.Environ(info.PID)
+		environment, err := proc.Environ(info.PID)
 		if len(environment) == 0 {
-			return nil // it may be in the middle of an exec, so ask again next time
+			return nil, err == nil // and ask again next time
 		}
 		runs = RunsIn(environment)
 	}
 	s.runsOf[info.Identity] = runs
-	return runs
+	return runs, false
 }
+
+// calm is false while an exec may be hiding a marker, but not for long, since
+// on a busy machine some stranger's always is.
+func (s *Snapshot) calm() bool { return s.blanks == 0 || s.blanks > 10 }
 
 // Find returns the row of that very process, which may be a zombie.
 func (s *Snapshot) Find(id proc.Identity) (proc.Info, bool) {

@@ -71,7 +71,7 @@ func (t *Tracked) Walk(visit func(*Member)) (calm bool) {
 			descend(info, nil)
 		}
 	}
-	return true
+	return t.snapshot.calm()
 }
 
 // hasParent checks the births too, as the table is not read in one instant.

@@ -13,11 +13,14 @@ import (
 
 // Await waits for a descriptor or for the time to pass. An early return is
 // harmless, as every caller checks for itself what is due.
-func Await(fds []unix.PollFd, wait time.Duration) {
+func Await(fds []unix.PollFd, wait time.Duration) { await(fds, wait, 0) }
+
+// await may repeat the wait for as long as our parent is that one, if not 0.
+func await(fds []unix.PollFd, wait time.Duration, parent int) {
 	if wait != stop.Forever {
 		wait = min(max(wait, 0), time.Hour)
 	}
-	if err := poll(fds, wait); err != nil && !errors.Is(err, unix.EINTR) {
+	if err := poll(fds, wait, parent); err != nil && !errors.Is(err, unix.EINTR) {
 		time.Sleep(time.Millisecond) // ENOMEM passes; spinning would not help it to
 	}
 }

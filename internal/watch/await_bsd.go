@@ -10,7 +10,7 @@ import (
 	"github.com/diewith/diewith/internal/stop"
 )
 
-func poll(fds []unix.PollFd, wait time.Duration) error {
+func poll(fds []unix.PollFd, wait time.Duration, _ int) error {
 	millis := -1
 	if wait != stop.Forever {
 		millis = int((wait + time.Millisecond - 1) / time.Millisecond)

@@ -15,31 +15,43 @@ import (
 // would be most of the cost of polling.
 const monitorPatience = 10 * time.Millisecond
 
-func poll(fds []unix.PollFd, wait time.Duration) error {
-	if wait == stop.Forever {
-		_, err := unix.Ppoll(fds, nil, nil)
-		return err
+func poll(fds []unix.PollFd, wait time.Duration, parent int) error {
+	var timeout *unix.Timespec
+	if wait != stop.Forever {
+		timeout = new(unix.NsecToTimespec(int64(wait)))
 	}
-	timeout := unix.NsecToTimespec(int64(wait))
 	if wait < monitorPatience {
-		_, err := unix.Ppoll(fds, &timeout, nil)
+		_, err := unix.Ppoll(fds, timeout, nil)
 		return err
 	}
-	if errno := longPpoll(fds, &timeout); errno != 0 {
+	if errno := longPpoll(fds, timeout, parent); errno != 0 {
 		return errno
 	}
 	return nil
 }
 
 // longPpoll tells the runtime that the call will block, so that its monitor goes
-// to sleep at once. The stack must not move between the three calls.
+// to sleep at once, and repeats the wait without waking it for as long as our
+// parent is that one. The stack must not move meanwhile.
 //
 //go:nosplit
 //go:norace
-func longPpoll(fds []unix.PollFd, timeout *unix.Timespec) syscall.Errno {
+func longPpoll(fds []unix.PollFd, timeout *unix.Timespec, parent int) (errno syscall.Errno) {
 	entersyscallblock()
-	_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL,
-		uintptr(unsafe.Pointer(unsafe.SliceData(fds))), uintptr(len(fds)), uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
+	for again := true; again; {
+		var ready uintptr
+		var left unix.Timespec // the kernel counts it down
+		limit := timeout
+		if timeout != nil {
+			left, limit = *timeout, &left
+		}
+		ready, _, errno = syscall.RawSyscall6(unix.SYS_PPOLL,
+			uintptr(unsafe.Pointer(unsafe.SliceData(fds))), uintptr(len(fds)), uintptr(unsafe.Pointer(limit)), 0, 0, 0)
+		if again = ready == 0 && errno == 0 && parent != 0; again {
+			now, _, _ := syscall.RawSyscall6(unix.SYS_GETPPID, 0, 0, 0, 0, 0, 0)
+			again = int(now) == parent
+		}
+	}
 	exitsyscall()
 	return errno
 }

@@ -34,6 +34,8 @@ type Set struct {
 	child   int
 	watches []watched
 	hint    Hint
+	// ownParent is not 0 if all there is to poll is getppid.
+	ownParent int
 	// interval is the time between polls, or 0 if pidfds make them needless.
 	// pause is the present one, which a hint shortens.
 	interval, pause time.Duration
@@ -62,6 +64,7 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 	if len(pids) == 0 {
 		return set, nil
 	}
+	onlyParent := len(pids) == 1 && plan.Targets[0].Role == Parent
 	set.interval = max(backstop, plan.PollInterval)
 	switch {
 	case plan.Backend == BPF:
@@ -73,10 +76,13 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 			return nil, Unavailable(BPF, err)
 		}
 	case set.startKqueue(pids):
-	case len(pids) == 1 && plan.Targets[0].Role == Parent && (plan.Backend == Pdeath || plan.Child != os.Getpid()):
+	case onlyParent && (plan.Backend == Pdeath || plan.Child != os.Getpid()):
 		// A signal reports the parent's death, or its own child does.
 	default:
 		set.interval = plan.PollInterval
+	}
+	if set.hint == nil && onlyParent && plan.Child == os.Getpid() {
+		set.ownParent = pids[0]
 	}
 	set.pause = set.interval
 	set.due = time.Now().Add(set.pause)
@@ -113,8 +119,16 @@ func (s *Set) AppendFds(fds []unix.PollFd) []unix.PollFd {
 	return fds
 }
 
-// Wait returns the time until the next poll.
-func (s *Set) Wait() time.Duration {
+// Await is the package's Await, cut short when the set must be polled.
+func (s *Set) Await(fds []unix.PollFd, wait time.Duration) {
+	if wait == stop.Forever && s.ownParent != 0 {
+		await(fds, s.interval, s.ownParent)
+	} else {
+		Await(fds, min(wait, s.untilDue()))
+	}
+}
+
+func (s *Set) untilDue() time.Duration {
 	if s.interval == 0 {
 		return stop.Forever
 	}
@@ -131,7 +145,7 @@ func (s *Set) Poll(fds []unix.PollFd) (dead Target, found bool) {
 		s.hint.Drain()
 		s.pause = time.Millisecond
 	case ready:
-	case s.Wait() > 0:
+	case s.untilDue() > 0:
 		return Target{}, false
 	default:
 		s.pause = min(2*s.pause, s.interval)

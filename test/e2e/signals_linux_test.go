@@ -2,15 +2,12 @@ package e2e
 
 import (
 	"fmt"
-	"runtime"
 	"syscall"
 	"testing"
 
+	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/test/testbed"
 )
-
-// ownHandler says that the build under test does not depend on os/signal.
-const ownHandler = !testbed.Portable && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
 
 func TestSignalsThatTheRuntimeWithholdsNeverKillDiewith(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGPROF, syscall.SIGPIPE, syscall.SIGXFSZ, 32, 33, 34, 35, 64} {
@@ -23,7 +20,7 @@ func TestSignalsThatTheRuntimeWithholdsNeverKillDiewith(t *testing.T) {
 			keeper.Signal(sig)
 			p.Signal(sig)
 			want := 128 + int(sig)
-			if !ownHandler && sig < 35 {
+			if !signals.OwnHandler && sig < 35 {
 				p.Signal(syscall.SIGTERM)
 				want = 143
 			}
@@ -42,7 +39,7 @@ func TestCommandGetsNoSigurgWhileOrphansAreReaped(t *testing.T) {
 	p := b.Start(wrap("-q", shell(script)...)...)
 	p.Expect("ready")
 	wantCount(t, p, "got-URG", 0)
-	if ownHandler {
+	if signals.OwnHandler {
 		p.Signal(syscall.SIGURG) // one from outside is the command's
 		p.Expect("got-URG")
 	}
