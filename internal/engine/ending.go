@@ -9,6 +9,7 @@ import (
 
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/internal/tree"
 )
@@ -25,6 +26,8 @@ type ending struct {
 	fresh  bool
 	pacer  tree.Pacer
 	census tree.Census
+	// resting says that SIGCHLD is off until the next pass.
+	resting bool
 }
 
 func (e *ending) reaped(pid int) {
@@ -59,6 +62,7 @@ func (s *supervisor) ender() *tree.Ender {
 	}
 	e.judge = tree.Judge{Reaper: s.adopts, Contained: s.plan.Cgroup != ""}
 	e.ender = tree.NewEnder(finder, s.config.Spare, s.command)
+	e.ender.Patience = min(s.config.Grace/10, 100*time.Millisecond)
 	return e.ender
 }
 
@@ -166,6 +170,9 @@ func (s *supervisor) pass() {
 	e := &s.ending
 	began := now()
 	ender := s.refresh()
+	// Being woken for each of a thousand deaths slows them all by a third. So
+	// SIGCHLD is off during a pass, and for as long as a crowd is dying.
+	signals.MuteChildren(true)
 	switch s.progress.State.Phase {
 	case stop.StoppingAll:
 		e.census = ender.AskAll(s.config.StopSignal)
@@ -176,6 +183,10 @@ func (s *supervisor) pass() {
 	}
 	event, found := e.judge.Verdict(e.census)
 	e.pacer.Passed(began, now(), e.census, e.judge.Unsure())
+	if e.resting = s.progress.State.Phase >= stop.StoppingAll && e.pacer.Rest(e.census, ender.Patience); !e.resting {
+		signals.MuteChildren(false)
+		s.mayReap = true
+	}
 	if !s.progress.State.CommandExited && !s.commandIsChild() && (s.command.PID == 0 || s.command.Gone()) {
 		s.onCommandExit()
 	}

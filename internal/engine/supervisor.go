@@ -104,7 +104,7 @@ func (s *supervisor) run() Outcome {
 		for _, arrival := range arrivals {
 			s.onOwnSignal(arrival)
 		}
-		if s.mayReap {
+		if s.mayReap || s.ending.resting {
 			s.reap()
 		}
 		s.keepTime()

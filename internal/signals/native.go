@@ -76,6 +76,15 @@ func CatchRest() {
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 }
 
+// MuteChildren turns SIGCHLD off, or on again. Children still become zombies.
+func MuteChildren(mute bool) {
+	if mute {
+		swapAction(unix.SIGCHLD, &action{handler: handlerDefault})
+	} else {
+		catch(unix.SIGCHLD)
+	}
+}
+
 // Suspend stops this process as job control would, until it is continued or
 // the socket has input.
 func Suspend(sig syscall.Signal, socket int) {

@@ -75,6 +75,9 @@ func catch(sig syscall.Signal) {
 	}
 }
 
+// MuteChildren does nothing, as the runtime's handler would run all the same.
+func MuteChildren(bool) {}
+
 // Suspend stops this process until it is continued, unless the socket has
 // input. It uses SIGSTOP, as os/signal cannot give a default action back.
 func Suspend(_ syscall.Signal, socket int) {

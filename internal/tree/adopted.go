@@ -20,6 +20,11 @@ func Descendants(outerSession int) Finder {
 
 type adopted struct{}
 
+// wideLevel is the size from which a level's dying members are not asked for
+// their children. That would take longer than their deaths do, and a later walk
+// finds what they leave or keep.
+const wideLevel = 64
+
 // Walk goes level by level. By the time it lists a level's children, the
 // signals that visit sent have ended many of the parents, and their orphans are
 // our own children, which need no proof.
@@ -44,6 +49,10 @@ func (adopted) Walk(visit func(*Member)) (calm bool) {
 	for len(next) > 0 {
 		level, next = next, nil
 		for _, parent := range level {
+			if parent.dying && len(level) > wideLevel {
+				calm = false
+				continue
+			}
 			if parent.pinned {
 				if _, exited := childState(parent.PID); exited {
 					calm = false

@@ -27,6 +27,9 @@ type Ender struct {
 	mark    proc.Mark
 	records map[int]record
 
+	// Patience is how long, from Begin, the children of a wide level may have to
+	// wait for their signal.
+	Patience time.Duration
 	// Signalled counts the processes that have had a signal.
 	Signalled int
 	// Killed names those that needed SIGKILL.
@@ -108,7 +111,9 @@ func (e *Ender) KillWith(pids []int, kill func() error) {
 // AskAll asks everyone who has not been asked, apart from clean-up work whose
 // parent lives.
 func (e *Ender) AskAll(sig syscall.Signal) Census {
+	early := time.Since(e.began) < e.Patience
 	return e.pass(func(member *Member) (fresh bool) {
+		member.dying = early
 		return !e.recordOf(member).asked && !e.exempt(member) && e.Ask(member, sig) == nil
 	})
 }
@@ -117,7 +122,8 @@ func (e *Ender) AskAll(sig syscall.Signal) Census {
 func (e *Ender) KillAll() Census {
 	return e.pass(func(member *Member) (fresh bool) {
 		fresh = !e.recordOf(member).killed
-		return e.Kill(member) == nil && fresh
+		member.dying = e.Kill(member) == nil && fresh
+		return member.dying
 	})
 }
 

@@ -38,6 +38,8 @@ type Member struct {
 	session int
 	// late is likewise the finder's word that it was born during the stop.
 	late bool
+	// dying is the visitor's word that it has just been told to exit.
+	dying bool
 
 	info     proc.Info
 	infoRead bool

@@ -13,6 +13,7 @@ type Pacer struct {
 	ended, cost time.Duration
 	gap         time.Duration
 	immediate   bool
+	resting     bool
 }
 
 const (
@@ -27,7 +28,7 @@ func (p *Pacer) Due() time.Duration {
 	switch {
 	case p.immediate, p.gap == 0 && p.cost < cheapPass:
 		return 0
-	case p.gap == longestGap:
+	case p.gap == longestGap && !p.resting:
 		return p.ended + max(p.gap, 10*p.cost)
 	}
 	return p.ended + max(p.gap, p.cost)
@@ -47,12 +48,23 @@ func (p *Pacer) IdleDue(started time.Duration) time.Duration {
 // Restart makes a pass due now.
 func (p *Pacer) Restart() { p.immediate, p.gap = true, 0 }
 
+// Rest puts the next pass off while a crowd dies, for at most limit, and reports
+// whether it did. Looking on would only take a processor from them.
+func (p *Pacer) Rest(census Census, limit time.Duration) bool {
+	const perDeath = 25 * time.Microsecond
+	if census.Live <= wideLevel || census.Calm && census.Fresh == 0 {
+		return false
+	}
+	p.resting, p.gap = true, max(min(time.Duration(census.Live)*perDeath, limit), shortestGap)
+	return true
+}
+
 // Hurry says that a process has died, and may have left orphans.
 func (p *Pacer) Hurry() { p.gap = 0 }
 
 // Passed records a pass. again asks for the next one at once.
 func (p *Pacer) Passed(began, ended time.Duration, census Census, again bool) {
-	p.ended, p.cost, p.immediate = ended, ended-began, again
+	p.ended, p.cost, p.immediate, p.resting = ended, ended-began, again, false
 	p.gap = min(max(2*p.gap, shortestGap), longestGap)
 	if census.Fresh > 0 || !census.Calm {
 		p.gap = shortestGap
