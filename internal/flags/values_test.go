@@ -10,9 +10,9 @@ import (
 func TestGrace(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"2": 2 * time.Second, "2.5": 2500 * time.Millisecond, ".5": 500 * time.Millisecond, "500ms": 500 * time.Millisecond,
-		"0": 0, "1m30s": 90 * time.Second, " 3\r": 3 * time.Second, "none": stop.Forever, "None": stop.Forever,
+		"0": 0, "1m30s": 90 * time.Second, "none": stop.Forever, "None": stop.Forever,
 	} {
-		if got, err := Grace(value); got != want || err != nil {
+		if got, err := Grace(" " + value + "\r"); got != want || err != nil {
 			t.Errorf("Grace(%q) = %s, %v", value, got, err)
 		}
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 func TestParse(t *testing.T) {
-	good := map[string]syscall.Signal{"TERM": 15, "sigterm": 15, "SigTerm": 15, "15": 15, " HUP\n": 1, "0": 0}
+	good := map[string]syscall.Signal{"TERM": 15, "sigterm": 15, "SigTerm": 15, "15": 15, "HUP": 1, "0": 0}
 	if runtime.GOOS == "linux" {
 		good["RTMIN"], good["SIGRTMIN+3"], good["rtmax-1"], good["64"] = 34, 37, 63, 64
 	}
 	for word, want := range good {
-		if got, err := Parse(word); got != want || err != nil {
+		if got, err := Parse(" " + word + "\n"); got != want || err != nil {
 			t.Errorf("Parse(%q) = %d, %v", word, got, err)
 		}
 	}

@@ -3,10 +3,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -80,51 +77,15 @@ func describeShapes(passed []string, of int) string {
 
 // run returns an error only if the case could not be judged.
 func (t *trial) run() error {
-	var outcome caseOutcome
-	outcome.guard(func() {
-		bed := testbed.New(&outcome)
+	failures := testbed.Attempt(func(attempt testbed.T) {
+		bed := testbed.New(attempt)
 		bed.Patience = casePatience
 		bed.RunCase("", t.wrapper.prefix, t.shape, t.way)
 		t.passed = true
 	})
 	// Any other failure, such as a tree that never started, is not the wrapper's.
-	if len(outcome.failures) == 1 && strings.Contains(outcome.failures[0].Error(), "are still running") {
-		outcome.failures = nil
-	}
-	for _, cleanup := range slices.Backward(outcome.cleanups) {
-		outcome.guard(cleanup)
-	}
-	if err := errors.Join(outcome.failures...); err != nil {
-		return fmt.Errorf("%s, %s, %s: %w", t.wrapper.name, t.shape.Name, t.way, err)
+	if len(failures) > 1 || len(failures) == 1 && !strings.Contains(failures[0], "are still running") {
+		return fmt.Errorf("%s, %s, %s: %s", t.wrapper.name, t.shape.Name, t.way, strings.Join(failures, "\n"))
 	}
 	return nil
-}
-
-// caseOutcome is a testbed.T that gathers failures instead of printing them.
-type caseOutcome struct {
-	failures []error
-	cleanups []func()
-}
-
-// guard calls step on a goroutine that Fatalf may end.
-func (*caseOutcome) guard(step func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		step()
-	}()
-	<-done
-}
-
-func (*caseOutcome) Helper() {}
-
-func (o *caseOutcome) Cleanup(cleanup func()) { o.cleanups = append(o.cleanups, cleanup) }
-
-func (o *caseOutcome) Errorf(format string, args ...any) {
-	o.failures = append(o.failures, fmt.Errorf(format, args...))
-}
-
-func (o *caseOutcome) Fatalf(format string, args ...any) {
-	o.Errorf(format, args...)
-	runtime.Goexit()
 }

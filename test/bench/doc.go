@@ -60,6 +60,9 @@
 // after another, that each fork and exit, and it exits once /proc shows that the
 // last orphan has been reaped; 5 rounds.
 //
+// million: the command makes a million children of the keeper, with CLONE_PARENT,
+// that exit at once, and reads the keeper's RssAnon after each tenth; one run.
+//
 // signal: as PID 1. The command sends SIGUSR1 to the wrapper, and times its return
 // to sigtimedwait; 10 rounds of 100 signals, 1 ms apart.
 //

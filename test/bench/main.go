@@ -31,6 +31,7 @@ var figures = []figure{
 	{"memory", "PSS per tree, with 50 trees running", (*bench).memory},
 	{"idle", "wake-ups in 10 idle seconds", (*bench).idle},
 	{"orphans", "reaping 10,000 orphans as PID 1", (*bench).orphans},
+	{"million", "the keeper's memory while a million orphans are reaped", (*bench).million},
 	{"signal", "forwarding a signal as PID 1", (*bench).signal},
 	{"guard", "the guard's PSS per tree, with 100 trees", (*bench).guard},
 	{"crowd", "a stop among 10,000 unrelated processes", (*bench).crowd},

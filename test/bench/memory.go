@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,6 +45,32 @@ func (b *bench) guard() error {
 	b.report(row{
 		table: peersTable, label: fmt.Sprintf("Memory (PSS) per tree, with %d trees and one `diewith guard`", trees),
 		unit: inKilobytes, columns: columns, results: sizes, target: withinPeer(1, tini, sizes),
+	})
+	return nil
+}
+
+func (b *bench) million() error {
+	n := scaled(b, 1000000)
+	ours := b.only(func(w wrapper) bool { return w.ours })
+	early, late := results{}, results{}
+	for _, w := range ours {
+		printed, err := output(w.wrap(b.workload, "flood", strconv.Itoa(n))...)
+		if err != nil {
+			return err
+		}
+		sizes := strings.Fields(string(printed))
+		first, firstErr := strconv.ParseFloat(sizes[0], 64)
+		last, lastErr := strconv.ParseFloat(sizes[len(sizes)-1], 64)
+		if err := errors.Join(firstErr, lastErr); err != nil {
+			return err
+		}
+		early[w.name], late[w.name] = samples{first}, samples{last}
+	}
+	const label = "The keeper's private memory after %s orphans"
+	b.report(row{table: scaleTable, label: fmt.Sprintf(label, thousands(n/10)), unit: inKilobytes, columns: ours, results: early})
+	b.report(row{
+		table: scaleTable, label: fmt.Sprintf(label, thousands(n)), unit: inKilobytes, columns: ours, results: late,
+		target: withinOwn(1.1, "that after a tenth (flat)", early),
 	})
 	return nil
 }

@@ -20,13 +20,21 @@ func TestSignalsThatTheRuntimeWithholdsNeverKillDiewith(t *testing.T) {
 			keeper.Signal(sig)
 			p.Signal(sig)
 			want := 128 + int(sig)
-			if !signals.OwnHandler && sig < 35 {
+			if !signals.OwnHandler && sig < 35 || ignoredByChildren(b, sig) {
 				p.Signal(syscall.SIGTERM)
 				want = 143
 			}
 			wantSilentExit(t, p.Finish(), want)
 		})
 	}
+}
+
+// ignoredByChildren is true of signal 32 under make, for one.
+func ignoredByChildren(b *testbed.Bed, sig syscall.Signal) bool {
+	var mask uint64
+	_, err := fmt.Sscanf(b.Run("grep", "SigIgn", "/proc/self/status").Stdout, "SigIgn: %x", &mask)
+	b.Check(err)
+	return mask&(1<<(sig-1)) != 0
 }
 
 func TestCommandGetsNoSigurgWhileOrphansAreReaped(t *testing.T) {

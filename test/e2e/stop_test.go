@@ -205,3 +205,13 @@ func TestNestedRunCannotExtendTheOuterDeadline(t *testing.T) {
 	wantExit(t, p.Finish(), 137)
 	wantNoRecords(t, b)
 }
+
+func TestChildrenOfAWideLevelStillGetSigterm(t *testing.T) {
+	// A stop puts off looking below so many, and must not do so for too long.
+	script := "times 70 [ spawn [ ignore TERM say ready hold ] ] spawn [ ignore TERM spawn [ on TERM [ say asked exit 0 ] say ready hold ] hold ] hold"
+	b := newBed(t)
+	p := b.Start(wrap(longGrace, act(script)...)...)
+	p.ExpectN("ready", 71)
+	p.Signal(syscall.SIGTERM)
+	p.Expect("asked")
+}

@@ -19,14 +19,13 @@ import (
 
 // sameAsDirect runs a command after some shell, directly and wrapped, and wants
 // the same output of both.
-func sameAsDirect(t *testing.T, b *testbed.Bed, flags, before string, command ...string) string {
+func sameAsDirect(t *testing.T, b *testbed.Bed, flags, before string, command ...string) {
 	t.Helper()
 	script := before + `; exec "$@"`
 	direct, wrapped := b.Run(shell(script, command...)...), b.Run(shell(script, wrap(flags, command...)...)...)
 	if direct != wrapped || direct.Stdout == "" {
 		t.Errorf("direct:\n%+v\nwrapped:\n%+v", direct, wrapped)
 	}
-	return wrapped.Stdout
 }
 
 func TestArgumentsSurvive(t *testing.T) {
@@ -210,5 +209,27 @@ func TestStatusIsNeverLostToAnOrphan(t *testing.T) {
 	loop := fmt.Sprintf(`i=0; while [ $i -lt %d ]; do "$@"; s=$?; [ $s = 7 ] || echo $s; i=$((i+1)); done; echo $i`, rounds)
 	if result := b.Run(shell(loop, wrap("-q", shell("true & exit 7")...)...)...); result.Stdout != fmt.Sprintln(rounds) {
 		t.Errorf("statuses other than 7, and the count:\n%s", result.Stdout)
+	}
+}
+
+func TestHighAndPathDescriptorsAreReleasedToo(t *testing.T) {
+	testbed.OnlyLinux(t)
+	b := newBed(t)
+	const openPath = 0x200000 // O_PATH, which poll takes for a closed descriptor
+	fd, err := syscall.Open(b.Dir, openPath|syscall.O_CLOEXEC, 0)
+	b.Check(err)
+	dir := os.NewFile(uintptr(fd), b.Dir)
+	defer dir.Close()
+	cmd := b.Command(wrap("", act(alive)...)...)
+	cmd.ExtraFiles = make([]*os.File, 500)
+	cmd.ExtraFiles[0], cmd.ExtraFiles[499] = dir, dir
+	p := b.StartCommand(cmd)
+	command := p.Expect("ready")
+	holds := func(pid, fd int) bool {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+		return target == b.Dir
+	}
+	for _, fd := range []int{5, 504} {
+		b.Eventually("diewith lets go", func() bool { return holds(command.PID, fd) && !holds(command.PPID, fd) && !holds(p.PID, fd) })
 	}
 }

@@ -33,18 +33,9 @@ type screen struct {
 
 func onTerminal(t *testing.T, b *testbed.Bed, cmd *exec.Cmd) *screen {
 	t.Helper()
-	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	b.Check(err)
+	master, slave := b.OpenTerminal()
 	s := &screen{t: t, bed: b, master: master}
-	var number int
-	s.control(func(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0) })
-	s.control(func(fd int) (err error) {
-		number, err = unix.IoctlGetInt(fd, unix.TIOCGPTN)
-		return err
-	})
 	s.resize(24, 80)
-	slave, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	b.Check(err)
 	defer slave.Close()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
 	cmd.Env = append(cmd.Env, "TERM=vt100", "HOME="+b.Dir)

@@ -6,6 +6,7 @@
 //   time PROGRAM...             print the nanoseconds from its exec to its exit
 //   time-pid1 PROGRAM...        the same, as PID 1 with a /proc of its own
 //   orphans COUNT               leave orphans to PID 1, and wait until they are reaped
+//   flood COUNT                 give our parent children to reap; print its memory after each tenth
 //   signals COUNT               print each round trip of a signal through PID 1
 //   churn COUNT                 run short-lived processes, and print how long it took
 //   exit
@@ -133,6 +134,33 @@ static void orphans(int count) {
 		usleep(100);
 }
 
+static int exit_at_once(void *unused) { return unused != NULL; }
+
+static long long parent_memory(void) {
+	char path[64], line[256];
+	long long kilobytes = -1;
+	snprintf(path, sizeof path, "/proc/%d/status", getppid());
+	FILE *status = fopen(path, "r");
+	while (status != NULL && fgets(line, sizeof line, status) != NULL && sscanf(line, "RssAnon: %lld", &kilobytes) != 1) {
+	}
+	if (kilobytes < 0)
+		errx(1, "no RssAnon in %s", path);
+	fclose(status);
+	return kilobytes * 1024;
+}
+
+// CLONE_PARENT makes what adoption would, at a fraction of the cost.
+static void flood(int count) {
+	static char stack[1 << 14];
+	for (int made = 1; made <= count; made++) {
+		while (clone(exit_at_once, stack + sizeof stack, CLONE_PARENT | CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) < 0)
+			if (errno != EAGAIN)
+				err(1, "clone");
+		if (made % (count / 10) == 0)
+			printf("%lld\n", parent_memory());
+	}
+}
+
 static void signals(int count) {
 	if (getppid() != 1)
 		errx(1, "the parent is not PID 1");
@@ -173,6 +201,8 @@ int main(int argc, char **argv) {
 		time_program(argv + 2, 1);
 	else if (strcmp(role, "orphans") == 0 && argc == 3)
 		orphans(atoi(argv[2]));
+	else if (strcmp(role, "flood") == 0 && argc == 3)
+		flood(atoi(argv[2]));
 	else if (strcmp(role, "signals") == 0 && argc == 3)
 		signals(atoi(argv[2]));
 	else if (strcmp(role, "churn") == 0 && argc == 3)
