@@ -79,7 +79,7 @@ func (f *front) start(config *Config, hooks Hooks, hasTerminal bool) error {
 	f.adopts = platform.AdoptOrphans() == nil && !tree.HasChildren()
 
 	spawn.Inheritable(f.log.Fd())
-	f.plan.Keeper.PID, f.link, err = f.plan.Config.spawnSelf(keeperName, attr)
+	f.plan.Keeper.PID, f.link, err = f.plan.spawnSelf(keeperName, attr)
 	if err != nil && config.Contain == PIDNamespace {
 		return unavailable(PIDNamespace, fmt.Errorf("%w; %s", err, pidns.Remedy))
 	} else if err != nil {

@@ -28,7 +28,7 @@ type gateOrder struct {
 }
 
 func (s *supervisor) launchThroughGate(attr *syscall.SysProcAttr, leaveSession bool) (code int, _ error) {
-	pid, gate, err := s.config.spawnSelf(gateName, attr)
+	pid, gate, err := s.plan.spawnSelf(gateName, attr)
 	if err != nil && s.plan.Cgroup != "" {
 		return spawn.ExitFailure, unavailable(Cgroup, fmt.Errorf("%w; it needs clone3, which some seccomp profiles refuse", err))
 	} else if err != nil {

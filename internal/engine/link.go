@@ -33,7 +33,8 @@ func inheritLink(fd int) *link {
 }
 
 // spawnSelf runs this binary again under a name, with a link to it.
-func (c *Config) spawnSelf(name string, attr *syscall.SysProcAttr) (pid int, _ *link, err error) {
+func (p *plan) spawnSelf(name string, attr *syscall.SysProcAttr) (pid int, _ *link, err error) {
+	c := &p.Config
 	if c.Executable == "" {
 		if c.Executable, err = proc.Executable(); err != nil {
 			return 0, nil, err
@@ -47,7 +48,7 @@ func (c *Config) spawnSelf(name string, attr *syscall.SysProcAttr) (pid int, _ *
 	defer unix.Close(ends[1])
 	near := inheritLink(ends[0])
 	pid, err = syscall.ForkExec(c.Executable, []string{name, strconv.Itoa(ends[1])},
-		&syscall.ProcAttr{Env: helperEnvironment(), Files: standardFiles(), Sys: attr})
+		&syscall.ProcAttr{Env: p.helperEnvironment(), Files: standardFiles(), Sys: attr})
 	if err != nil {
 		near.close()
 		return 0, nil, fmt.Errorf("cannot start %s: %w", name, err)

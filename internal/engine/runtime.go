@@ -22,9 +22,10 @@ const processors = 2
 // runtimeVariables are meant for the command, if it is written in Go.
 var runtimeVariables = [...]string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOTRACEBACK"}
 
-// helperEnvironment is the environment of a keeper or a gate.
-func helperEnvironment() []string {
-	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// helperEnvironment is the environment of a keeper or a gate. It has the run's
+// marker, so that a command which has yet to exec can be found by it too.
+func (p *plan) helperEnvironment() []string {
+	return append(slices.DeleteFunc(slices.Clone(p.Environment), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(runtimeVariables[:], name)
 	}), "GOMAXPROCS=2")

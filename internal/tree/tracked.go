@@ -128,7 +128,7 @@ func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
 // admit adds a process with its children, and with its session if it leads
 // one, since a session can only be inherited.
 func (t *Tracked) admit(info proc.Info) {
-	if _, known := t.members[info.PID]; known || info.PID <= 1 {
+	if _, known := t.members[info.PID]; known || info.PID <= 1 || t.isKeeper(info) {
 		return
 	}
 	t.members[info.PID] = info
@@ -136,6 +136,11 @@ func (t *Tracked) admit(info proc.Info) {
 	if info.SID == info.PID {
 		t.admitAll(t.snapshot.bySession[info.PID], info.Birth)
 	}
+}
+
+// isKeeper is needed because the keeper carries the marker too.
+func (t *Tracked) isKeeper(info proc.Info) bool {
+	return info.PID == t.evidence.Keeper.PID && proc.SameBirth(info.Birth, t.evidence.Keeper.Birth)
 }
 
 // markerCounts is cautious because the marker is no proof of descent: a tmux
@@ -189,7 +194,7 @@ func (t *Tracked) Doubtful() []*Member {
 	var doubtful []*Member
 	for _, pid := range slices.Compact(suspects) {
 		info := t.snapshot.rows[pid]
-		if _, member := t.members[pid]; !member && !info.Zombie {
+		if _, member := t.members[pid]; !member && !info.Zombie && !t.isKeeper(info) {
 			doubtful = append(doubtful, &Member{PID: pid, info: info, infoRead: true})
 		}
 	}
