@@ -16,8 +16,8 @@ import (
 )
 
 func runKeeper(front *link, hooks Hooks) Outcome {
+	setProcessName(keeperName) // while we are still on the first thread
 	catchErr := signals.Catch()
-	setProcessName(keeperName)
 	reserveThreads()
 	var (
 		p     plan
