@@ -127,7 +127,7 @@ func (p Process) sleepUntilExit(ctx context.Context, interval time.Duration) (go
 	if err != nil {
 		return false
 	}
-	defer n.Close()
+	defer func() { _ = n.Close() }()
 	// The end of ctx reaches the kqueue as the hang-up of a pipe.
 	done, cancel, err := os.Pipe()
 	if err != nil {

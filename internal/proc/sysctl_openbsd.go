@@ -67,7 +67,7 @@ func fillVector(pid, selector int, buf []byte) ([]string, error) {
 	pinner.Pin(&size)
 	pinner.Pin(&buf[0])
 	base := uintptr(unsafe.Pointer(&buf[0]))
-	_, _, errno := unix.Syscall6(unix.SYS_SYSCTL, uintptr(unsafe.Pointer(&mib)), uintptr(len(mib)),
+	_, _, errno := unix.Syscall6(unix.SYS_SYSCTL, uintptr(unsafe.Pointer(&mib)), uintptr(len(mib)), //nolint:staticcheck // Go sends this one call through libc
 		base, uintptr(unsafe.Pointer(&size)), 0, 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("sysctl kern.procargs", errno)

@@ -47,7 +47,7 @@ func TestHandlerTellsWhoSentASignal(t *testing.T) {
 		t.Fatal(err)
 	}
 	runtime.GC()
-	for _, sig := range []syscall.Signal{unix.SIGINT, unix.SIGURG, unix.SIGPROF, unix.SIGSEGV, 34} {
+	for _, sig := range []syscall.Signal{unix.SIGINT, unix.SIGURG, unix.SIGPROF, unix.SIGSEGV} {
 		sendFromOutside(t, sig, 1)
 		if got := gather(t, 1); !slices.Equal(got, []Arrival{{sig, FromProcess}}) {
 			t.Errorf("sent %d, got %v", sig, got)

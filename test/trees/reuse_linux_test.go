@@ -115,7 +115,7 @@ func TestGuardRefusesTheHostsGroupItsOwnAndEveryones(t *testing.T) {
 		_, bystander := b.server(obedient)
 		_, server := b.server(obedient)
 		host := b.startGuard(act("launch-detached wait say outlived hold", guardLine("--parent-pgid %PID")...))
-		for _, group := range []int{host.PID, host.Expect("launched").PID, 0, 1, -1, 1<<32 + 1, server.PID} {
+		for _, group := range []any{host.PID, host.Expect("launched").PID, 0, 1, -1, int64(1<<32 + 1), server.PID} {
 			host.tell("register %d\n", group)
 		}
 		b.Check(host.requests.Close())
