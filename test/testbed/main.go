@@ -73,6 +73,7 @@ func supervise() (code int, _ error) {
 	_ = subreaper.Enable() // without one, only each Bed's own check is left
 	wake := make(chan os.Signal, 8)
 	signal.Notify(wake, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
+	stopPassingOnIgnoredSignals()
 	self, err := os.Executable()
 	if err != nil {
 		return 1, err
@@ -90,6 +91,16 @@ func supervise() (code int, _ error) {
 		if change.PID == 0 && <-wake != syscall.SIGCHLD {
 			_ = worker.Process.Kill()
 		}
+	}
+}
+
+// stopPassingOnIgnoredSignals keeps nohup, or a shell's $(...), from changing
+// what the tests see. A child inherits "ignored", but not "caught".
+func stopPassingOnIgnoredSignals() {
+	dropped := make(chan os.Signal, 1)
+	signal.Notify(dropped, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(dropped, syscall.SIGHUP)
 	}
 }
 
