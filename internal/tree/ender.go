@@ -26,6 +26,7 @@ type Ender struct {
 	began   time.Time
 	mark    proc.Mark
 	records map[int]record
+	storm   storm
 
 	// Patience is how long, from Begin, the children of a wide level may have to
 	// wait for their signal.
@@ -37,8 +38,8 @@ type Ender struct {
 }
 
 type record struct {
-	birth                 proc.Birth // 0 if it was never read
-	asked, killed, denied bool
+	birth                         proc.Birth // 0 if it was never read
+	asked, frozen, killed, denied bool
 }
 
 // Census is what one pass found.
@@ -75,39 +76,6 @@ func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
 	return err
 }
 
-// Kill gives one process SIGKILL.
-func (e *Ender) Kill(member *Member) error {
-	first := !e.recordOf(member).killed
-	var name string
-	if first && e.Killed.hasRoom() {
-		name = member.String() // while there is still something to read
-	}
-	err := member.Signal(unix.SIGKILL)
-	e.note(member, err, record{asked: true, killed: err == nil})
-	if first && err == nil {
-		e.Killed.add(name)
-	}
-	return err
-}
-
-// KillWith has the kernel kill a set of processes at once, and counts them as
-// killed. The PIDs are used for nothing but the report.
-func (e *Ender) KillWith(pids []int, kill func() error) {
-	for _, pid := range pids {
-		member := &Member{PID: pid}
-		if e.recordOf(member).killed {
-			continue
-		}
-		var name string
-		if e.Killed.hasRoom() {
-			name = member.String()
-		}
-		e.Killed.add(name)
-		e.note(member, nil, record{asked: true, killed: true})
-	}
-	_ = kill() // whatever survives shows in the next pass
-}
-
 // AskAll asks everyone who has not been asked, apart from clean-up work whose
 // parent lives.
 func (e *Ender) AskAll(sig syscall.Signal) Census {
@@ -115,15 +83,6 @@ func (e *Ender) AskAll(sig syscall.Signal) Census {
 	return e.pass(func(member *Member) (fresh bool) {
 		member.dying = early
 		return !e.recordOf(member).asked && !e.exempt(member) && e.Ask(member, sig) == nil
-	})
-}
-
-// KillAll gives everyone SIGKILL.
-func (e *Ender) KillAll() Census {
-	return e.pass(func(member *Member) (fresh bool) {
-		fresh = !e.recordOf(member).killed
-		member.dying = e.Kill(member) == nil && fresh
-		return member.dying
 	})
 }
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -40,6 +42,7 @@ func (s *script) playNative(verb string) bool {
 		if check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit)); limit.Cur > 5000 || os.Getuid() == 0 {
 			check(errors.New("a storm needs an ordinary user, and a low limit on processes"))
 		}
+		reserveThreads()
 		storm()
 	case "childless":
 		for err := error(nil); !errors.Is(err, unix.ECHILD); {
@@ -52,6 +55,22 @@ func (s *script) playNative(verb string) bool {
 		return false
 	}
 	return true
+}
+
+// reserveThreads leaves the runtime idle threads, as it aborts if it cannot start one.
+func reserveThreads() {
+	const spare = 3
+	var holding, released sync.WaitGroup
+	holding.Add(spare)
+	for range spare {
+		released.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			holding.Done()
+			holding.Wait()
+		})
+	}
+	released.Wait()
 }
 
 func deny(call string, errno unix.Errno) {

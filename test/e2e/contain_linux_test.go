@@ -66,23 +66,12 @@ func TestPIDNamespaceStopsAsAnOrdinaryRunDoes(t *testing.T) {
 	wantExit(t, p.Finish(), 137, "SIGKILL was needed")
 }
 
-// killBoth leaves neither of diewith's processes a chance to act.
-func killBoth(front testbed.Pinned) {
-	keeper := front.Keeper()
-	for _, process := range []testbed.Pinned{front, keeper} {
-		process.Signal(syscall.SIGSTOP)
-		process.AwaitStopped(true)
-	}
-	keeper.Signal(syscall.SIGKILL)
-	front.Signal(syscall.SIGKILL)
-}
-
 func TestKernelEndsThePIDNamespaceWhenBothProcessesAreKilled(t *testing.T) {
 	b := newBed(t).AsOrdinaryUser()
 	requireContainment(t, b, "pidns")
 	p := b.Start(wrap("--contain pidns", act("ignore TERM daemon [ ignore TERM spawn [ hop ] say ready hold ] hold")...)...)
 	p.Expect("ready")
-	killBoth(b.Pin(p.PID))
+	b.Pin(p.PID).Crash()
 	if result := p.Finish(); result.Signal != syscall.SIGKILL {
 		t.Errorf("diewith ended with %+v", result)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -104,6 +105,38 @@ func TestBoundedForkStormEnds(t *testing.T) {
 	p.Expect("refused")
 	p.Signal(syscall.SIGTERM)
 	wantExit(t, p.Finish(), 137, "SIGKILL was needed")
+}
+
+func TestBoundedForkStormOfAnotherUserEndsInACgroup(t *testing.T) {
+	b := faultBed(t)
+	if b == nil {
+		return
+	}
+	requireContainment(t, b, "cgroup")
+	storm := append(ownUser(t, b, 1000), act("storm")...)
+	b.Check(os.Chown(b.Dir, 0, 0))
+	p := b.Start(wrap("--contain cgroup --grace 100ms", storm...)...)
+	p.Expect("refused")
+	p.Signal(syscall.SIGTERM)
+	wantExit(t, p.Finish(), 137, "SIGKILL was needed")
+}
+
+// With no subreaper to hold the dead, each death frees a place for the storm.
+func TestSweepEndsABoundedForkStorm(t *testing.T) {
+	b := faultBed(t)
+	if b == nil {
+		return
+	}
+	limited := ownUser(t, b, 1000)
+	p := b.Start(slices.Concat(limited, wrap("", act("say ready line storm")...))...)
+	p.Expect("ready")
+	b.Pin(p.PID).Crash()
+	p.Send("")
+	p.Expect("refused")
+	sameUser := limited[:len(limited)-2]
+	wantSilentExit(t, b.Run(slices.Concat(sameUser, []string{testbed.Diewith(), "sweep", "--grace", "100ms"})...), 0)
+	p.Finish()
+	wantNoRecords(t, b)
 }
 
 func TestStopCompletesWithAFullDiskUnderTheLogAndTheLedger(t *testing.T) {

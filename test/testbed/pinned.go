@@ -61,6 +61,18 @@ func (p Pinned) Keeper() Pinned {
 	return Pinned{}
 }
 
+// Crash kills a front and its keeper, and gives neither time to act.
+func (p Pinned) Crash() {
+	p.bed.t.Helper()
+	keeper := p.Keeper()
+	p.Signal(syscall.SIGSTOP)
+	p.AwaitStopped(true)
+	keeper.Signal(syscall.SIGKILL)
+	keeper.AwaitGone()
+	p.Signal(syscall.SIGKILL)
+	p.AwaitGone()
+}
+
 // AwaitGone waits for the process to exit.
 func (p Pinned) AwaitGone() {
 	p.bed.t.Helper()

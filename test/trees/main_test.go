@@ -79,14 +79,8 @@ func (b bed) awaitRun(p *testbed.Process, front, ready int) run {
 	return r
 }
 
-// crash kills both of diewith's processes, and gives neither time to act.
 func (r run) crash() run {
-	r.front.Signal(syscall.SIGSTOP)
-	r.front.AwaitStopped(true)
-	r.keeper.Signal(syscall.SIGKILL)
-	r.keeper.AwaitGone()
-	r.front.Signal(syscall.SIGKILL)
-	r.front.AwaitGone()
+	r.front.Crash()
 	return r
 }
 
