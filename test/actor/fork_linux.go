@@ -81,13 +81,18 @@ func orphans(count int) {
 	}
 }
 
-// storm needs RLIMIT_NPROC to bound it.
+// storm forks in a child, which has this limit on processes.
 //
 //go:nosplit
-func storm() {
+func storm(limit *unix.Rlimit) {
 	refused := [...]byte{'r', 'e', 'f', 'u', 's', 'e', 'd', '\n'}
 	dropHandlers(handlerIgnore)
 	setHandler(unix.SIGCHLD, handlerIgnore)
+	if inChild, _ := fork(0); !inChild {
+		pause(unix.Timespec{Sec: 300})
+		exit()
+	}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NPROC, uintptr(unsafe.Pointer(limit)), 0, 0, 0)
 	reporter := true
 	for waits := 0; waits < 1000; {
 		inChild, forked := fork(0)

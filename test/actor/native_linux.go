@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"unsafe"
 
@@ -39,11 +37,12 @@ func (s *script) playNative(verb string) bool {
 		orphans(must(strconv.Atoi(s.word())))
 	case "storm":
 		var limit unix.Rlimit
-		if check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit)); limit.Cur > 5000 || os.Getuid() == 0 {
+		if check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit)); limit.Max > 5000 || os.Getuid() == 0 {
 			check(errors.New("a storm needs an ordinary user, and a low limit on processes"))
 		}
-		reserveThreads()
-		storm()
+		// The storm gets the soft limit, so that our runtime can still start threads.
+		check(unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit.Max, Max: limit.Max}))
+		storm(&limit)
 	case "childless":
 		for err := error(nil); !errors.Is(err, unix.ECHILD); {
 			_, err = unix.Wait4(-1, nil, 0, nil)
@@ -55,22 +54,6 @@ func (s *script) playNative(verb string) bool {
 		return false
 	}
 	return true
-}
-
-// reserveThreads leaves the runtime idle threads, as it aborts if it cannot start one.
-func reserveThreads() {
-	const spare = 3
-	var holding, released sync.WaitGroup
-	holding.Add(spare)
-	for range spare {
-		released.Go(func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			holding.Done()
-			holding.Wait()
-		})
-	}
-	released.Wait()
 }
 
 func deny(call string, errno unix.Errno) {

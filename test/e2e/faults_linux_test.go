@@ -64,7 +64,7 @@ func ownUser(t *testing.T, b *testbed.Bed, limit int) []string {
 	b.Check(os.Chown(b.Dir, user, user))
 	return []string{
 		testbed.RequireTool(t, "setpriv"), "--reuid", fmt.Sprint(user), "--regid", fmt.Sprint(user), "--clear-groups",
-		testbed.RequireTool(t, "prlimit"), fmt.Sprint("--nproc=", limit),
+		testbed.RequireTool(t, "prlimit"), fmt.Sprintf("--nproc=%d:%d", limit, limit+20),
 	}
 }
 
