@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/diewith/diewith/internal/signals"
@@ -51,13 +52,19 @@ func reserveThreads() {
 	if !signals.OwnHandler {
 		spare = 6 // os/signal passes each signal through two more goroutines
 	}
-	var started sync.WaitGroup
+	var (
+		started sync.WaitGroup
+		enough  atomic.Bool
+	)
 	started.Add(spare)
 	for range spare {
 		go func() {
 			started.Done()
-			watch.Await(nil, 10*time.Millisecond) // holds a thread meanwhile
+			for hold := true; hold; hold = !enough.Load() {
+				watch.Await(nil, 10*time.Millisecond) // holds a thread meanwhile
+			}
 		}()
 	}
 	started.Wait()
+	enough.Store(true)
 }
