@@ -51,7 +51,7 @@ linters:
         - fmt.Fprintln
     exhaustive:
       default-signifies-exhaustive: true
-      ignore-types: syscall\.(Signal|Errno)
+      ignore-enum-types: syscall\.(Signal|Errno)
     gocyclo:
       min-complexity: 20
     nolintlint:

@@ -1,5 +1,5 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
-GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
 
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
@@ -15,13 +15,14 @@ demo: build ## the same kill -9 without and with diewith
 install: build ## the binary, man page and completions, under PREFIX
 	scripts/install "$(DESTDIR)$(PREFIX)"
 
+# The tests build the binary themselves, so a cached result could be stale.
 test: ## every test, then those of the portable variant
-	go test ./...
-	go test -tags fallback . ./internal/signals ./test/e2e ./test/inits ./test/trees ./test/mcp
-	cd examples/mcphost && go test ./...
+	go test -count=1 ./...
+	go test -count=1 -tags fallback . ./internal/signals ./test/e2e ./test/inits ./test/trees ./test/mcp
+	cd examples/mcphost && go test -count=1 ./...
 
 race: ## the library under the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -race . ./pidfd ./pdeath ./fallback ./internal/eventlog
+	CGO_ENABLED=1 go test -count=1 -race . ./pidfd ./pdeath ./fallback ./internal/eventlog
 
 kernel-test: ## the core of the suite on Debian's 6.1 kernel, under qemu
 	scripts/kernel-test
