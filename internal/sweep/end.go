@@ -84,7 +84,7 @@ func (s *Survey) drive(ctx context.Context, grace time.Duration) {
 func (r *Run) pass(kill bool, snapshot *tree.Snapshot) (census tree.Census) {
 	// A stop by the run's own keeper would take our ancestors with it.
 	inside := len(r.shielded) > 0
-	delegated := !inside && r.watched(snapshot)
+	delegated := !inside && r.State == Active && r.watched(snapshot)
 	switch {
 	case kill:
 		if r.cgroup != "" && !inside {

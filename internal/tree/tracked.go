@@ -185,7 +185,7 @@ func (t *Tracked) Doubtful() []*Member {
 	if t.sessionNumberFree() {
 		for _, pid := range t.snapshot.bySession[t.evidence.Command.PID] {
 			// Two tokens that differ settle it: this is another session.
-			if t.evidence.SessionToken == "" || proc.SessionToken(pid) == "" {
+			if _, member := t.members[pid]; !member && (t.evidence.SessionToken == "" || proc.SessionToken(pid) == "") {
 				suspects = append(suspects, pid)
 			}
 		}
