@@ -91,7 +91,7 @@
 //
 // trace: the command forks, execs and waits for 20,000 static programs that exit
 // at once, one after another. It runs under diewith with and without --trace,
-// logging JSON to a file; 4 rounds. The target applies to the time that the
+// logging JSON to a file; 8 rounds. The target applies to the time that the
 // command measures around its own loop; the total, timed like start, adds loading
 // the eBPF programs and draining the log. Exits are counted in the log, and lost
 // events come from its summary. strace -f -o FILE, which is much slower, runs the

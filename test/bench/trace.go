@@ -27,7 +27,7 @@ func (b *bench) trace() error {
 	}
 	n, columns := scaled(b, 20000), b.builds()
 	plain, traced := newTraceResults(), newTraceResults()
-	for round := range scaled(b, 4) {
+	for round := range scaled(b, 8) {
 		for _, w := range b.builds() {
 			turns := []func() error{
 				func() error { return b.timeChurn(w.name, w.prefix, n, plain) },
