@@ -55,7 +55,7 @@ func New(t T) *Bed {
 // nothing if we have none.
 func (b *Bed) AsOrdinaryUser() *Bed {
 	b.t.Helper()
-	if os.Geteuid() == 0 {
+	if isRoot() {
 		b.user = &syscall.Credential{Uid: Nobody, Gid: Nobody}
 		b.Check(os.Chown(b.Dir, Nobody, Nobody))
 	}

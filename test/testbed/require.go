@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -19,10 +20,17 @@ func Unavailable(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// isRoot is false for the root of a user namespace that has no other user.
+func isRoot() bool {
+	mapping, _ := os.ReadFile("/proc/self/uid_map") // only Linux has one
+	ranges := strings.Fields(string(mapping))
+	return os.Geteuid() == 0 && (len(ranges) != 3 || ranges[2] != "1")
+}
+
 // RequireRoot skips a test that needs root.
 func RequireRoot(t testing.TB) {
 	t.Helper()
-	if os.Geteuid() != 0 {
+	if !isRoot() {
 		Unavailable(t, "needs root")
 	}
 }
