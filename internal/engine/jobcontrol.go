@@ -68,15 +68,15 @@ func (s *supervisor) passJobSignal(sig syscall.Signal) {
 			terminal.Pass(s.plan.Group, s.command.PID)
 		}
 		s.signalOwnGroup(sig)
-	case s.plan.Placement == SharedGroup && sig == unix.SIGCONT && s.commandRuns():
+	case s.plan.Placement == SharedGroup && sig == unix.SIGCONT && runs(s.command.PID):
 		// The command has had this one.
 	default:
 		s.forward(sig)
 	}
 }
 
-func (s *supervisor) commandRuns() bool {
-	info, err := proc.Read(s.command.PID)
+func runs(pid int) bool {
+	info, err := proc.Read(pid)
 	return err == nil && !info.Stopped
 }
 
@@ -96,10 +96,10 @@ func (s *supervisor) onCommandSuspended(sig syscall.Signal) {
 	s.tell(&message{Kind: messageSuspended, Signal: sig})
 	switch {
 	case signals.OwnHandler:
-	case sig == 0:
-		s.wakeFront()
-	default:
+	case sig != 0:
 		s.frontSuspended = true
+	case !runs(s.plan.Front): // one that runs would pass our SIGCONT on to the command
+		s.wakeFront()
 	}
 }
 

@@ -45,14 +45,25 @@ func catchUnlessIgnored() {
 			case got = <-caught.vital:
 			case got = <-caught.other:
 			}
-			// Our own log writes raise these two, and nothing says whose they are.
-			if sig, ok := got.(syscall.Signal); ok && sig != unix.SIGPIPE && sig != unix.SIGXFSZ {
-				counts[sig][FromUnknown].Add(1)
-				wake()
+			switch got := got.(type) {
+			case barrier:
+				close(got)
+			case syscall.Signal:
+				// Our own log writes raise these two, and nothing says whose they are.
+				if got != unix.SIGPIPE && got != unix.SIGXFSZ {
+					counts[got][FromUnknown].Add(1)
+					wake()
+				}
 			}
 		}
 	}()
 }
+
+// barrier is closed once the signals queued before it have been counted.
+type barrier chan struct{}
+
+func (barrier) String() string { return "barrier" }
+func (barrier) Signal()        {}
 
 // CatchRest also catches the signals that were ignored for the child's sake,
 // since the child may have changed its mind about them.
@@ -81,8 +92,23 @@ func MuteChildren(bool) {}
 // Suspend stops this process until it is continued, unless the socket has
 // input. It uses SIGSTOP, as os/signal cannot give a default action back.
 func Suspend(_ syscall.Signal, socket int) {
-	if !hasInput(socket) {
-		_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+	if hasInput(socket) {
+		return
+	}
+	continued, counted := make(chan os.Signal, 1), make(barrier)
+	signal.Notify(continued, unix.SIGCONT)
+	_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+	select {
+	case <-continued:
+	case <-time.After(100 * time.Millisecond): // a new stop signal has cancelled it
+	}
+	signal.Stop(continued) // returns once the runtime has handed on all that it had
+	caught.other <- counted
+	<-counted
+	// SIGCONT cancels the stop signals that the kernel holds, but not those that
+	// were caught just before. Passed on now, they would stop the command again.
+	for _, sig := range []syscall.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU} {
+		counts[sig][FromUnknown].Store(0)
 	}
 }
 

@@ -148,6 +148,7 @@ func TestCtrlZThenBgAndFg(t *testing.T) {
 		s.Expect("got-VTALRM")
 		s.press(ctrlZ)
 		s.stoppedPrompt()
+		wantReports(s.t, s.Process, "got-CONT", "got-VTALRM")
 		s.enter("bg")
 		s.Expect("got-CONT")
 		s.prompt(0)
