@@ -254,7 +254,7 @@ func TestStandInsWatchTheParentOnlyIfAsked(t *testing.T) {
 		self.Signal(syscall.SIGUSR2)
 		p.Expect("got-USR2")
 		// The kernel repeats a parent-death signal for each of the parent's threads.
-		return strings.Join(slices.Compact(events(p)), " ")
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(events(p)))), " ")
 	})
 }
 
