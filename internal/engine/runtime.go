@@ -3,14 +3,16 @@
 package engine
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/watch"
@@ -48,23 +50,31 @@ func settleRuntime() {
 // aborts if it cannot start one, and the tree may use up the process limit.
 func reserveThreads() {
 	// Besides the loop's own: the log writer's, and one for the other processor.
-	spare := 2
+	spare := int32(2)
 	if !signals.OwnHandler {
 		spare = 6 // os/signal passes each signal through two more goroutines
 	}
-	var (
-		started sync.WaitGroup
-		enough  atomic.Bool
-	)
-	started.Add(spare)
+	// Waiting on a pipe keeps the caller on the first thread, as a channel would
+	// not. The kernel gives signals to that one, so each then wakes one thread.
+	var done [2]int
+	if unix.Pipe(done[:]) != nil {
+		return // the spawn will say that descriptors have run out
+	}
+	defer unix.Close(done[0])
+	var started atomic.Int32
 	for range spare {
 		go func() {
-			started.Done()
-			for hold := true; hold; hold = !enough.Load() {
+			if started.Add(1) == spare {
+				_ = unix.Close(done[1])
+			}
+			for hold := true; hold; hold = started.Load() < spare {
 				watch.Await(nil, 10*time.Millisecond) // holds a thread meanwhile
 			}
 		}()
 	}
-	started.Wait()
-	enough.Store(true)
+	for {
+		if _, err := unix.Read(done[0], make([]byte, 1)); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }

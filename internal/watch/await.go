@@ -11,6 +11,9 @@ import (
 	"github.com/diewith/diewith/internal/stop"
 )
 
+// briefWait is how long the next event is expected within, in a burst of them.
+const briefWait = 2 * time.Millisecond
+
 // Await waits for a descriptor or for the time to pass. An early return is
 // harmless, as every caller checks for itself what is due.
 func Await(fds []unix.PollFd, wait time.Duration) { await(fds, wait, 0) }

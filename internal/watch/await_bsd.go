@@ -18,3 +18,5 @@ func poll(fds []unix.PollFd, wait time.Duration, _ int) error {
 	_, err := unix.Poll(fds, millis)
 	return err
 }
+
+func pollBriefly(fds []unix.PollFd) { Await(fds, briefWait) }

@@ -30,6 +30,17 @@ func poll(fds []unix.PollFd, wait time.Duration, parent int) error {
 	return nil
 }
 
+// pollBriefly does not tell the runtime that it waits. That would wake the monitor
+// after each event, which in a burst costs more than the events do.
+func pollBriefly(fds []unix.PollFd) {
+	left := unix.NsecToTimespec(int64(briefWait))
+	_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL,
+		uintptr(unsafe.Pointer(unsafe.SliceData(fds))), uintptr(len(fds)), uintptr(unsafe.Pointer(&left)), 0, 0, 0)
+	if errno != 0 && errno != unix.EINTR {
+		Await(fds, briefWait) // which does not spin on a failure
+	}
+}
+
 // longPpoll tells the runtime that the call will block, so that its monitor goes
 // to sleep at once, and repeats the wait without waking it for as long as our
 // parent is that one. The stack must not move meanwhile.

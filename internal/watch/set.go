@@ -40,6 +40,8 @@ type Set struct {
 	// pause is the present one, which a hint shortens.
 	interval, pause time.Duration
 	due             time.Time
+	// quiet says that the last wait was not over within briefWait.
+	quiet bool
 }
 
 type watched struct {
@@ -121,11 +123,16 @@ func (s *Set) AppendFds(fds []unix.PollFd) []unix.PollFd {
 
 // Await is the package's Await, cut short when the set must be polled.
 func (s *Set) Await(fds []unix.PollFd, wait time.Duration) {
-	if wait == stop.Forever && s.ownParent != 0 {
+	began, limit := time.Now(), min(wait, s.untilDue())
+	switch {
+	case !s.quiet && limit > briefWait:
+		pollBriefly(fds)
+	case wait == stop.Forever && s.ownParent != 0:
 		await(fds, s.interval, s.ownParent)
-	} else {
-		Await(fds, min(wait, s.untilDue()))
+	default:
+		Await(fds, limit)
 	}
+	s.quiet = time.Since(began) >= briefWait
 }
 
 func (s *Set) untilDue() time.Duration {

@@ -58,13 +58,13 @@
 //
 // orphans: as PID 1, timed like start. The command forks 10,000 children, one
 // after another, that each fork and exit, and it exits once /proc shows that the
-// last orphan has been reaped; 5 rounds.
+// last orphan has been reaped; 20 rounds.
 //
 // million: the command makes a million children of the keeper, with CLONE_PARENT,
 // that exit at once, and reads the keeper's RssAnon after each tenth; one run.
 //
 // signal: as PID 1. The command sends SIGUSR1 to the wrapper, and times its return
-// to sigtimedwait; 10 rounds of 100 signals, 1 ms apart.
+// to sigtimedwait; 10 rounds of 100 signals, 5 ms apart.
 //
 // guard: the Pss of one diewith guard, 1 s after 100 groups were registered,
 // divided by 100, against 100 trees under tini measured as in memory; 3 rounds.

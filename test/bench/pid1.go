@@ -9,7 +9,7 @@ import (
 
 func (b *bench) orphans() error {
 	n := scaled(b, 10000)
-	times, err := inTurns(scaled(b, 5), b.inits(), func(w wrapper) (samples, error) {
+	times, err := inTurns(scaled(b, 20), b.inits(), func(w wrapper) (samples, error) {
 		took, err := b.time(asPID1, w.wrap(b.workload, "orphans", strconv.Itoa(n)))
 		return seconds(took.total), err
 	})

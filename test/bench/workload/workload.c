@@ -170,7 +170,7 @@ static void signals(int count) {
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
 	usleep(50000); // the wrapper finishes starting
 	while (count-- > 0) {
-		usleep(1000); // and goes back to sleep
+		usleep(5000); // and goes back to sleep
 		long long began = now();
 		must(kill(getppid(), SIGUSR1), "signal the wrapper");
 		must(sigtimedwait(&awaited, NULL, &(struct timespec){.tv_sec = 5}), "wait for the forwarded signal");
