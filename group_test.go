@@ -142,7 +142,7 @@ func TestSparedProcessThatHoldsAPipeHoldsUpNoStop(t *testing.T) {
 func TestRunIsDoneOnlyOnceItsTreeIsGoneEvenIfDiewithIsKilled(t *testing.T) {
 	for name, kill := range map[string]func(testbed.Pinned){
 		"watcher":            func(front testbed.Pinned) { front.Signal(syscall.SIGKILL) },
-		"watcher and keeper": crash,
+		"watcher and keeper": testbed.Pinned.Crash,
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)
@@ -163,7 +163,7 @@ func TestSweepEndsTheOrphansOfItsScopesOnly(t *testing.T) {
 		cmd := h.actor(obedient)
 		h.Check(diewith.Start(cmd, diewith.Options{Name: "old", Scope: scope}))
 		command := h.Pin(h.expect("ready"))
-		crash(h.Pin(cmd.Process.Pid))
+		h.Pin(cmd.Process.Pid).Crash()
 		_ = cmd.Wait() // it was killed
 		return diewith.Run{Name: "old", Scope: scope, PID: cmd.Process.Pid}, command
 	}

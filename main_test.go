@@ -200,16 +200,6 @@ func (h *host) wantList(want ...string) {
 	}
 }
 
-// crash kills a watcher and its keeper, and gives neither time to act.
-func crash(front testbed.Pinned) {
-	keeper := front.Keeper()
-	front.Signal(syscall.SIGSTOP)
-	front.AwaitStopped(true)
-	keeper.Signal(syscall.SIGKILL)
-	keeper.AwaitGone()
-	front.Signal(syscall.SIGKILL)
-}
-
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()

@@ -51,7 +51,7 @@ func (b *bench) guard() error {
 
 func (b *bench) million() error {
 	n := scaled(b, 1000000)
-	ours := b.only(func(w wrapper) bool { return w.ours })
+	ours := b.builds()
 	early, late := results{}, results{}
 	for _, w := range ours {
 		printed, err := output(w.wrap(b.workload, "flood", strconv.Itoa(n))...)

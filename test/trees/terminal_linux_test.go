@@ -1,11 +1,8 @@
 package trees
 
 import (
-	"os"
 	"os/exec"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -13,14 +10,8 @@ import (
 // startOnTerminal gives the command a new controlling terminal.
 func (b bed) startOnTerminal(cmd *exec.Cmd) *testbed.Process {
 	b.t.Helper()
-	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	b.Check(err)
+	master, terminal := b.OpenTerminal()
 	b.t.Cleanup(func() { _ = master.Close() })
-	b.Check(unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
-	b.Check(err)
-	terminal, err := os.OpenFile("/dev/pts/"+itoa(int(number)), os.O_RDWR|unix.O_NOCTTY, 0)
-	b.Check(err)
 	defer terminal.Close()
 	cmd.Stdin, cmd.SysProcAttr.Setctty = terminal, true
 	return b.StartCommand(cmd)
