@@ -33,7 +33,7 @@ linters:
           deny:
             - { pkg: github.com/cilium/ebpf, desc: only package bpf may link it }
         static:
-          files: ["!$test", "!**/test/**", "!**/examples/**"]
+          files: ["!$test", "!**/test/**", "!**/examples/**", "!**/internal/inspect/**"]
           deny:
             - { pkg: net$, desc: it makes a plain go install use cgo }
             - { pkg: os/user, desc: it makes a plain go install use cgo }

@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install test race kernel-test torture fuzz lint cross bench generate dist clean
+.PHONY: build demo install test real-test race kernel-test torture fuzz lint cross bench generate dist clean
 
 build: ## bin/diewith
 	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
@@ -17,9 +17,12 @@ install: build ## the binary, man page and completions, under PREFIX
 
 # The tests build the binary themselves, so a cached result could be stale.
 test: ## every test, then those of the portable variant
-	go test -count=1 ./...
+	go test -count=1 $$(go list ./... | grep -v /test/real/)
 	go test -count=1 -tags fallback . ./internal/signals ./test/e2e ./test/inits ./test/trees ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
+
+real-test: ## diewith around real servers, hosts and browsers, which must be installed
+	go test -count=1 -p 1 ./test/real/...
 
 race: ## the library under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -count=1 -race . ./pidfd ./pdeath ./fallback ./internal/eventlog

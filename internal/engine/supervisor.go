@@ -1,5 +1,3 @@
-//go:build linux || darwin || freebsd || openbsd || netbsd
-
 package engine
 
 import (

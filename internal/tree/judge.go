@@ -1,5 +1,3 @@
-//go:build linux || darwin || freebsd || openbsd || netbsd
-
 package tree
 
 import "github.com/diewith/diewith/internal/stop"
