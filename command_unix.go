@@ -10,13 +10,17 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/keeper"
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/role"
+	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
 )
 
@@ -24,15 +28,18 @@ import (
 // between processes, and a Go program that does not catch it yet ignores it.
 const forceSignal = syscall.SIGVTALRM
 
+var initialized atomic.Bool
+
 func serve() {
+	defer initialized.Store(true)
 	if err := checkUnprivileged(); err != nil {
-		if engine.IsFront(os.Args) {
+		if role.IsWatcher(os.Args) {
 			fmt.Fprintln(os.Stderr, "diewith:", err)
 			os.Exit(spawn.ExitFailure)
 		}
 		return
 	}
-	if code, served := engine.Serve(os.Args, engine.Hooks{}); served {
+	if code, served := role.Serve(os.Args, keeper.Hooks{}); served {
 		// os.Exit would sleep for a second in a host built with -race.
 		syscall.Exit(code)
 	}
@@ -43,13 +50,13 @@ func serve() {
 func checkUnprivileged() error {
 	const atSecure = 23 // Linux's AT_SECURE
 	vector, _ := unix.Auxv()
-	if err := engine.CheckNotSetuid(); err != nil || runtime.GOOS != "linux" || !slices.Contains(vector, [2]uintptr{atSecure, 1}) {
+	if err := role.CheckNotSetuid(); err != nil || runtime.GOOS != "linux" || !slices.Contains(vector, [2]uintptr{atSecure, 1}) {
 		return err
 	}
 	return errors.New("refusing to run commands from a program that gains rights when it is executed; remove its file capabilities")
 }
 
-func isWatcher(args []string) bool { return engine.IsFront(args) }
+func isWatcher(args []string) bool { return role.IsWatcher(args) }
 
 func wrap(cmd *exec.Cmd, options Options, force syscall.Signal) error {
 	switch {
@@ -57,56 +64,56 @@ func wrap(cmd *exec.Cmd, options Options, force syscall.Signal) error {
 		return cmd.Err
 	case cmd.Process != nil:
 		return errors.New("diewith: the command has been started already; see Group.Adopt")
-	case engine.IsFront(cmd.Args):
+	case role.IsWatcher(cmd.Args):
 		return errors.New("diewith: the command has been wrapped already")
 	case cmd.Path == "":
 		return errors.New("diewith: the command has no Path")
 	}
-	config := configFor(options, force)
-	config.File, config.Args = cmd.Path, cmd.Args
+	request := requestFor(options, force)
+	request.File, request.Args = cmd.Path, cmd.Args
 	if len(cmd.Args) == 0 {
-		config.Args = []string{cmd.Path}
+		request.Args = []string{cmd.Path}
 	}
-	return becomeFront(cmd, config)
+	return becomeWatcher(cmd, request, role.FrontArgs)
 }
 
-func adopter(child Child, options Options) (*exec.Cmd, error) {
-	config := configFor(options, forceSignal)
-	config.Adoptee = child.identity
+func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
+	request := requestFor(options, forceSignal)
+	request.Args = []string{options.Name}
 	// It must outlive a SIGKILL to our process group.
 	cmd := &exec.Cmd{Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	return cmd, becomeFront(cmd, config)
+	return cmd, becomeWatcher(cmd, request, func(r plan.Request) []string { return role.AdopterArgs(r, adoptee) })
 }
 
-func configFor(options Options, force syscall.Signal) engine.Config {
-	config := engine.NewConfig()
-	config.Name, config.Scope, config.ForceSignal = options.Name, options.Scope, force
-	config.Spare.Patterns, config.Spare.Detached = options.Spare, options.SpareDetached
-	config.Watch.Launcher = os.Getpid()
-	config.Grace = options.grace()
+func requestFor(options Options, force syscall.Signal) plan.Request {
+	request := plan.NewRequest()
+	request.Name, request.Scope, request.Forward.Force = options.Name, options.Scope, force
+	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
+	request.Watch.Launcher = os.Getpid()
+	request.Grace = options.grace()
 	// The command's environment may lack the variable, and we must find its record.
 	if os.Getenv(ledger.DirectoryVariable) != "" {
-		config.LedgerDirectory = ledger.Directories()[0]
+		request.LedgerDirectory = ledger.Directories()[0]
 	}
 	if options.StopSignal != 0 {
 		// A host stops a run with SIGTERM, and means the stop signal by it.
-		config.StopSignal = options.StopSignal
-		config.Rewrites = []engine.Rewrite{{From: syscall.SIGTERM, To: options.StopSignal}}
+		request.StopSignal = options.StopSignal
+		request.Forward.Rewrites = signals.Rewrites{{From: syscall.SIGTERM, To: options.StopSignal}}
 	}
-	return config
+	return request
 }
 
-func becomeFront(cmd *exec.Cmd, config engine.Config) (err error) {
+func becomeWatcher(cmd *exec.Cmd, request plan.Request, args func(plan.Request) []string) (err error) {
 	if !initialized.Load() {
 		return ErrNoInit
 	}
-	if err = cmp.Or(checkUnprivileged(), config.Check()); err == nil {
-		config.Executable, err = proc.Executable()
+	if err = cmp.Or(checkUnprivileged(), request.Check()); err == nil {
+		request.Executable, err = proc.Executable()
 	}
 	if err != nil {
 		return fmt.Errorf("diewith: %w", err)
 	}
-	cmd.Path, cmd.Args = config.Executable, engine.FrontArgs(config)
+	cmd.Path, cmd.Args = request.Executable, args(request)
 	return nil
 }
 

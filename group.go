@@ -16,13 +16,6 @@ import (
 	"github.com/diewith/diewith/internal/proc"
 )
 
-var (
-	// ErrNameInUse says that a Group is running that name in that scope.
-	ErrNameInUse = errors.New("the name is in use")
-	// ErrNotFound says that a Group is not running that name in that scope.
-	ErrNotFound = errors.New("no such run")
-)
-
 // Group is a set of runs, each known by its scope and name. A run leaves the
 // group once its tree is gone, and its name is then free. The zero value is
 // ready to use, also after Shutdown, and is safe for concurrent use.
@@ -32,14 +25,6 @@ type Group struct {
 }
 
 type key struct{ scope, name string }
-
-// Run describes a run.
-type Run struct {
-	Name, Scope string
-	// PID is the process that stands for the run: the watcher of a command that
-	// was started, or the child that was adopted.
-	PID int
-}
 
 // pipeDelay bounds the wait for pipes that a spared process still holds.
 const pipeDelay = 250 * time.Millisecond
@@ -86,7 +71,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		options.Name = filepath.Base(child.Args[0])
 	}
 	return g.add(options, func(p *Process) error {
-		cmd, err := adopter(child, options)
+		cmd, err := adopter(child.identity, options)
 		if err != nil {
 			return err
 		}
@@ -97,7 +82,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		if err != nil {
 			return err
 		}
-		if word, _ := io.ReadAll(ready); len(word) == 0 {
+		if reply, _ := io.ReadAll(ready); len(reply) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
 		p.watcher, p.run.PID, p.adopted = cmd, child.PID, true

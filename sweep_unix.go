@@ -11,25 +11,26 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/sweep"
 )
 
 func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {
-	survey, err := sweep.Take(func(record *ledger.Record) bool {
+	survey, err := runs.Take(func(record *ledger.Record) bool {
 		return len(scopes) == 0 || slices.Contains(scopes, record.Scope)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("diewith: %w", err)
 	}
 	survey.KeepOrphaned()
-	runs, err := end(ctx, survey, sweep.DefaultGrace)
-	return runs, errors.Join(err, errors.Join(survey.Skipped...), survey.Refused)
+	ended, err := end(ctx, survey, sweep.DefaultGrace)
+	return ended, errors.Join(err, errors.Join(survey.Skipped...), survey.Refused)
 }
 
 // sweepWatcher ends whatever is left of the run that our child with this PID
 // was the watcher of.
 func sweepWatcher(ctx context.Context, pid int, grace time.Duration) error {
-	survey, err := sweep.Take(func(record *ledger.Record) bool {
+	survey, err := runs.Take(func(record *ledger.Record) bool {
 		return record.Front.PID == pid && record.Launcher.PID == os.Getpid() && record.Front.Gone()
 	})
 	if err != nil {
@@ -39,12 +40,12 @@ func sweepWatcher(ctx context.Context, pid int, grace time.Duration) error {
 	return err
 }
 
-func end(ctx context.Context, survey *sweep.Survey, grace time.Duration) ([]Run, error) {
-	results, err := survey.End(ctx, grace)
-	var runs []Run
+func end(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Run, error) {
+	results, err := sweep.End(ctx, survey, grace)
+	var ended []Run
 	for _, result := range results {
 		if result.Ended > 0 {
-			runs = append(runs, Run{Name: result.Name, Scope: result.Scope, PID: result.Front.PID})
+			ended = append(ended, Run{Name: result.Name, Scope: result.Scope, PID: result.Front.PID})
 		}
 		if result.Left.Count > 0 {
 			err = errors.Join(err, fmt.Errorf("diewith: %q left %q", result.Name, result.Left.String()))
@@ -53,5 +54,5 @@ func end(ctx context.Context, survey *sweep.Survey, grace time.Duration) ([]Run,
 			err = errors.Join(err, fmt.Errorf("diewith: %q left %q alone, as they may be strangers", result.Name, result.Doubtful.String()))
 		}
 	}
-	return runs, err
+	return ended, err
 }

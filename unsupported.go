@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/diewith/diewith/internal/proc"
 )
 
 const forceSignal = syscall.SIGKILL
@@ -19,11 +21,11 @@ func unsupported() error {
 	return fmt.Errorf("diewith: not supported on %s: %w", runtime.GOOS, errors.ErrUnsupported)
 }
 
-func serve()                                        {}
-func isWatcher([]string) bool                       { return false }
-func askToStop(*os.Process)                         {}
-func wrap(*exec.Cmd, Options, syscall.Signal) error { return unsupported() }
-func adopter(Child, Options) (*exec.Cmd, error)     { return nil, unsupported() }
+func serve()                                            {}
+func isWatcher([]string) bool                           { return false }
+func askToStop(*os.Process)                             {}
+func wrap(*exec.Cmd, Options, syscall.Signal) error     { return unsupported() }
+func adopter(proc.Identity, Options) (*exec.Cmd, error) { return nil, unsupported() }
 
 func watchParent() (func(context.Context) error, error) { return nil, unsupported() }
 

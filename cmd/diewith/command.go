@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/text"
 )
 
@@ -71,7 +71,7 @@ func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 }
 
 // onto is into for a flag that may be repeated.
-func onto[T any](target *[]T, parse func(string) (T, error)) func(string) error {
+func onto[T any, S ~[]T](target *S, parse func(string) (T, error)) func(string) error {
 	return func(value string) error {
 		parsed, err := parse(value)
 		*target = append(*target, parsed)
@@ -106,7 +106,7 @@ func (c *command) execute(args []string) int {
 		code, err = c.run(rest)
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
-		code = engine.ExitUsage
+		code = spawn.ExitUsage
 		if c.usageCode != 0 {
 			code = c.usageCode
 		}

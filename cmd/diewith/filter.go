@@ -12,7 +12,7 @@ import (
 
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/runs"
 )
 
 // filter selects runs for ps and sweep. An empty scope can be asked for, so
@@ -32,8 +32,8 @@ func (f *filter) flags() flags.Set {
 }
 
 // survey reports the records that it had to skip, and goes on without them.
-func (f *filter) survey() (*sweep.Survey, error) {
-	survey, err := sweep.Take(func(record *ledger.Record) bool {
+func (f *filter) survey() (*runs.Survey, error) {
+	survey, err := runs.Take(func(record *ledger.Record) bool {
 		return (f.name == nil || *f.name == record.Name) && (f.scope == nil || *f.scope == record.Scope) &&
 			(f.launcher == 0 || f.launcher == record.Launcher.PID)
 	})
@@ -48,17 +48,17 @@ func (f *filter) survey() (*sweep.Survey, error) {
 
 // runJSON is what ps and sweep both say of a run.
 type runJSON struct {
-	ID          string      `json:"id"`
-	Name        string      `json:"name"`
-	Scope       string      `json:"scope"`
-	State       sweep.State `json:"state"`
-	PID         int         `json:"pid"`
-	DiewithPID  int         `json:"diewith_pid"`
-	LauncherPID int         `json:"launcher_pid"`
-	Processes   int         `json:"processes"`
+	ID          string     `json:"id"`
+	Name        string     `json:"name"`
+	Scope       string     `json:"scope"`
+	State       runs.State `json:"state"`
+	PID         int        `json:"pid"`
+	DiewithPID  int        `json:"diewith_pid"`
+	LauncherPID int        `json:"launcher_pid"`
+	Processes   int        `json:"processes"`
 }
 
-func describeRun(run *sweep.Run, processes int) runJSON {
+func describeRun(run *runs.Run, processes int) runJSON {
 	return runJSON{
 		ID: run.ID, Name: run.Name, Scope: run.Scope, State: run.State, PID: run.Spawn.Command.PID,
 		DiewithPID: run.Front.PID, LauncherPID: run.Launcher.PID, Processes: processes,

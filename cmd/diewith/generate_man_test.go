@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/spawn"
@@ -98,7 +97,7 @@ func manEnvironment(page *roff, set flags.Set) {
 func manExitStatus(page *roff) {
 	page.after(`.SH "EXIT STATUS"`, "The command's, or 128+N if signal N killed it. diewith's own are:")
 	page.item(fmt.Sprint(exitSurvivors), "a process survived sweep, or doctor's self-test failed")
-	page.item(fmt.Sprint(engine.ExitUsage), "the command line is wrong")
+	page.item(fmt.Sprint(spawn.ExitUsage), "the command line is wrong")
 	page.item(fmt.Sprint(spawn.ExitFailure), "diewith itself failed, or the launcher was already gone")
 	page.item(fmt.Sprint(spawn.ExitNotExecutable), "the command is not executable")
 	page.item(fmt.Sprint(spawn.ExitNotFound), "the command was not found")

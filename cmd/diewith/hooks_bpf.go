@@ -4,13 +4,13 @@ package main
 
 import (
 	"github.com/diewith/diewith/bpf"
-	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/keeper"
 	"github.com/diewith/diewith/internal/tracelog"
 	"github.com/diewith/diewith/internal/watch"
 )
 
-func hooks() engine.Hooks {
-	return engine.Hooks{
+func hooks() keeper.Hooks {
+	return keeper.Hooks{
 		Trace:     func() (tracelog.Source, error) { return bpf.TraceChildren() },
 		WatchExit: func(pids ...int) (watch.Hint, error) { return bpf.WatchExit(pids...) },
 	}

@@ -5,13 +5,13 @@ package main
 import (
 	"errors"
 
-	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/keeper"
 	"github.com/diewith/diewith/internal/tracelog"
 	"github.com/diewith/diewith/internal/watch"
 )
 
-func hooks() engine.Hooks {
-	return engine.Hooks{
+func hooks() keeper.Hooks {
+	return keeper.Hooks{
 		Trace:     func() (tracelog.Source, error) { return nil, checkBPF() },
 		WatchExit: func(...int) (watch.Hint, error) { return nil, checkBPF() },
 	}

@@ -5,34 +5,20 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/diewith/diewith/internal/doctor"
-	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/spawn"
 )
 
-func main() {
-	growStack(false)
-	os.Exit(dispatch(os.Args))
-}
-
-// growStack has the stack grow now, in one step. Each growth reads the binary's
-// tables for every frame on the stack, which is slow while those pages are cold.
-//
-//go:noinline
-func growStack(never bool) {
-	if never {
-		var room [20 << 10]byte
-		runtime.KeepAlive(&room)
-	}
-}
+func main() { os.Exit(dispatch(os.Args)) }
 
 func dispatch(args []string) int {
-	if err := engine.CheckNotSetuid(); err != nil {
+	if err := role.CheckNotSetuid(); err != nil {
 		return complain(spawn.ExitFailure, err)
 	}
-	if code, served := engine.Serve(args, hooks()); served {
+	if code, served := role.Serve(args, hooks()); served {
 		return code
 	}
 	if code, served := doctor.Serve(args); served {
@@ -46,7 +32,7 @@ func dispatch(args []string) int {
 	}
 	if len(args) > 2 && args[1] == "--" && !hasFlagVariables() {
 		// With nothing to parse, building the flags is a cost to do without.
-		return runWith(engine.NewConfig(), args[2:])
+		return runWith(plan.NewRequest(), args[2:])
 	}
 	if len(args) > 1 {
 		for _, sub := range subcommands() {

@@ -3,8 +3,8 @@
 package main
 
 import (
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/standin"
 )
 
 func pauseCommand() *command {
@@ -21,7 +21,7 @@ func pauseCommand() *command {
 }
 
 func pause() (int, error) {
-	if err := engine.Pause(); err != nil {
+	if err := standin.Pause(); err != nil {
 		return spawn.ExitFailure, err
 	}
 	return 0, nil

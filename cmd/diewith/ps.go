@@ -14,8 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/sweep"
 	"github.com/diewith/diewith/internal/text"
 )
 
@@ -67,19 +67,19 @@ func psCommand() *command {
 	}
 }
 
-func psRows(runs []*sweep.Run, withTree bool) []psRow {
+func psRows(found []*runs.Run, withTree bool) []psRow {
 	now := proc.Now()
-	rows := make([]psRow, 0, len(runs))
-	for _, run := range runs {
+	rows := make([]psRow, 0, len(found))
+	for _, run := range found {
 		row := psRow{
 			runJSON: describeRun(run, len(run.Members)), Age: now.Age(proc.Identity(run.Keeper)).Seconds(),
 			Contain: cmp.Or(run.Contain, "none"), Cgroup: run.Cgroup,
 		}
 		for _, member := range run.Members {
-			memory, _ := proc.Memory(member.PID) // it may have exited since
+			memory, _ := proc.Memory(member.PID()) // it may have exited since
 			row.Memory += memory
 			if withTree {
-				row.Tree = append(row.Tree, processJSON{member.PID, member.Info().PPID, member.Info().Name, memory})
+				row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, memory})
 			}
 		}
 		rows = append(rows, row)

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/engine"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/role"
 )
 
 // runCommand is the main job. args are only for showing a corrected line.
 func runCommand(args []string) *command {
-	config := engine.NewConfig()
+	request := plan.NewRequest()
 	return &command{
 		usage: "diewith [flags] -- COMMAND [ARG...]",
 		about: "Run COMMAND, and end its whole process tree when whatever launched it dies.",
-		flags: slices.Concat(watchFlags(&config), policyFlags(&config), logFlags(&config.Log, true),
+		flags: slices.Concat(watchFlags(&request), policyFlags(&request), logFlags(&request.Log, true),
 			[]flag{answerFlag("version", 0, "show the version", func() string { return "diewith " + version() + "\n" })}),
 		epilogue: runEpilogue,
 		run: func(rest []string) (int, error) {
@@ -27,14 +28,14 @@ func runCommand(args []string) *command {
 				corrected := slices.Insert(slices.Clone(args), len(args)-len(rest), "--")
 				return 0, usagef("the command must follow --; write: diewith %s", shellLine(corrected))
 			}
-			return runWith(config, rest[1:]), nil
+			return runWith(request, rest[1:]), nil
 		},
 	}
 }
 
-func runWith(config engine.Config, command []string) int {
-	config.Args = command
-	return engine.Run(config, hooks()).Settle()
+func runWith(request plan.Request, command []string) int {
+	request.Args = command
+	return role.Run(request, hooks())
 }
 
 func runEpilogue() string {

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/tree"
 	"github.com/diewith/diewith/internal/watch"
@@ -24,84 +24,84 @@ import (
 type flag = flags.Flag
 
 // watchFlags have no variables, since a nested diewith would inherit them.
-func watchFlags(config *engine.Config) flags.Set {
+func watchFlags(request *plan.Request) flags.Set {
 	return flags.Set{
 		{
-			Long: "ppid", Value: "PID", Set: into(&config.Watch.Launcher, flags.PID),
+			Long: "ppid", Value: "PID", Set: into(&request.Watch.Launcher, flags.PID),
 			Help: "the launcher, a parent or further ancestor; start nothing if it is gone",
 		},
 		{
-			Long: "create-time", Value: "SECONDS", Set: into(&config.Watch.CreateTime, flags.EpochNanos),
+			Long: "create-time", Value: "SECONDS", Set: into(&request.Watch.CreateTime, flags.EpochNanos),
 			Help: "when the process of --ppid or --pid started, as psutil gives it",
 		},
 		{
-			Long: "pid", Value: "PID", Set: onto(&config.Watch.Others, flags.PID),
+			Long: "pid", Value: "PID", Set: onto(&request.Watch.Others, flags.PID),
 			Help: "also watch this process (repeatable)",
 		},
 		{
-			Long: "watch-fd", Value: "FD", Set: into(&config.WatchFd, parseDescriptor),
+			Long: "watch-fd", Value: "FD", Set: into(&request.WatchFd, parseDescriptor),
 			Help: "also stop when the other end of this pipe or socket closes",
 		},
-		switchFlag("no-parent", "do not watch the parent", &config.Watch.NoParent),
+		switchFlag("no-parent", "do not watch the parent", &request.Watch.NoParent),
 		{
-			Long: "name", Value: "NAME", Set: into(&config.Name, verbatim[string]),
+			Long: "name", Value: "NAME", Set: into(&request.Name, verbatim[string]),
 			Help: "the run's name in ps and sweep (default: the command's base name)",
 		},
 	}
 }
 
-func policyFlags(config *engine.Config) flags.Set {
+func policyFlags(request *plan.Request) flags.Set {
 	return withVariables(flags.Set{
 		{
-			Long: "scope", Value: "SCOPE", Set: into(&config.Scope, verbatim[string]),
+			Long: "scope", Value: "SCOPE", Set: into(&request.Scope, verbatim[string]),
 			Help: "a label that ps and sweep can select runs by",
 		},
 		{
 			Long: "grace", Value: "DURATION", Help: "from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)",
 			Set: func(value string) error {
-				config.GraceGiven = true
-				return into(&config.Grace, flags.Grace)(value)
+				request.GraceGiven = true
+				return into(&request.Grace, flags.Grace)(value)
 			},
 		},
 		{
-			Long: "stop-signal", Value: "SIGNAL", Set: into(&config.StopSignal, signals.Parse),
+			Long: "stop-signal", Value: "SIGNAL", Set: into(&request.StopSignal, signals.Parse),
 			Help: "stop the tree with this signal (default TERM)",
 		},
 		{
-			Long: "stop-delay", Value: "DURATION", Set: into(&config.StopDelay, flags.Duration),
+			Long: "stop-delay", Value: "DURATION", Set: into(&request.StopDelay, flags.Duration),
 			Help: "hold SIGTERM back for this long; a second one ends the wait",
 		},
 		{
-			Long: "order", Value: "ORDER", Choices: []string{string(engine.All), string(engine.MainFirst)},
-			Set:  into(&config.Order, verbatim[engine.Order]),
+			Long: "order", Value: "ORDER", Choices: []string{string(plan.All), string(plan.MainFirst)},
+			Set:  into(&request.Order, verbatim[plan.Order]),
 			Help: "who is stopped first: all, or main-first (the default as PID 1)",
 		},
-		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &config.WaitAll),
+		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
 		{
-			Long: "spare", Value: "REGEX", Set: onto(&config.Spare.Patterns, parsePattern),
+			Long: "spare", Value: "REGEX", Set: onto(&request.Spare.Patterns, parsePattern),
 			Help: "leave running the descendants whose command line matches (repeatable)",
 		},
-		switchFlag("spare-detached", "leave running the descendants in a session of their own", &config.Spare.Detached),
-		switchFlag("group", "forward signals to the command's process group", &config.Group),
+		switchFlag("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
+		switchFlag("group", "forward signals to the command's process group", &request.Forward.Group),
 		{
-			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&config.Rewrites, parseRewrite),
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&request.Forward.Rewrites, parseRewrite),
 			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
 		},
 		{
-			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&config.OKExits, parseExitCode),
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&request.OKExits, parseExitCode),
 			Help: "report this exit status as 0 (repeatable)",
 		},
 		{
-			Long: "contain", Value: "MODE", Choices: []string{"none", string(engine.PIDNamespace), string(engine.Cgroup)},
-			Set:  into(&config.Contain, zeroFor[engine.Containment]("none")),
+			Long: "contain", Value: "MODE", Choices: []string{"none", string(plan.PIDNamespace), string(plan.Cgroup)},
+			Set:  into(&request.Contain, zeroFor[plan.Containment]("none")),
 			Help: "have the kernel hold the tree: none (default), pidns or cgroup",
 		},
-		backendFlag(&config.Watch.Backend),
+		backendFlag(&request.Watch.Backend),
 		{
-			Long: "poll-interval", Value: "DURATION", Set: into(&config.Watch.PollInterval, parseInterval),
+			Long: "poll-interval", Value: "DURATION", Set: into(&request.Watch.PollInterval, parseInterval),
 			Help: "how often the poll backend checks (default 100ms)",
 		},
-		switchFlag("trace", "log every fork, exec and exit in the tree", &config.Trace),
+		switchFlag("trace", "log every fork, exec and exit in the tree", &request.Trace),
 	})
 }
 
@@ -186,7 +186,7 @@ func parseInterval(value string) (time.Duration, error) {
 	return interval, err
 }
 
-func parseRewrite(value string) (rule engine.Rewrite, err error) {
+func parseRewrite(value string) (rule signals.Rewrite, err error) {
 	from, to, found := strings.Cut(value, ":")
 	if !found {
 		return rule, fmt.Errorf("%q is not a pair of signals; write FROM:TO, such as TERM:QUIT", value)

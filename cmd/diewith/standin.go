@@ -9,15 +9,16 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/launch"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/standin"
 )
 
 // standInFor returns the command line of the init that has this name, or nil.
-// Each only translates into the engine's configuration.
+// Each only translates into standin.Options.
 func standInFor(name string) *command {
 	switch name {
 	case "tini", "tini-static", "docker-init":
@@ -30,30 +31,28 @@ func standInFor(name string) *command {
 	return nil
 }
 
-func initConfig(placement engine.Placement, dropped ...syscall.Signal) *engine.Config {
-	config := engine.NewConfig()
-	config.Init = engine.Init{Enabled: true, Placement: placement}
-	config.Watch.NoParent = true
-	for _, sig := range dropped {
-		config.Rewrites = append(config.Rewrites, engine.Rewrite{From: sig})
+// dropping returns the rules that keep some signals from the command.
+func dropping(sigs ...syscall.Signal) (rules signals.Rewrites) {
+	for _, sig := range sigs {
+		rules = append(rules, signals.Rewrite{From: sig})
 	}
-	return &config
+	return rules
 }
 
 // runInit runs the command; unstarted translates our status for one that could
 // not be started.
-func runInit(config *engine.Config, rest []string, unstarted func(code int) int) (int, error) {
+func runInit(options *standin.Options, rest []string, okExits []int, unstarted func(code int) int) (int, error) {
 	if len(rest) > 0 && rest[0] == "--" {
 		rest = rest[1:]
 	}
-	if config.Args = rest; len(rest) == 0 {
+	if options.Args = rest; len(rest) == 0 {
 		return 0, usagef("no command was given; put one after the flags, or see -h")
 	}
-	outcome := engine.Run(*config, engine.Hooks{})
-	if outcome.Unstarted {
-		return unstarted(outcome.Code), nil
+	outcome := standin.Run(*options)
+	if outcome.Failure.Code != 0 {
+		return unstarted(outcome.Failure.Code), nil
 	}
-	return outcome.Code, nil
+	return outcome.Code(okExits), nil
 }
 
 func shortSwitch(short byte, long, help string, target *bool) flag {
@@ -76,8 +75,9 @@ func licence() string {
 }
 
 func tiniCommand(name string) *command {
-	config := initConfig(engine.OwnGroup, syscall.SIGTTIN, syscall.SIGTTOU)
-	config.Init.Subreaper, config.Group = isSet("TINI_SUBREAPER"), isSet("TINI_KILL_PROCESS_GROUP")
+	options := &standin.Options{Placement: launch.OwnGroup, Rewrites: dropping(syscall.SIGTTIN, syscall.SIGTTOU)}
+	var okExits []int
+	options.Subreaper, options.Group = isSet("TINI_SUBREAPER"), isSet("TINI_KILL_PROCESS_GROUP")
 	verbosity := 1
 	showVersion := standInVersion(name)
 	if name == "docker-init" {
@@ -88,11 +88,11 @@ func tiniCommand(name string) *command {
 		usage: name + " [flags] [--] COMMAND [ARG...]", usageCode: 1,
 		about: "This is diewith, standing in for tini: run COMMAND, forward signals to it and reap orphans.",
 		flags: flags.Set{
-			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &config.Init.Subreaper),
-			shortSwitch('g', "", "signal the command's process group (or set TINI_KILL_PROCESS_GROUP)", &config.Group),
-			{Short: 'p', Value: "SIGNAL", Set: into(&config.Init.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
-			{Short: 'e', Value: "CODE", Set: onto(&config.OKExits, parseExitCode), Help: "report this exit status as 0 (repeatable)"},
-			shortSwitch('w', "", "log each orphan that is reaped", &config.Init.WarnOnReap),
+			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &options.Subreaper),
+			shortSwitch('g', "", "signal the command's process group (or set TINI_KILL_PROCESS_GROUP)", &options.Group),
+			{Short: 'p', Value: "SIGNAL", Set: into(&options.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
+			{Short: 'e', Value: "CODE", Set: onto(&okExits, parseExitCode), Help: "report this exit status as 0 (repeatable)"},
+			shortSwitch('w', "", "log each orphan that is reaped", &options.WarnOnReap),
 			{Short: 'v', Help: "log every step (or set TINI_VERBOSITY=2)", Set: func(string) error {
 				verbosity++
 				return nil
@@ -104,13 +104,12 @@ func tiniCommand(name string) *command {
 			if value, found := os.LookupEnv("TINI_VERBOSITY"); found {
 				verbosity, _ = flags.Number(value, "a verbosity", 0, 1<<30) // tini reads nonsense as 0
 			}
-			config.Log.Level = eventlog.Level(min(verbosity, 2) - 1)
-			config.Watch.NoParent = config.Init.ParentSignal == 0
-			return runInit(config, rest, func(code int) int {
+			options.Level = eventlog.Level(min(verbosity, 2) - 1)
+			return runInit(options, rest, okExits, func(code int) int {
 				if code < spawn.ExitNotExecutable {
 					return 1
 				}
-				if slices.Contains(config.OKExits, code) {
+				if slices.Contains(okExits, code) {
 					return 0 // there it is the child that fails
 				}
 				return code
@@ -120,8 +119,7 @@ func tiniCommand(name string) *command {
 }
 
 func dumbInitCommand() *command {
-	config := initConfig(engine.OwnSession)
-	config.Init.SuspendSelf, config.Init.TermOnExit = true, true
+	options := &standin.Options{Placement: launch.OwnSessionWithTerminal, SuspendSelf: true, TermOnExit: true}
 	single, verbose := os.Getenv("DUMB_INIT_SETSID") == "0", os.Getenv("DUMB_INIT_DEBUG") == "1"
 	return &command{
 		usage: "dumb-init [flags] [--] COMMAND [ARG...]", usageCode: 1,
@@ -130,7 +128,7 @@ func dumbInitCommand() *command {
 		flags: flags.Set{
 			shortSwitch('c', "single-child", "make no session, and signal only the command (or set DUMB_INIT_SETSID=0)", &single),
 			{
-				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: onto(&config.Rewrites, parseAnyRewrite),
+				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: onto(&options.Rewrites, parseAnyRewrite),
 				Help: "forward signal TO for FROM; 0 drops it (repeatable)",
 			},
 			shortSwitch('v', "verbose", "log every step (or set DUMB_INIT_DEBUG=1)", &verbose),
@@ -138,25 +136,25 @@ func dumbInitCommand() *command {
 		},
 		run: func(rest []string) (int, error) {
 			if verbose {
-				config.Log.Level = eventlog.Verbose
+				options.Level = eventlog.Verbose
 			}
-			if config.Group = !single; single {
-				config.Init.Placement = engine.SharedGroup
+			if options.Group = !single; single {
+				options.Placement, options.TermOnExit = launch.SharedGroup, false
 			} else {
 				// The kernel discards these for a group that leads its own session.
-				config.Rewrites = append([]engine.Rewrite{
+				options.Rewrites = append([]signals.Rewrite{
 					{From: syscall.SIGTSTP, To: syscall.SIGSTOP},
 					{From: syscall.SIGTTIN, To: syscall.SIGSTOP},
 					{From: syscall.SIGTTOU, To: syscall.SIGSTOP},
-				}, config.Rewrites...)
+				}, options.Rewrites...)
 			}
-			return runInit(config, rest, func(int) int { return 2 })
+			return runInit(options, rest, nil, func(int) int { return 2 })
 		},
 	}
 }
 
 // parseAnyRewrite also takes a rule that can never apply, as dumb-init does.
-func parseAnyRewrite(value string) (engine.Rewrite, error) {
+func parseAnyRewrite(value string) (signals.Rewrite, error) {
 	rule, err := parseRewrite(value)
 	if _, to, _ := strings.Cut(value, ":"); err != nil && rule.From != 0 {
 		rule.To, err = signals.Parse(to)
@@ -165,14 +163,14 @@ func parseAnyRewrite(value string) (engine.Rewrite, error) {
 }
 
 func catatonitCommand() *command {
-	config := initConfig(engine.OwnGroup, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
-	config.Init.Subreaper = os.Getpid() != 1
+	options := &standin.Options{Placement: launch.OwnGroup, Rewrites: dropping(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)}
+	options.Subreaper = os.Getpid() != 1
 	var pauses bool
 	return &command{
 		usage: "catatonit [flags] [--] COMMAND [ARG...]", usageCode: 1,
 		about: "This is diewith, standing in for catatonit: run COMMAND, forward signals to it and reap orphans.",
 		flags: flags.Set{
-			shortSwitch('g', "", "signal the command's process group", &config.Group),
+			shortSwitch('g', "", "signal the command's process group", &options.Group),
 			shortSwitch('P', "", "run no command; reap until SIGTERM or SIGINT", &pauses),
 			answerFlag("", 'L', "show the licence", licence),
 			answerFlag("version", 'V', "show the version", standInVersion("catatonit")),
@@ -182,9 +180,9 @@ func catatonitCommand() *command {
 				return pause()
 			}
 			if isSet("CATATONIT_DEBUG") {
-				config.Log.Level = eventlog.Verbose
+				options.Level = eventlog.Verbose
 			}
-			return runInit(config, rest, func(int) int { return 1 })
+			return runInit(options, rest, nil, func(int) int { return 1 })
 		},
 	}
 }

@@ -11,10 +11,11 @@ import (
 
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/sweep"
 	"github.com/diewith/diewith/internal/text"
-	"github.com/diewith/diewith/internal/tree"
 )
 
 const exitSurvivors = 1
@@ -72,23 +73,23 @@ func (o *sweepOptions) run() (code int, _ error) {
 	}
 	var results []sweep.Result
 	if o.dryRun {
-		results = survey.Preview()
+		results = sweep.Preview(survey)
 	} else {
-		results, err = survey.End(context.Background(), o.grace)
+		results, err = sweep.End(context.Background(), survey, o.grace)
 	}
 	if err = errors.Join(err, o.print(results), survey.Refused); err != nil {
 		code = spawn.ExitFailure
 	}
-	if slices.ContainsFunc(results, func(result sweep.Result) bool { return result.Left.Count > 0 }) {
+	if slices.ContainsFunc(results, func(r sweep.Result) bool { return r.Left.Count > 0 }) {
 		code = exitSurvivors
 	}
 	return code, err
 }
 
-func liveLaunchers(runs []*sweep.Run) (pids []int) {
+func liveLaunchers(found []*runs.Run) (pids []int) {
 	seen := map[ledger.Process]bool{}
-	for _, run := range runs {
-		if run.State == sweep.Active && !seen[run.Launcher] {
+	for _, run := range found {
+		if run.State == runs.Active && !seen[run.Launcher] {
 			seen[run.Launcher] = true
 			pids = append(pids, run.Launcher.PID)
 		}
@@ -98,7 +99,7 @@ func liveLaunchers(runs []*sweep.Run) (pids []int) {
 
 func (o *sweepOptions) print(results []sweep.Result) error {
 	if o.asJSON {
-		list := func(names tree.Names) []string { return append([]string{}, names.First...) }
+		list := func(names result.Names) []string { return append([]string{}, names.First...) }
 		rows := make([]sweptJSON, 0, len(results))
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
@@ -119,7 +120,7 @@ func (o *sweepOptions) print(results []sweep.Result) error {
 			name += " in " + r.Scope
 		}
 		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended))
-		line += r.String()
+		line += r.Clauses()
 		if r.Ancestors.Count > 0 {
 			line += "; left alone, as this sweep descends from them: " + r.Ancestors.String()
 		}

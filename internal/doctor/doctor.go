@@ -7,8 +7,8 @@ import (
 	"runtime"
 
 	"github.com/diewith/diewith/fallback"
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/platform"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/watch"
@@ -52,8 +52,8 @@ func Examine(wanted watch.Backend, checkBPF func() error) Report {
 	table := add("process-table", "every process's parent and start time", proc.Check())
 	add("children", "a stop's cost does not grow with the machine", checkChildren())
 	add("bpf", "--trace, diewith trace and --backend bpf", checkBPF())
-	add("pidns", "--contain pidns", tryContainment(engine.PIDNamespace))
-	add("cgroup", "--contain cgroup", tryContainment(engine.Cgroup))
+	add("pidns", "--contain pidns", tryContainment(plan.PIDNamespace))
+	add("cgroup", "--contain cgroup", tryContainment(plan.Cgroup))
 	add("ledger", ledger.Directories()[0], checkLedger())
 
 	backend, _ := watch.Choose(wanted) // the self-test says if it is unavailable

@@ -12,9 +12,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/engine"
 	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/watch"
 )
 
@@ -76,20 +77,20 @@ func play(part string, args []string) error {
 	return err
 }
 
-func frontArgs(config engine.Config, self string, part ...string) []string {
-	config.Executable, config.File, config.Args = self, self, append([]string{partName}, part...)
-	config.Name, config.Log.Level = "doctor", eventlog.Error
-	return engine.FrontArgs(config)
+func frontArgs(request plan.Request, self string, part ...string) []string {
+	request.Executable, request.File, request.Args = self, self, append([]string{partName}, part...)
+	request.Name, request.Log.Level = "doctor", eventlog.Error
+	return role.FrontArgs(request)
 }
 
-func tryContainment(containment engine.Containment) error {
+func tryContainment(containment plan.Containment) error {
 	self, err := proc.Executable()
 	if err != nil {
 		return err
 	}
-	config := engine.NewConfig()
-	config.Contain = containment
-	output, err := (&exec.Cmd{Path: self, Args: frontArgs(config, self, exitPart)}).CombinedOutput()
+	request := plan.NewRequest()
+	request.Contain = containment
+	output, err := (&exec.Cmd{Path: self, Args: frontArgs(request, self, exitPart)}).CombinedOutput()
 	if _, reason, found := strings.Cut(strings.TrimSpace(string(output)), "is unavailable: "); found {
 		return errors.New(reason)
 	}
@@ -116,9 +117,9 @@ func killLauncher(backend watch.Backend, detach bool) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	config := engine.NewConfig()
-	config.Watch.Backend = backend
-	front := frontArgs(config, self, commandPart, self, fmt.Sprint(detach), partName, childPart)
+	request := plan.NewRequest()
+	request.Watch.Backend = backend
+	front := frontArgs(request, self, commandPart, self, fmt.Sprint(detach), partName, childPart)
 	var stderr bytes.Buffer
 	launcher := &exec.Cmd{Path: self, Args: append([]string{partName, launcherPart, self, "false"}, front...), Stderr: &stderr}
 	lifeline, err := launcher.StdinPipe()

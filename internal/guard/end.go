@@ -2,90 +2,89 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/tree"
 )
 
+// registered is a group that the host has asked us to end.
+type registered struct {
+	*tree.Group
+	// scans counts the scans of the stop so far, and empty the latest ones in a
+	// row that found no live process in the group.
+	scans, empty int
+}
+
+// liveByGroup returns the live processes of each group, or nil if the process
+// table is unreadable.
+func liveByGroup() map[int][]proc.Info {
+	rows, err := proc.Table()
+	if err != nil {
+		return nil
+	}
+	groups := map[int][]proc.Info{}
+	for _, row := range rows {
+		if !row.Zombie {
+			groups[row.PGID] = append(groups[row.PGID], row)
+		}
+	}
+	return groups
+}
+
 // end ends the registered groups, and says which it had to leave.
 func (g *guard) end(grace time.Duration) {
-	if len(g.groups) == 0 {
-		return
-	}
-	tree.Drive(context.Background(), grace, tree.Judge{}, g.pass)
-	for _, id := range slices.Sorted(maps.Keys(g.groups)) {
+	ender := tree.NewEnder(g, tree.SpareRules{}, proc.Info{})
+	drive.End(context.Background(), grace, nil, drive.Tree{Ender: ender})
+	ender.Each(func(group *tree.Member) {
 		reason := "SIGKILL has not ended it"
-		if g.groups[id].denied {
+		if ender.Denied(group) {
 			reason = "this user may not signal it"
 		}
-		g.left(id, reason)
-	}
+		g.left(-group.PID(), reason)
+	})
 }
 
 func (g *guard) left(id int, reason string) {
 	g.log.Logf(eventlog.Notice, "left", id, "left process group %d: %s", id, reason)
 }
 
-// pass counts groups, not processes, and forgets those that it is done with.
-func (g *guard) pass(kill bool) tree.Census {
-	census := tree.Census{Calm: true}
+// Walk makes the guard a tree.Finder whose members are whole groups. It forgets
+// those that it is done with.
+func (g *guard) Walk(visit func(*tree.Member)) (steady bool) {
 	if len(g.groups) == 0 {
-		return census
+		return true
 	}
-	current := readTable()
-	for id, group := range g.groups {
-		// Signal 0 cannot tell a group of zombies from a live one. The table can,
-		// but may miss a process that keeps forking; so it must say so twice, and
-		// the group then gets a last SIGKILL all the same.
-		unseen := current != nil && len(current[id]) == 0 && group.asked
-		finished := unseen && group.unseen
-		group.unseen = unseen
-		if group.handle == nil && !group.prove(current[id]) {
-			// The table is a little old, and may show members that have just died.
-			lives := func(member proc.Info) bool { return !member.Gone() }
-			if slices.ContainsFunc(current[id], lives) || current == nil && !group.vacant() {
+	live := liveByGroup()
+	for _, id := range slices.Sorted(maps.Keys(g.groups)) {
+		group := g.groups[id]
+		if group.scans++; group.scans > 1 && live != nil && len(live[id]) == 0 {
+			group.empty++
+		} else {
+			group.empty = 0
+		}
+		switch member := group.Prove(live[id]); {
+		case group.Vacant():
+		case member == nil:
+			// The table is a little old, and may show processes that have just died.
+			if live == nil || slices.ContainsFunc(live[id], func(info proc.Info) bool { return !info.Gone() }) {
 				g.left(id, "nothing proves that it is still the group that was registered")
 			}
-			g.drop(id)
+		case group.empty >= 2:
+			// Only zombies are left, unless the table has missed a process that
+			// keeps forking. A last SIGKILL covers that.
+			_ = member.Signal(unix.SIGKILL)
+		default:
+			visit(member)
 			continue
 		}
-		err := group.advance(kill || finished, &census)
-		if group.denied = errors.Is(err, os.ErrPermission); finished || errors.Is(err, os.ErrProcessDone) {
-			g.drop(id)
-			continue
-		}
-		census.Live++
-		if group.denied {
-			census.Denied++
-		}
+		g.drop(id)
 	}
-	return census
-}
-
-// advance sends the group what it is due.
-func (g *group) advance(kill bool, census *tree.Census) error {
-	switch {
-	case kill:
-		if !g.killed {
-			census.Fresh++
-		}
-		g.killed = true
-		return g.signal(unix.SIGKILL)
-	case !g.asked:
-		g.asked = true
-		census.Fresh++
-		if err := g.signal(unix.SIGTERM); err != nil {
-			return err
-		}
-		return g.signal(unix.SIGCONT)
-	}
-	return g.signal(0)
+	return true
 }

@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/stop"
@@ -33,7 +35,7 @@ const fewGroups = 256
 
 type guard struct {
 	log    *eventlog.Logger
-	groups map[int]*group
+	groups map[int]*registered
 	// protected are our own group and the host's.
 	protected []int
 	parser    parser
@@ -42,7 +44,7 @@ type guard struct {
 
 	started      time.Time
 	lastRegister time.Duration
-	pacer        tree.Pacer
+	pacer        drive.Pacer
 }
 
 // Run serves requests on stdin until it closes, the host dies or SIGTERM comes,
@@ -63,7 +65,7 @@ func Run(options Options, log *eventlog.Logger) error {
 	}
 	host, alive := watchHost(hostGroup)
 	spawn.Release(unix.Stdin)
-	g := &guard{log: log, groups: map[int]*group{}, protected: []int{own, parents, hostGroup}, started: time.Now(), pruneAt: fewGroups}
+	g := &guard{log: log, groups: map[int]*registered{}, protected: []int{own, parents, hostGroup}, started: time.Now(), pruneAt: fewGroups}
 	if alive {
 		g.serve(host)
 	}
@@ -118,18 +120,18 @@ func (g *guard) read() bool {
 	if n <= 0 {
 		return errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN)
 	}
-	current := sync.OnceValue(readTable)
+	current := sync.OnceValue(liveByGroup)
 	for _, request := range g.parser.feed(buf[:n]) {
 		g.drop(request.group)
 		if request.register && !slices.Contains(g.protected, request.group) {
-			g.groups[request.group] = pin(request.group, current)
+			g.groups[request.group] = &registered{Group: tree.PinGroup(request.group, func() []proc.Info { return current()[request.group] })}
 			g.lastRegister = time.Since(g.started)
 		}
 	}
 	// A host need not unregister, and must not be able to fill our memory.
 	if len(g.groups) > g.pruneAt {
 		for id, group := range g.groups {
-			if group.vacant() {
+			if group.Vacant() {
 				g.drop(id)
 			}
 		}
@@ -140,16 +142,16 @@ func (g *guard) read() bool {
 
 func (g *guard) drop(id int) {
 	if group, found := g.groups[id]; found {
-		group.release()
+		group.Release()
 		delete(g.groups, id)
 	}
 }
 
 // untilRefresh returns the time until the groups that have no handle should be
-// looked at, so that their members can vouch for them once the leader is gone.
+// looked at, so that their members still identify them once the leader is gone.
 func (g *guard) untilRefresh() time.Duration {
 	for _, group := range g.groups {
-		if group.handle == nil {
+		if !group.HasHandle() {
 			return g.pacer.IdleDue(g.lastRegister) - time.Since(g.started)
 		}
 	}
@@ -157,11 +159,11 @@ func (g *guard) untilRefresh() time.Duration {
 }
 
 func (g *guard) refresh() {
-	began, current := time.Since(g.started), readTable()
+	began, current := time.Since(g.started), liveByGroup()
 	for id, group := range g.groups {
-		if group.handle == nil {
-			group.prove(current[id])
+		if !group.HasHandle() {
+			group.Prove(current[id])
 		}
 	}
-	g.pacer.Passed(began, time.Since(g.started), tree.Census{}, false)
+	g.pacer.Scanned(began, time.Since(g.started), tree.Census{})
 }

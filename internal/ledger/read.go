@@ -59,7 +59,7 @@ func (f File) RemoveNested() {
 // has ended. One whose keeper lives had only been handed the marker, as by a
 // tmux server.
 func (e Entry) RemoveUnlessWatched() {
-	if e.Namespace != proc.Namespace() || e.Keeper.Gone() {
+	if e.Namespace != proc.Namespace() || e.TimeNamespace == proc.TimeNamespace() && e.Keeper.Gone() {
 		e.File.Remove()
 	}
 }

@@ -38,13 +38,17 @@ type Record struct {
 	// Within lists the runs that this one is nested in.
 	Within []string `json:"within"`
 	// Boot and Namespace say where the PIDs have their meaning.
-	Boot      string  `json:"boot"`
-	Namespace string  `json:"namespace"`
-	User      int     `json:"uid"`
-	Terminal  uint64  `json:"tty"`
-	Launcher  Process `json:"launcher"`
-	Front     Process `json:"front"`
-	Keeper    Process `json:"keeper"`
+	Boot      string `json:"boot"`
+	Namespace string `json:"namespace"`
+	// TimeNamespace is "" for the machine's own. Start times differ in another.
+	TimeNamespace string `json:"time_namespace,omitempty"`
+	// NoSubreaper says that even a live keeper needs the marker to find its tree.
+	NoSubreaper bool    `json:"no_subreaper,omitempty"`
+	User        int     `json:"uid"`
+	Terminal    uint64  `json:"tty"`
+	Launcher    Process `json:"launcher"`
+	Front       Process `json:"front"`
+	Keeper      Process `json:"keeper"`
 
 	Spare         []string `json:"spare"`
 	SpareDetached bool     `json:"spare_detached"`
@@ -61,6 +65,15 @@ type Spawn struct {
 	Group        int     `json:"pgid"`
 	Session      int     `json:"sid"`
 	SessionToken string  `json:"session_token"`
+}
+
+// SpawnOf describes a command that has just been started.
+func SpawnOf(command proc.Info) Spawn {
+	spawn := Spawn{Command: Process(command.Identity), Group: command.PGID, Session: command.SID}
+	if command.SID == command.PID {
+		spawn.SessionToken = proc.SessionToken(command.PID)
+	}
+	return spawn
 }
 
 // object builds one line of JSON. encoding/json would cost every run its
@@ -99,9 +112,15 @@ func (o object) process(name string, p Process) object {
 func (o object) line() []byte { return append(o, "}\n"...) }
 
 func (r *Record) encode() []byte {
-	return make(object, 0, 512).number("version", Version).text("id", r.ID).text("name", r.Name).text("scope", r.Scope).
-		list("within", r.Within).text("boot", r.Boot).text("namespace", r.Namespace).
-		number("uid", r.User).unsigned("tty", r.Terminal).
+	o := make(object, 0, 512).number("version", Version).text("id", r.ID).text("name", r.Name).text("scope", r.Scope).
+		list("within", r.Within).text("boot", r.Boot).text("namespace", r.Namespace)
+	if r.TimeNamespace != "" {
+		o = o.text("time_namespace", r.TimeNamespace)
+	}
+	if r.NoSubreaper {
+		o = o.flag("no_subreaper", true)
+	}
+	return o.number("uid", r.User).unsigned("tty", r.Terminal).
 		process("launcher", r.Launcher).process("front", r.Front).process("keeper", r.Keeper).
 		list("spare", r.Spare).flag("spare_detached", r.SpareDetached).
 		text("contain", r.Contain).text("cgroup", r.Cgroup).line()

@@ -86,6 +86,9 @@ func bit(sig syscall.Signal) uint64 { return 1 << (sig - 1) }
 // WasIgnored reports whether our launcher had us ignore sig, as nohup does.
 func WasIgnored(sig syscall.Signal) bool { return ignored&bit(sig) != 0 }
 
+// Raise sends sig to this process.
+func Raise(sig syscall.Signal) { _ = unix.Kill(os.Getpid(), sig) }
+
 func hasInput(fd int) bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	return ready > 0

@@ -3,6 +3,7 @@ package signals
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -67,4 +68,21 @@ func Name(sig syscall.Signal) string {
 // Suspends reports whether sig is one of job control's catchable stop signals.
 func Suspends(sig syscall.Signal) bool {
 	return sig == unix.SIGTSTP || sig == unix.SIGTTIN || sig == unix.SIGTTOU
+}
+
+// Rewrite replaces one signal with another on its way to the command. A To of
+// 0 drops it.
+type Rewrite struct{ From, To syscall.Signal }
+
+// Rewrites is a list of rules, of which the last that matches wins.
+type Rewrites []Rewrite
+
+// Apply returns what the command gets for sig.
+func (r Rewrites) Apply(sig syscall.Signal) syscall.Signal {
+	for _, rule := range slices.Backward(r) {
+		if rule.From == sig {
+			return rule.To
+		}
+	}
+	return sig
 }

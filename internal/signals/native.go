@@ -121,7 +121,7 @@ func WhileBlocked(sig syscall.Signal, f func()) {
 // Die ends this process by sig. It returns if the kernel shields us from it.
 func Die(sig syscall.Signal) {
 	swapAction(sig, &action{handler: handlerDefault})
-	_ = unix.Kill(os.Getpid(), sig)
+	Raise(sig)
 }
 
 func catch(sig syscall.Signal) (old action) {

@@ -125,6 +125,6 @@ func Die(sig syscall.Signal) {
 		return
 	}
 	signal.Reset(sig)
-	_ = unix.Kill(os.Getpid(), sig)
+	Raise(sig)
 	time.Sleep(time.Second) // another thread may be the one that takes it
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // candidates lists the descriptors that may be open.
-func candidates([]int) []int {
+func candidates() []int {
 	// macOS's poll calls a device invalid, and only its /dev/fd is always true.
 	if runtime.GOOS != "darwin" {
 		return probeDescriptors()

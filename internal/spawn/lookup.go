@@ -2,7 +2,6 @@ package spawn
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -59,29 +58,4 @@ func searchPath(environment []string) string {
 
 func missing(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ESTALE)
-}
-
-// Exit statuses for a command that could not be started, as shells give them.
-const (
-	ExitFailure       = 125
-	ExitNotExecutable = 126
-	ExitNotFound      = 127
-)
-
-// Explain turns an error of Search into an exit status, and a message that
-// names the remedy.
-func Explain(file string, err error) (int, error) {
-	var st unix.Stat_t
-	hasPath := strings.Contains(file, "/")
-	switch {
-	case missing(err) && hasPath && unix.Stat(file, &st) == nil:
-		return ExitNotFound, fmt.Errorf("%s: its interpreter was not found; check its #! line, or that its dynamic loader is installed", file)
-	case missing(err):
-		return ExitNotFound, fmt.Errorf("%s: command not found; check the name and PATH", file)
-	case errors.Is(err, unix.EACCES):
-		return ExitNotExecutable, fmt.Errorf("%s: %w; it must be a file with execute permission", file, err)
-	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM), errors.Is(err, unix.EMFILE):
-		return ExitFailure, fmt.Errorf("cannot start %s: %w; raise the limit on processes, memory or open files", file, err)
-	}
-	return ExitNotExecutable, fmt.Errorf("%s: cannot be executed: %w", file, err)
 }

@@ -16,7 +16,7 @@ func Release(keep ...int) {
 	if err == nil {
 		defer unix.Close(null)
 	}
-	for _, fd := range candidates(keep) {
+	for _, fd := range candidates() {
 		if fd == unix.Stderr || slices.Contains(keep, fd) {
 			continue
 		}

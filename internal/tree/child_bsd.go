@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build !linux
 
 package tree
 
@@ -6,6 +6,10 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/subreaper"
 )
 
 // freeBSDNoWait is WNOWAIT. Of these systems only FreeBSD adopts orphans, so
@@ -25,4 +29,12 @@ func childState(pid int) (ours, exited bool) {
 func HasChildren() bool {
 	ours, _ := childState(-1)
 	return ours
+}
+
+// reapAfterNotice gives no notice of a child that exits between its two calls.
+func reapAfterNotice(child *Child) (subreaper.Change, error) {
+	if info, err := proc.Read(child.info.PID); err == nil && info.Zombie {
+		child.BeforeReap(result.Status{})
+	}
+	return subreaper.Reap()
 }

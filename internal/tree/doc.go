@@ -1,6 +1,7 @@
-// Package tree finds the processes of a run and signals them.
+// Package tree finds the processes of a run, and is the only package that
+// signals them.
 //
-// Finding is split from signalling. A [Finder] proves that a process belongs to
-// the run, in the best way that the system allows; an [Ender] decides what each
-// one gets. Listings are only hints: no signal is sent on a bare number.
+// A [Finder] proves that a process belongs to the run, and gives a [Member]. An
+// [Ender] decides which signal each member gets. A Member cannot be made from a
+// bare PID, and it repeats its proof before every signal.
 package tree

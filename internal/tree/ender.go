@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
 )
 
 // settleTime is how long a new process gets to exec or detach before the spare
 // rules are held against it. Until then it looks just like its parent.
 const settleTime = 100 * time.Millisecond
 
-// Ender signals a run's processes, pass after pass, and remembers who has had
+// Ender signals a run's processes, scan after scan, and remembers who has had
 // what.
 type Ender struct {
 	finder  Finder
@@ -29,10 +30,9 @@ type Ender struct {
 	// Patience is how long, from Begin, the children of a wide level may have to
 	// wait for their signal.
 	Patience time.Duration
-	// Signalled counts the processes that have had a signal.
-	Signalled int
-	// Killed names those that needed SIGKILL.
-	Killed Names
+
+	aftermath result.Aftermath
+	delegated bool
 }
 
 type record struct {
@@ -40,7 +40,7 @@ type record struct {
 	asked, frozen, killed, denied bool
 }
 
-// Census is what one pass found.
+// Census is what one scan found.
 type Census struct {
 	// Live counts the processes that are not spared.
 	Live int
@@ -49,8 +49,17 @@ type Census struct {
 	// Fresh counts those that got their first signal of this kind.
 	Fresh  int
 	Spared int
-	// Calm is as for Finder.Walk.
-	Calm bool
+	// Steady is as for Finder.Walk.
+	Steady bool
+}
+
+// Add merges the census of another tree.
+func (c *Census) Add(other Census) {
+	c.Live += other.Live
+	c.Denied += other.Denied
+	c.Fresh += other.Fresh
+	c.Spared += other.Spared
+	c.Steady = c.Steady && other.Steady
 }
 
 // NewEnder returns an Ender. command is the command's row as it was spawned.
@@ -63,11 +72,12 @@ func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
 }
 
 // Begin marks the start of the stop, and must come before its first signal.
-// What is born later was started in order to clean up.
+// A process that starts later is assumed to be cleaning up, so it gets no SIGTERM
+// while its parent lives.
 func (e *Ender) Begin(mark proc.Mark) { e.began, e.mark = time.Now(), mark }
 
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
-// it can act if it is stopped. Passes then leave it alone.
+// it can act if it is stopped. Scans then leave it alone.
 func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
 	err := member.Signal(sig, unix.SIGCONT)
 	e.note(member, err, record{asked: true})
@@ -78,7 +88,7 @@ func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
 // parent lives.
 func (e *Ender) AskAll(sig syscall.Signal) Census {
 	early := time.Since(e.began) < e.Patience
-	return e.pass(func(member *Member) (fresh bool) {
+	return e.scan(func(member *Member) (fresh bool) {
 		member.dying = early
 		return !e.recordOf(member).asked && !e.exempt(member) && e.Ask(member, sig) == nil
 	})
@@ -86,40 +96,61 @@ func (e *Ender) AskAll(sig syscall.Signal) Census {
 
 // Each visits the processes that a stop would end, and signals none.
 func (e *Ender) Each(visit func(*Member)) Census {
-	return e.pass(func(member *Member) bool {
+	return e.scan(func(member *Member) bool {
 		visit(member)
 		return false
 	})
 }
 
+// Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
+func (e *Ender) Delegate(keeper *Member) {
+	if !e.delegated {
+		e.delegated = true
+		_ = keeper.Signal(unix.SIGTERM, unix.SIGCONT) // if it is gone, its front has begun
+	}
+}
+
+// Spares reports whether there is a rule that leaves processes running.
+func (e *Ender) Spares() bool { return e.sparing != nil }
+
+// Denied reports whether the last signal to a member was refused.
+func (e *Ender) Denied(member *Member) bool { return e.recordOf(member).denied }
+
 // Survivors names the processes that are left, each with the reason.
-func (e *Ender) Survivors() Names {
-	var names Names
+func (e *Ender) Survivors() (names result.Names) {
 	e.Each(func(member *Member) {
-		if e.recordOf(member).denied {
-			names.add(member.String() + ", which this user may not signal")
-		} else {
-			names.add(member.String() + ", which SIGKILL has not ended")
+		reason := ", which SIGKILL has not ended"
+		if e.Denied(member) {
+			reason = ", which this user may not signal"
 		}
+		names.Add(func() string { return member.String() + reason })
 	})
 	return names
+}
+
+// Aftermath says what has been done so far, and leaves Left to Survivors.
+func (e *Ender) Aftermath() result.Aftermath {
+	if finder, ok := e.finder.(interface{ Doubtful() []*Member }); ok {
+		e.aftermath.Doubtful = NamesOf(finder.Doubtful())
+	}
+	return e.aftermath
 }
 
 // Reaped says that a PID no longer means the process that it did.
 func (e *Ender) Reaped(pid int) {
 	delete(e.records, pid)
-	if finder, ok := e.finder.(*probed); ok {
+	if finder, ok := e.finder.(*adopted); ok {
 		finder.reaped(pid)
 	}
 }
 
-func (e *Ender) pass(act func(*Member) (fresh bool)) Census {
+func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 	if e.sparing != nil {
-		// An orphan can come up before the leader whose verdict it shares.
+		// An orphan can be visited before the spared leader of its group.
 		e.finder.Walk(func(member *Member) { e.sparing.covers(member) })
 	}
 	var census Census
-	census.Calm = e.finder.Walk(func(member *Member) {
+	census.Steady = e.finder.Walk(func(member *Member) {
 		if e.sparing != nil && e.sparing.covers(member) {
 			census.Spared++
 			return
@@ -131,18 +162,19 @@ func (e *Ender) pass(act func(*Member) (fresh bool)) Census {
 			census.Denied++
 		}
 	})
+	e.aftermath.Spared = census.Spared
 	return census
 }
 
 func (e *Ender) exempt(member *Member) bool {
-	if member.Parent != nil && (member.late || e.mark.Precedes(member.info.Identity) && member.session == 0) {
+	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) {
 		return true
 	}
 	return e.sparing != nil && e.mark.Age(member.Info().Identity)+time.Since(e.began) < settleTime
 }
 
 func (e *Ender) recordOf(member *Member) record {
-	known := e.records[member.PID]
+	known := e.records[member.pid]
 	if known.birth != 0 && member.info.Birth != 0 && !proc.SameBirth(known.birth, member.info.Birth) {
 		return record{} // the number has been handed out again
 	}
@@ -155,10 +187,10 @@ func (e *Ender) note(member *Member, err error, next record) {
 	}
 	known := e.recordOf(member)
 	if err == nil && (!known.asked || known.denied) {
-		e.Signalled++
+		e.aftermath.Ended++
 	}
 	next.birth = max(known.birth, member.info.Birth)
 	next.killed = next.killed || known.killed
 	next.denied = err != nil
-	e.records[member.PID] = next
+	e.records[member.pid] = next
 }

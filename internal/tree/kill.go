@@ -6,13 +6,13 @@ import "golang.org/x/sys/unix"
 func (e *Ender) Kill(member *Member) error {
 	first := !e.recordOf(member).killed
 	var name string
-	if first && e.Killed.hasRoom() {
+	if first && e.aftermath.Killed.HasRoom() {
 		name = member.String() // while there is still something to read
 	}
 	err := member.Signal(unix.SIGKILL)
 	e.note(member, err, record{asked: true, killed: err == nil})
 	if first && err == nil {
-		e.Killed.add(name)
+		e.aftermath.Killed.Add(func() string { return name })
 	}
 	return err
 }
@@ -21,27 +21,23 @@ func (e *Ender) Kill(member *Member) error {
 // killed. The PIDs are used for nothing but the report.
 func (e *Ender) KillWith(pids []int, kill func() error) {
 	for _, pid := range pids {
-		member := &Member{PID: pid}
+		member := &Member{pid: pid}
 		if e.recordOf(member).killed {
 			continue
 		}
-		var name string
-		if e.Killed.hasRoom() {
-			name = member.String()
-		}
-		e.Killed.add(name)
+		e.aftermath.Killed.Add(member.String)
 		e.note(member, nil, record{asked: true, killed: true})
 	}
-	_ = kill() // whatever survives shows in the next pass
+	_ = kill() // whatever survives shows in the next scan
 }
 
 // storm notices a tree that forks as fast as it is killed. Each death frees a
 // place under its process limit, so killing alone would never end. A process
 // that is stopped keeps its place and cannot fork.
 type storm struct {
-	// outrun counts the killing passes in a row that met new processes.
+	// outrun counts the killing scans in a row that met new processes.
 	outrun int
-	// freezes counts the passes since the last of those.
+	// freezes counts the scans since the last of those.
 	freezes int
 }
 
@@ -53,15 +49,15 @@ const (
 )
 
 // KillAll gives everyone SIGKILL. In a fork storm it gives SIGSTOP instead, until
-// a pass finds nobody new.
+// a scan finds nobody new.
 func (e *Ender) KillAll() Census {
 	if e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
 		e.storm.freezes++
-		if census := e.pass(e.freeze); census.Fresh > 0 && census.Denied == 0 {
+		if census := e.scan(e.freeze); census.Fresh > 0 && census.Denied == 0 {
 			return census
 		}
 	}
-	census := e.pass(func(member *Member) (fresh bool) {
+	census := e.scan(func(member *Member) (fresh bool) {
 		fresh = !e.recordOf(member).killed
 		member.dying = e.Kill(member) == nil && fresh
 		return member.dying

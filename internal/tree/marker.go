@@ -13,7 +13,7 @@ const MarkerVariable = "DIEWITH_RUNS"
 func RunsIn(environment []string) []string {
 	for _, entry := range environment {
 		if list, found := strings.CutPrefix(entry, MarkerVariable+"="); found && list != "" {
-			return strings.Split(list, ",")
+			return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
 		}
 	}
 	return nil

@@ -10,73 +10,91 @@ import (
 
 	"github.com/diewith/diewith/internal/platform"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/pidfd"
 )
 
 // Finder finds the live processes of a run.
 type Finder interface {
-	// Walk visits them, parents first. It reports whether the walk was calm:
-	// one that saw processes die or move may have missed others.
-	Walk(visit func(*Member)) (calm bool)
+	// Walk visits them, parents first. It reports whether the tree was steady: a
+	// scan that saw a process exit or change its parent may have missed others.
+	Walk(visit func(*Member)) (steady bool)
 }
 
-// Member is a process that has been proved to belong to the run.
+// Member is a process, or a process group, that has been proved to be ours.
 type Member struct {
-	PID int
 	// Parent is nil if the parent is not a member: this is the command, or an
 	// orphan.
 	Parent *Member
 
-	// pinned says that PID cannot change hands during the walk, as it is our
-	// own child and only we reap those.
-	pinned bool
-	// byDescent says that it was proved by being Parent's child.
-	byDescent bool
-	// session stands in for a birth where there is no table to read one from.
-	session int
-	// late is likewise the finder's word that it was born during the stop.
-	late bool
-	// dying is the visitor's word that it has just been told to exit.
+	// pid is negative for a group.
+	pid   int
+	proof proof
+	// bornInStop is set by a finder that has no start times to compare.
+	bornInStop bool
+	// dying says that it has just had a signal, so listing its children can wait.
 	dying bool
 
 	info     proc.Info
 	infoRead bool
 }
 
+// proof ties a member's number to the process that was found.
+type proof interface {
+	// holds reports whether the number still means that process.
+	holds(*Member) bool
+}
+
+// sender is a proof that has a safe way of its own to send a signal.
+type sender interface {
+	send(*Member, syscall.Signal) error
+}
+
+// PID returns the process's ID, for people to read.
+func (m *Member) PID() int { return m.pid }
+
 // Info returns the process's row. Only its PID is set if that is unreadable.
 func (m *Member) Info() proc.Info {
 	if !m.infoRead {
-		m.info, _ = proc.Read(m.PID)
-		m.info.PID, m.infoRead = m.PID, true
+		m.info, _ = proc.Read(m.pid)
+		m.info.PID, m.infoRead = m.pid, true
 	}
 	return m.info
 }
 
 // String gives the name and PID. The name is untrusted text.
 func (m *Member) String() string {
-	if m.PID < 0 {
-		return "process group " + strconv.Itoa(-m.PID)
+	if m.pid < 0 {
+		return "process group " + strconv.Itoa(-m.pid)
 	}
 	if name := m.Info().Name; name != "" {
-		return name + " (" + strconv.Itoa(m.PID) + ")"
+		return name + " (" + strconv.Itoa(m.pid) + ")"
 	}
-	return "process " + strconv.Itoa(m.PID)
+	return "process " + strconv.Itoa(m.pid)
+}
+
+// NamesOf names members.
+func NamesOf(members []*Member) (names result.Names) {
+	for _, member := range members {
+		names.Add(member.String)
+	}
+	return names
 }
 
 // Signal sends the signals in order. The error is os.ErrProcessDone if the
 // process has gone, and matches os.ErrPermission if we may not signal it.
 func (m *Member) Signal(sigs ...syscall.Signal) error {
-	send := func(sig syscall.Signal) error { return unix.Kill(m.PID, sig) }
-	if !m.pinned {
+	send := func(sig syscall.Signal) error { return unix.Kill(m.pid, sig) }
+	if own, ok := m.proof.(sender); ok {
+		send = func(sig syscall.Signal) error { return own.send(m, sig) }
+	} else if handle := openHandle(m.pid); handle != nil {
 		// The handle is opened before the check, so that what passes the
 		// check is what gets the signal.
-		if handle := openHandle(m.PID); handle != nil {
-			defer handle.Close()
-			send = handle.Signal
-		}
-		if !m.unchanged() {
-			return os.ErrProcessDone
-		}
+		defer handle.Close()
+		send = handle.Signal
+	}
+	if !m.proof.holds(m) {
+		return os.ErrProcessDone
 	}
 	for i, sig := range sigs {
 		switch err := send(sig); {
@@ -100,28 +118,25 @@ func openHandle(pid int) *pidfd.Handle {
 	return handle
 }
 
-// unchanged reports whether PID still means the process that was proved.
-func (m *Member) unchanged() bool {
-	switch {
-	case m.pinned:
-		return true
-	case m.session != 0:
-		session, err := unix.Getsid(m.PID)
-		return err == nil && session == m.session
-	}
-	now, err := proc.Read(m.PID)
-	if err != nil || !proc.SameBirth(now.Birth, m.info.Birth) {
-		return false
-	}
-	// Linux counts births in ticks of 10 ms. Where descent is the proof, a PID
-	// that was reused within one tick still fails it.
-	return !m.byDescent || now.PPID == m.info.PPID || now.PPID == os.Getpid()
-}
-
-// Child returns the Member for a child of ours that we have not reaped.
-func Child(pid int) *Member { return &Member{PID: pid, pinned: true} }
-
 // Known returns the Member for a process whose identity is on record.
-func Known(id proc.Identity) *Member {
-	return &Member{PID: id.PID, info: proc.Info{Identity: id}, infoRead: true}
+func Known(id proc.Identity) *Member { return memberOf(proc.Info{Identity: id}, nil) }
+
+func memberOf(info proc.Info, parent *Member) *Member {
+	return &Member{pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
 }
+
+// sameBirth holds while the process with the number has the same start time.
+type sameBirth struct{}
+
+func (sameBirth) holds(m *Member) bool {
+	now, err := proc.Read(m.pid)
+	return err == nil && proc.SameBirth(now.Birth, m.info.Birth)
+}
+
+// OwnParent returns the Member for this process's parent, which can be signalled
+// only while it is our parent and has that PID.
+func OwnParent(pid int) *Member { return &Member{pid: pid, proof: stillParent{}} }
+
+type stillParent struct{}
+
+func (stillParent) holds(m *Member) bool { return m.pid > 0 && os.Getppid() == m.pid }

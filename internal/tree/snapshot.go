@@ -1,8 +1,6 @@
 package tree
 
-import (
-	"github.com/diewith/diewith/internal/proc"
-)
+import "github.com/diewith/diewith/internal/proc"
 
 // Snapshot is an indexed reading of the whole process table. Many runs can
 // share one, so that the cost of a sweep grows with the machine only once.
@@ -26,8 +24,8 @@ type Snapshot struct {
 // empty until Refresh.
 func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since} }
 
-// Refresh reads the table again. After an error, walks find nothing and are
-// not calm.
+// Refresh reads the table again. After an error, scans find nothing and are
+// not steady.
 func (s *Snapshot) Refresh() error {
 	table, err := proc.Table()
 	known, blanks := s.runsOf, s.blanks
@@ -68,9 +66,9 @@ func (s *Snapshot) readRuns(info proc.Info, known map[proc.Identity][]string) (r
 	return runs, false
 }
 
-// calm is false while an exec may be hiding a marker, but not for long, since
+// steady is false while an exec may be hiding a marker, but not for long, since
 // on a busy machine some stranger's always is.
-func (s *Snapshot) calm() bool { return s.blanks == 0 || s.blanks > 10 }
+func (s *Snapshot) steady() bool { return s.blanks == 0 || s.blanks > 10 }
 
 // Find returns the row of that very process, which may be a zombie.
 func (s *Snapshot) Find(id proc.Identity) (proc.Info, bool) {

@@ -11,14 +11,14 @@ import (
 // Evidence is what tells a run's processes from strangers when no subreaper
 // holds them.
 type Evidence struct {
-	// Run is the run's entry in the marker variable.
+	// Run is the run's entry in the marker variable; "" matches no process.
 	Run string
 	// Keeper is the ancestor of the whole tree while it lives. No member is
 	// older.
 	Keeper  proc.Identity
 	Command proc.Identity
-	// OwnSession says that the command was made the leader of a session.
-	OwnSession bool
+	// SessionLeader made the command's session, if that holds only this run.
+	SessionLeader proc.Identity
 	// SessionToken is that session's proc.SessionToken.
 	SessionToken string
 	User         int
@@ -47,7 +47,7 @@ func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
 }
 
 // Walk visits the members.
-func (t *Tracked) Walk(visit func(*Member)) (calm bool) {
+func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
 	if t.snapshot.err != nil {
 		return false
 	}
@@ -55,7 +55,7 @@ func (t *Tracked) Walk(visit func(*Member)) (calm bool) {
 	var descend func(info proc.Info, parent *Member)
 	descend = func(info proc.Info, parent *Member) {
 		if !info.Zombie {
-			parent = &Member{PID: info.PID, Parent: parent, info: info, infoRead: true}
+			parent = memberOf(info, parent)
 			visit(parent)
 		}
 		for _, pid := range t.snapshot.children[info.PID] {
@@ -69,7 +69,7 @@ func (t *Tracked) Walk(visit func(*Member)) (calm bool) {
 			descend(info, nil)
 		}
 	}
-	return t.snapshot.calm()
+	return t.snapshot.steady()
 }
 
 // hasParent checks the births too, as the table is not read in one instant.
@@ -105,7 +105,7 @@ func (t *Tracked) Update() {
 		}
 	}
 	if t.SessionHeld = t.sessionIsOurs(); t.SessionHeld {
-		t.admitAll(t.snapshot.bySession[t.evidence.Command.PID], t.evidence.Command.Birth)
+		t.admitAll(t.snapshot.bySession[t.evidence.SessionLeader.PID], t.evidence.SessionLeader.Birth)
 	}
 }
 
@@ -151,13 +151,13 @@ func (t *Tracked) markerCounts(info proc.Info) bool {
 	return err == nil && user == t.evidence.User
 }
 
-// sessionIsOurs reports whether the session that has the command's number is
-// still the command's. Its leader may be long gone.
+// sessionIsOurs reports whether the session that has the leader's number is
+// still the run's. Its leader may be long gone.
 func (t *Tracked) sessionIsOurs() bool {
 	if !t.sessionNumberFree() {
 		return false
 	}
-	for _, pid := range t.snapshot.bySession[t.evidence.Command.PID] {
+	for _, pid := range t.snapshot.bySession[t.evidence.SessionLeader.PID] {
 		if _, member := t.members[pid]; member || t.SessionHeld {
 			return true
 		}
@@ -171,17 +171,17 @@ func (t *Tracked) sessionIsOurs() bool {
 // sessionNumberFree is false if the command had no session of its own, or if
 // its number is plainly a stranger's now.
 func (t *Tracked) sessionNumberFree() bool {
-	_, taken := t.snapshot.rows[t.evidence.Command.PID]
-	_, byCommand := t.snapshot.Find(t.evidence.Command)
-	return t.evidence.OwnSession && (byCommand || !taken)
+	_, taken := t.snapshot.rows[t.evidence.SessionLeader.PID]
+	_, byLeader := t.snapshot.Find(t.evidence.SessionLeader)
+	return t.evidence.SessionLeader.PID > 1 && (byLeader || !taken)
 }
 
-// Doubtful lists the live processes that the last walk left out although they
-// carry the marker, or are in a session with the command's number.
+// Doubtful lists the live processes that the last scan left out although they
+// carry the marker, or are in a session with the leader's number.
 func (t *Tracked) Doubtful() []*Member {
 	suspects := slices.Clone(t.snapshot.byRun[t.evidence.Run])
 	if t.sessionNumberFree() {
-		for _, pid := range t.snapshot.bySession[t.evidence.Command.PID] {
+		for _, pid := range t.snapshot.bySession[t.evidence.SessionLeader.PID] {
 			// Two tokens that differ settle it: this is another session.
 			if _, member := t.members[pid]; !member && (t.evidence.SessionToken == "" || proc.SessionToken(pid) == "") {
 				suspects = append(suspects, pid)
@@ -193,7 +193,7 @@ func (t *Tracked) Doubtful() []*Member {
 	for _, pid := range slices.Compact(suspects) {
 		info := t.snapshot.rows[pid]
 		if _, member := t.members[pid]; !member && !info.Zombie && !t.isKeeper(info) {
-			doubtful = append(doubtful, &Member{PID: pid, info: info, infoRead: true})
+			doubtful = append(doubtful, memberOf(info, nil))
 		}
 	}
 	return doubtful

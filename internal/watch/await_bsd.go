@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build !linux
 
 package watch
 
@@ -6,17 +6,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/diewith/diewith/internal/stop"
 )
 
-func poll(fds []unix.PollFd, wait time.Duration, _ int) error {
-	millis := -1
-	if wait != stop.Forever {
-		millis = int((wait + time.Millisecond - 1) / time.Millisecond)
-	}
-	_, err := unix.Poll(fds, millis)
+func poll(fds []unix.PollFd, wait time.Duration) error {
+	_, err := unix.Poll(fds, int((wait+time.Millisecond-1)/time.Millisecond))
 	return err
 }
-
-func pollBriefly(fds []unix.PollFd) { Await(fds, briefWait) }

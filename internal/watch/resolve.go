@@ -9,6 +9,7 @@ import (
 
 	"github.com/diewith/diewith/fallback"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/pidfd"
 )
 
@@ -60,6 +61,15 @@ func (t Target) String() string {
 	return fmt.Sprintf("the launcher (%d)", t.PID)
 }
 
+// Cause describes the target's death as the cause of a stop.
+func (t Target) Cause() result.Cause {
+	reason := result.Launcher
+	if t.Role == Other {
+		reason = result.Watched
+	}
+	return result.Cause{Reason: reason, Text: t.String() + " is gone", PID: t.PID}
+}
+
 // Plan is the processes to watch, each one pinned and found alive.
 type Plan struct {
 	Backend      Backend
@@ -86,7 +96,7 @@ func Resolve(options Options) (Plan, error) {
 	if plan.PollInterval == 0 {
 		plan.PollInterval = DefaultPollInterval
 	}
-	// A parent in another PID namespace shows as 0. That is not a death.
+	// In a container the parent may be invisible, and shows as 0. It is then not watched.
 	parent := os.Getppid()
 	if parent != 0 && (!options.NoParent || options.Launcher == parent) {
 		plan.Targets = append(plan.Targets, Target{PID: parent, Role: Parent})
@@ -160,7 +170,7 @@ func (t Target) confirm(options Options) error {
 	case Ancestor:
 		ancestors, err := proc.Ancestors(os.Getpid())
 		if slices.Contains(ancestors, t.PID) {
-			return nil // ancestry is proof, whatever the create time says
+			return nil // being our ancestor identifies it, so a wrong create time is ignored
 		}
 		if err == nil || os.Getppid() == 0 {
 			return fmt.Errorf("%s is no longer an ancestor, so it is already gone and the command was not started; "+

@@ -32,14 +32,10 @@ type Set struct {
 	child   int
 	watches []watched
 	hint    Hint
-	// ownParent is not 0 if all there is to poll is getppid.
-	ownParent int
 	// interval is the time between polls, or 0 if pidfds make them needless.
 	// pause is the present one, which a hint shortens.
 	interval, pause time.Duration
 	due             time.Time
-	// quiet says that the last wait was not over within briefWait.
-	quiet bool
 }
 
 type watched struct {
@@ -81,9 +77,6 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 	default:
 		set.interval = plan.PollInterval
 	}
-	if set.hint == nil && onlyParent && plan.Child == os.Getpid() {
-		set.ownParent = pids[0]
-	}
 	set.pause = set.interval
 	set.due = time.Now().Add(set.pause)
 	return set, nil
@@ -120,18 +113,7 @@ func (s *Set) AppendFds(fds []unix.PollFd) []unix.PollFd {
 }
 
 // Await is the package's Await, cut short when the set must be polled.
-func (s *Set) Await(fds []unix.PollFd, wait time.Duration) {
-	began, limit := time.Now(), min(wait, s.untilDue())
-	switch {
-	case !s.quiet && limit > briefWait:
-		pollBriefly(fds)
-	case wait == stop.Forever && s.ownParent != 0:
-		await(fds, s.interval, s.ownParent)
-	default:
-		Await(fds, limit)
-	}
-	s.quiet = time.Since(began) >= briefWait
-}
+func (s *Set) Await(fds []unix.PollFd, wait time.Duration) { Await(fds, min(wait, s.untilDue())) }
 
 func (s *Set) untilDue() time.Duration {
 	if s.interval == 0 {
@@ -183,7 +165,7 @@ func (s *Set) gone(watch watched) bool {
 	if !watch.process.Gone() {
 		return false
 	}
-	// A create time never overrules intact ancestry.
+	// A process that is still our ancestor is alive, whatever its start time now reads.
 	ancestors, _ := proc.Ancestors(s.child)
 	return !slices.Contains(ancestors, watch.PID)
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/sweep"
 	"github.com/diewith/diewith/internal/tree"
 )
@@ -41,7 +42,7 @@ func (b *bench) ps() error {
 func (b *bench) timePS(w wrapper, trees int) (times samples, _ error) {
 	err := b.withScene(w, trees, oneProcess, func(*scene) error {
 		time.Sleep(ledgerSettling)
-		if err := expectRuns(w, sweep.Active, trees); err != nil {
+		if err := expectRuns(w, runs.Active, trees); err != nil {
 			return err
 		}
 		for range 10 {
@@ -77,7 +78,7 @@ func (b *bench) timeSweep(w wrapper, trees int) (samples, error) {
 		if err := s.crashWrappers(); err != nil {
 			return err
 		}
-		if err := expectRuns(w, sweep.Orphaned, trees); err != nil {
+		if err := expectRuns(w, runs.Orphaned, trees); err != nil {
 			return err
 		}
 		if took, err = timeSubcommand(w, "sweep"); err != nil {
@@ -110,23 +111,23 @@ func timeSubcommand(w wrapper, name string) (time.Duration, error) {
 }
 
 // expectRuns fails unless ps lists just so many runs, all in one state.
-func expectRuns(w wrapper, state sweep.State, want int) error {
+func expectRuns(w wrapper, state runs.State, want int) error {
 	listing, err := output(w.path(), "ps", "--json")
 	if err != nil {
 		return err
 	}
-	var runs []struct{ State sweep.State }
-	if err := json.Unmarshal(listing, &runs); err != nil {
+	var listed []struct{ State runs.State }
+	if err := json.Unmarshal(listing, &listed); err != nil {
 		return fmt.Errorf("read ps: %w", err)
 	}
 	found := 0
-	for _, run := range runs {
+	for _, run := range listed {
 		if run.State == state {
 			found++
 		}
 	}
-	if found != want || len(runs) != want {
-		return fmt.Errorf("ps lists %d runs, %d of them %s, and not %d", len(runs), found, state, want)
+	if found != want || len(listed) != want {
+		return fmt.Errorf("ps lists %d runs, %d of them %s, and not %d", len(listed), found, state, want)
 	}
 	return nil
 }

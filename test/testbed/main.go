@@ -118,7 +118,7 @@ func endLeftovers(wake <-chan os.Signal) (leak error) {
 		case <-patience:
 			rounds, patience = rounds+1, time.After(20*time.Millisecond)
 			tree.Descendants(0).Walk(func(member *tree.Member) {
-				if args, _ := proc.Args(member.PID); rounds == 1 {
+				if args, _ := proc.Args(member.PID()); rounds == 1 {
 					leak = errors.Join(leak, fmt.Errorf("leaked %s %.200q", member, args))
 				}
 				_ = member.Signal(syscall.SIGKILL)

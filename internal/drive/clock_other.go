@@ -1,0 +1,7 @@
+//go:build linux || darwin || freebsd || openbsd
+
+package drive
+
+import "golang.org/x/sys/unix"
+
+const clockMonotonic = unix.CLOCK_MONOTONIC

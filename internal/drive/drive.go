@@ -1,0 +1,184 @@
+// Package drive carries out the stop sequence's answers on trees of processes.
+// The keeper, a takeover, sweep, guard and the library all stop through it, and
+// differ only in how their members are found.
+package drive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// Options say how to stop.
+type Options struct {
+	Policy stop.Policy
+	// Signal asks a process to exit. CommandSignal does so for the command.
+	Signal, CommandSignal syscall.Signal
+}
+
+// Tree is one set of processes to end.
+type Tree struct {
+	Ender *tree.Ender
+	// Cgroup, if set, holds the tree, and is killed as a whole.
+	Cgroup cgroup.Group
+	// Keeper, if set, returns the diewith that owns the tree, or nil once that is
+	// gone. It gets the stop signal in the tree's place, as it knows the run's order.
+	Keeper func() *tree.Member
+}
+
+// Subject is what a Driver works on.
+type Subject struct {
+	Trees   []Tree
+	Command tree.Command
+	// Snapshot, if set, is the process table that the trees' finders read.
+	Snapshot *tree.Snapshot
+	// Reaper says that the members are our descendants. The caller then reaps
+	// them, and fires stop.Empty when no child is left.
+	Reaper bool
+	// Log may be nil if Command is tree.Gone.
+	Log *eventlog.Logger
+}
+
+// Progress is how far a stop has come, in a form that another process can resume.
+type Progress struct {
+	State stop.State
+	// Deadline is a reading of the monotonic clock.
+	Deadline time.Duration
+	Cause    result.Cause
+}
+
+// Driver runs one stop sequence. The caller fires what happens, and calls
+// Advance when Wait has passed.
+type Driver struct {
+	Progress
+	options Options
+	subject Subject
+
+	judge   judge
+	pacer   Pacer
+	started time.Duration
+	// received is the signal that a stop.PassSignal action passes on.
+	received syscall.Signal
+	// snapshotFresh says that the snapshot has not been scanned yet.
+	snapshotFresh bool
+	empty         bool
+}
+
+// New returns a Driver for a run that has not begun to stop.
+func New(options Options, subject Subject) *Driver {
+	contained := slices.ContainsFunc(subject.Trees, func(t Tree) bool { return t.Cgroup != "" })
+	return &Driver{options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: contained}, started: now()}
+}
+
+// End stops trees that are not our descendants, and returns when they are gone or
+// nothing more can be done. A done ctx cuts the grace period short.
+func End(ctx context.Context, grace time.Duration, snapshot *tree.Snapshot, trees ...Tree) {
+	d := New(Options{Policy: stop.Policy{Grace: grace}, Signal: unix.SIGTERM}, Subject{Trees: trees, Command: tree.Gone{}, Snapshot: snapshot})
+	d.Fire(stop.CommandExit, result.Cause{})
+	cancelled := ctx.Done()
+	for d.Advance(); d.State.Phase != stop.Done; d.Advance() {
+		select {
+		case <-cancelled:
+			cancelled = nil
+			d.Fire(stop.Force, result.Cause{})
+		case <-time.After(d.Wait()):
+		}
+	}
+}
+
+// Resume continues a stop that a killed keeper had begun. Its cause and its
+// deadline stand.
+func (d *Driver) Resume(progress Progress) {
+	if d.Progress = progress; progress.State.Phase >= stop.StoppingAll {
+		d.act(stop.AskRest)
+	}
+}
+
+// Fire hands the stop sequence an event, and does what it answers.
+func (d *Driver) Fire(event stop.Event, why result.Cause) {
+	before := d.State.Phase
+	step := d.options.Policy.Next(d.State, event)
+	d.State, d.empty = step.State, d.empty || event == stop.Empty
+	d.act(step.Actions)
+	if step.Actions&stop.Arm != 0 && step.State.Timed {
+		d.Deadline = now() + min(step.Wait, stop.Forever/2)
+	}
+	// The cause is whatever last moved the run towards a stop.
+	if before < stop.StoppingCommand && step.State.Phase != before && why.Reason != "" {
+		d.Cause = why
+		d.subject.Log.Logf(eventlog.Verbose, "stop", why.PID, "stopping: %s", why.Text)
+	}
+}
+
+// FireSignal is Fire for an event that gives the command sig.
+func (d *Driver) FireSignal(event stop.Event, sig syscall.Signal, why result.Cause) {
+	d.received = sig
+	d.Fire(event, why)
+}
+
+// CheckCommand fires stop.CommandExit if the command has gone.
+func (d *Driver) CheckCommand() {
+	if command := d.subject.Command; !d.State.CommandExited && command.Member() == nil {
+		pid := command.Info().PID
+		d.Fire(stop.CommandExit, result.Cause{Reason: result.Command, Text: fmt.Sprintf("the command (%d) exited", pid), PID: pid})
+	}
+}
+
+func (d *Driver) act(actions stop.Action) {
+	if actions&stop.AskRest != 0 {
+		// Ancestry must be read before the first death destroys it.
+		d.refresh()
+		d.snapshotFresh = true
+		mark := proc.Now()
+		for _, t := range d.subject.Trees {
+			t.Ender.Begin(mark)
+		}
+	}
+	if command := d.subject.Command.Member(); command != nil {
+		ender := d.subject.Trees[0].Ender
+		switch {
+		case actions&stop.PassSignal != 0:
+			WarnIfRefused(d.subject.Log, command, d.received, ender.Ask(command, d.received))
+		case actions&stop.AskCommand != 0:
+			WarnIfRefused(d.subject.Log, command, d.options.CommandSignal, ender.Ask(command, d.options.CommandSignal))
+		case actions&stop.KillCommand != 0:
+			_ = ender.Kill(command) // a refusal shows in the scans
+		}
+	}
+	if actions&(stop.AskRest|stop.KillAll) != 0 {
+		d.pacer.restart()
+	}
+}
+
+// WarnIfRefused logs the error of sending sig, unless the member had exited.
+func WarnIfRefused(log *eventlog.Logger, member *tree.Member, sig syscall.Signal, err error) {
+	if err != nil && !errors.Is(err, os.ErrProcessDone) {
+		log.Logf(eventlog.Notice, "warning", member.PID(),
+			"cannot pass %s on to %s: %v; run diewith as the same user, or with CAP_KILL", signals.Name(sig), member, err)
+	}
+}
+
+// Empty reports whether the stop ended with nothing left that should have died.
+func (d *Driver) Empty() bool { return d.empty }
+
+// now reads a clock that nobody sets and that, unlike time.Now's monotonic
+// part, means the same in the front as in the keeper.
+func now() time.Duration {
+	var reading unix.Timespec
+	_ = unix.ClockGettime(clockMonotonic, &reading) // fails only for an unknown clock
+	return time.Duration(reading.Nano())
+}

@@ -1,0 +1,145 @@
+// Package front is the process that the launcher knows. It starts the keeper,
+// relays signals and the exit status, and takes over if the keeper is killed.
+package front
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"syscall"
+
+	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/keeper"
+	"github.com/diewith/diewith/internal/link"
+	"github.com/diewith/diewith/internal/pidns"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/platform"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/self"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/watch"
+)
+
+type front struct {
+	plan   plan.Plan
+	log    *eventlog.Logger
+	keeper *tree.Child
+	link   *link.Link
+	// watches holds what the keeper cannot watch for itself.
+	watches *watch.Set
+	// adopts says that, if the keeper dies, our descendants are the tree.
+	adopts bool
+
+	// What the keeper has told us.
+	state   link.State
+	outcome *result.Result
+}
+
+// Run runs the command under a keeper, and returns once its tree is gone.
+func Run(request plan.Request, hooks keeper.Hooks, log *eventlog.Logger) result.Result {
+	f := &front{log: log}
+	if err := f.start(&request, hooks); err != nil {
+		return result.Unstarted(log, err)
+	}
+	defer f.plan.Launch.Origin.RestoreTerminal()
+	f.relay()
+	if f.outcome != nil {
+		return *f.outcome
+	}
+	outcome := keeper.TakeOver(&f.plan, f.state, f.adopts, log)
+	if !outcome.Status.Known && f.keeper.Status().Signal() != 0 {
+		outcome.Status = f.keeper.Status()
+	}
+	return outcome
+}
+
+func (f *front) start(request *plan.Request, hooks keeper.Hooks) (err error) {
+	if f.plan, err = request.Plan(f.log); err != nil {
+		return err
+	}
+	p := &f.plan
+	p.Run = fmt.Sprintf("%016x", rand.Uint64())
+	p.Launch.Environment = tree.WithRun(p.Launch.Environment, p.Run)
+	launcher := p.Watch.Launcher()
+	if err := f.shareWatches(hooks); err != nil {
+		return err
+	}
+	// A keeper on a terminal leaves our session later; see launch.Start.
+	attr := &syscall.SysProcAttr{Setsid: !p.Launch.Origin.Terminal}
+	if err := f.prepareBoundaries(attr); err != nil {
+		return err
+	}
+	// Children from before an exec are not the tree, and neither are their
+	// orphans, which we could not tell from the keeper's.
+	subreaper := platform.AdoptOrphans() == nil
+	f.adopts = subreaper && !tree.HasChildren()
+
+	spawn.Inheritable(f.log.Fd())
+	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr)
+	if err != nil && p.Contain == plan.PIDNamespace {
+		return p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
+	} else if err != nil {
+		return fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
+	}
+	f.keeper = tree.Spawned(proc.Info{Identity: p.Keeper})
+	// The keeper's runtime is starting meanwhile, so the rest costs no time.
+	// It hears where the record will be before there is one to leave behind.
+	record := f.newRecord(request, launcher, subreaper)
+	link.Send(f.link, p)
+	f.writeRecord(record)
+	self.ReserveThreads()
+	link.Send(f.link, &link.Message{Kind: link.Go})
+	signals.CatchRest()
+	spawn.Release(f.log.Fd())
+	return nil
+}
+
+// shareWatches leaves the watching to the keeper, which saves a hop, as far as
+// the keeper is able.
+func (f *front) shareWatches(hooks keeper.Hooks) (err error) {
+	watched := f.plan.Watch
+	ours := watched
+	ours.Targets = nil
+	switch {
+	case watched.Backend == watch.Pidfd:
+		for _, target := range watched.Targets {
+			spawn.Inheritable(target.Handle)
+		}
+	case f.plan.Contain == plan.PIDNamespace || proc.Check() != nil:
+		ours.Targets, f.plan.Watch.Targets = watched.Targets, nil
+	case watched.Backend != watch.BPF && len(watched.Targets) > 0 && watched.Targets[0].Role == watch.Parent:
+		// The parent-death signal comes to us, and our getppid costs far less than
+		// the keeper's reading of the table. That is a backstop for when we are stopped.
+		ours.Targets = watched.Targets[:1]
+	}
+	f.watches, err = watch.Start(ours, hooks.WatchExit)
+	return err
+}
+
+// prepareBoundaries checks what the plan asks of the system, before anything is
+// started.
+func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
+	p := &f.plan
+	if p.Spare.Any() && proc.Check() != nil {
+		return fmt.Errorf("cannot tell which processes to spare: %w; mount /proc, or drop --spare and --spare-detached", proc.Check())
+	}
+	if p.Contain == "" {
+		return nil
+	}
+	err := platform.RequireLinux()
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%w; drop the flag", err)
+	case p.Contain == plan.Cgroup:
+		p.Launch.Cgroup, err = cgroup.For(p.Run)
+	default:
+		pidns.Unshare(attr)
+	}
+	if err != nil {
+		return p.Contain.Unavailable(err)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package front
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// newRecord describes the run, and completes the plan with what that took to
+// find out. It returns nil where identities cannot be read, as nobody could
+// act on such a record.
+func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *ledger.Record {
+	keeper, err := proc.Read(f.plan.Keeper.PID)
+	self, selfErr := proc.Read(os.Getpid())
+	if err != nil || selfErr != nil {
+		return nil
+	}
+	f.plan.Keeper, f.plan.Terminal = keeper.Identity, self.TTY
+	f.plan.Record = ledger.File{Dir: request.LedgerDirectory, ID: f.plan.Run}
+	if request.LedgerDirectory == "" {
+		f.plan.Record.Dir = ledger.Directories()[0]
+	}
+	runs := tree.RunsIn(f.plan.Launch.Environment)
+	record := &ledger.Record{
+		ID: f.plan.Run, Name: request.Name, Scope: request.Scope, Within: runs[:len(runs)-1],
+		Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), NoSubreaper: !subreaper,
+		User: os.Getuid(), Terminal: self.TTY,
+		Front: ledger.Process(self.Identity), Keeper: ledger.Process(keeper.Identity),
+		Spare: request.Spare.Patterns, SpareDetached: request.Spare.Detached,
+		Contain: string(request.Contain), Cgroup: string(f.plan.Launch.Cgroup),
+	}
+	if record.Name == "" {
+		record.Name = filepath.Base(request.Args[0])
+	}
+	if launcher == 0 {
+		launcher = self.PPID
+	}
+	record.Launcher.PID = launcher
+	if info, err := proc.Read(launcher); err == nil {
+		record.Launcher.Birth = info.Birth
+	}
+	record.Boot, _ = proc.Boot()
+	return record
+}
+
+// writeRecord never stops the command from running.
+func (f *front) writeRecord(record *ledger.Record) {
+	if record == nil {
+		return
+	}
+	if err := f.plan.Record.Create(record); err != nil {
+		// A read-only or full disk is no news to whoever runs on one, but a
+		// directory that we refuse is something to put right.
+		level := eventlog.Verbose
+		if ledger.IsRefusal(err) {
+			level = eventlog.Notice
+		}
+		f.log.Logf(level, "warning", os.Getpid(), "this run will not show in `diewith ps`: %v", err)
+	}
+}
+
+// recordContainedSpawn stands in for a keeper that sees other PIDs than the
+// ledger's readers will.
+func (f *front) recordContainedSpawn() {
+	if f.plan.Contain != plan.PIDNamespace {
+		return
+	}
+	if children, _ := proc.Children(f.plan.Keeper.PID); len(children) > 0 {
+		if command, err := proc.Read(children[0]); err == nil && command.PPID == f.plan.Keeper.PID {
+			_ = f.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
+		}
+	}
+}

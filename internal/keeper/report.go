@@ -1,0 +1,90 @@
+package keeper
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/text"
+)
+
+// announce tells the ledger and the log who the command is.
+func (k *keeper) announce(command proc.Info) {
+	// In a PID namespace, our PIDs are not those of the ledger's readers.
+	if k.plan.Record.ID != "" && k.plan.Contain != plan.PIDNamespace {
+		_ = k.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
+	}
+	if k.log.Wants(eventlog.Verbose) {
+		backend := string(k.plan.Watch.Backend)
+		line := fmt.Sprintf("started %s (%d)", k.plan.Launch.Program(), command.PID)
+		if backend != "" {
+			line += ", watching with " + backend
+		}
+		k.log.Log(eventlog.Entry{
+			Level: eventlog.Verbose, Event: "start", PID: command.PID, Message: line,
+			Fields: []eventlog.Field{eventlog.String("backend", backend)},
+		})
+	}
+	if !k.adopts && proc.Check() != nil {
+		k.log.Logf(eventlog.Notice, "warning", command.PID, "only the command's process group will be ended: %v", proc.Check())
+	}
+}
+
+// conclude adds what became of the tree's processes.
+func (k *keeper) conclude(outcome result.Result) result.Result {
+	ender := k.subject.Trees[0].Ender
+	var left result.Names
+	if !outcome.Empty && os.Getpid() != 1 { // a PID 1 takes its survivors with it
+		left = ender.Survivors()
+	}
+	outcome.Aftermath = ender.Aftermath()
+	outcome.Left = left
+	return outcome
+}
+
+// report logs one line about a stop: why it began, what needed SIGKILL, and what
+// was left. It waits until the end so that it can delay nothing. A stop that was
+// asked for, or that is not newsworthy, is logged only with -v.
+func (k *keeper) report(r result.Result, newsworthy bool) {
+	if r.Cause.Reason == "" {
+		return // the tree ended by itself
+	}
+	level := eventlog.Notice
+	if (r.Cause.Reason == result.Signal || !newsworthy) && !r.Eventful() {
+		level = eventlog.Verbose
+	}
+	if !k.log.Wants(level) {
+		return
+	}
+	k.log.Log(eventlog.Entry{
+		Level: level, Event: "ended", PID: r.Cause.PID, Vital: true,
+		Message: r.Cause.Text + "; ended " + text.Count(r.Ended) + r.Clauses(),
+		Fields: []eventlog.Field{
+			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended), eventlog.Int("spared", r.Spared),
+			eventlog.Strings("killed", r.Killed.First), eventlog.Strings("left", r.Left.First),
+			eventlog.Strings("doubtful", r.Doubtful.First),
+		},
+	})
+}
+
+// cleanUp removes what the run made, unless a sweep would still need it. After a
+// SIGKILL, a nested run may have left its record too.
+func (k *keeper) cleanUp(r result.Result, afterSigkill bool) {
+	if !r.Empty && k.plan.Contain != plan.PIDNamespace {
+		return
+	}
+	if group := k.plan.Launch.Cgroup; group != "" {
+		if err := group.Remove(); err != nil {
+			k.log.Logf(eventlog.Notice, "warning", k.plan.Launch.Origin.PID, "%v; `diewith sweep` will try again", err)
+			return
+		}
+	}
+	if afterSigkill && r.Spared == 0 {
+		k.plan.Record.RemoveNested()
+	}
+	k.plan.Record.Remove()
+}

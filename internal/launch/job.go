@@ -1,0 +1,69 @@
+package launch
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/terminal"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// Job is a running command, and where it stands.
+type Job struct {
+	Command   tree.Command
+	Origin    Origin
+	Placement Placement
+	// Echoes are signals that the kernel will send us because of the launch.
+	Echoes []syscall.Signal
+}
+
+// FollowGroup deals with a signal that was sent to the front's whole group. The
+// command has had it too, unless it is in a group of its own.
+func (j *Job) FollowGroup(sig syscall.Signal) {
+	if j.Origin.Group == j.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+		j.Command.SignalGroup(sig)
+	}
+}
+
+// PassJobSignal passes on SIGCONT or a signal that suspends, which a shell sends
+// to a whole group. It reports false if the command alone should get it.
+func (j *Job) PassJobSignal(sig syscall.Signal) (done bool) {
+	command := j.Command.Info().PID
+	switch {
+	case j.Placement == OwnGroup && j.Command.Member() != nil:
+		if sig == unix.SIGCONT {
+			terminal.Pass(j.Origin.Group, command)
+		}
+		return j.Command.SignalGroup(sig)
+	case j.Placement == SharedGroup && sig == unix.SIGCONT:
+		info, err := proc.Read(command)
+		return err == nil && !info.Stopped // then it has had this one
+	}
+	return false
+}
+
+// Stopped deals with the command's stop by sig, or its continuation if sig is 0.
+// It reports whether the launcher should see the same happen to the front.
+func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
+	if j.Placement == OwnGroup && j.stoppedInError(sig) {
+		j.Command.SignalGroup(unix.SIGCONT)
+		return false
+	}
+	return j.Placement != OwnSession
+}
+
+// stoppedInError reports whether a direct run would not have been stopped by
+// sig, and removes the cause.
+func (j *Job) stoppedInError(sig syscall.Signal) bool {
+	switch sig {
+	case unix.SIGTSTP:
+		return !j.Origin.underShell()
+	case unix.SIGTTIN, unix.SIGTTOU:
+		// fg gives a running job the terminal, and sends no signal to say so.
+		return terminal.Pass(j.Origin.Group, j.Command.Info().PID)
+	default:
+		return false
+	}
+}

@@ -1,0 +1,109 @@
+// Package launch starts the command, in the process group and session where it
+// belongs, and keeps job control working for it. It alone forks the command.
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/terminal"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// Command is a program and its arguments.
+type Command struct {
+	// File is looked up in PATH; "" means Args[0].
+	File string
+	Args []string
+}
+
+// Program returns what is looked up in PATH.
+func (c Command) Program() string { return cmp.Or(c.File, c.Args[0]) }
+
+// Options say what to start, and where.
+type Options struct {
+	Command
+	Environment []string
+	Origin      Origin
+	Placement   Placement
+	// Cgroup, if set, is made, and the command starts in it.
+	Cgroup cgroup.Group
+	// Executable runs this program again; "" means look for it.
+	Executable string
+}
+
+// Start starts the command. spawn.FailureOf reads its error.
+func Start(options Options) (*Job, error) {
+	job := &Job{Origin: options.Origin, Placement: options.Placement}
+	attr := job.attributes()
+	if options.Cgroup != "" {
+		group, err := options.Cgroup.Create()
+		if err != nil {
+			return nil, noCgroup(err)
+		}
+		defer group.Close()
+		cgroup.SpawnInto(attr, group)
+	}
+	// A keeper must be out of the front's process group before the command can
+	// fork. It stays in the session only to keep a group of the command's own from
+	// being orphaned, which would make it deaf to Ctrl-Z.
+	leaveSession := job.Origin.PID != os.Getpid() && job.Placement != OwnSession
+	if leaveSession && job.Placement == OwnGroup && job.Origin.underShell() {
+		leaveSession = unix.Setpgid(0, 0) != nil
+	}
+	var (
+		pid int
+		err error
+	)
+	if leaveSession || options.Cgroup != "" || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
+		pid, err = options.startThroughGate(attr, leaveSession)
+	} else {
+		pid, err = options.startDirectly(attr)
+	}
+	if err == nil {
+		job.Command = tree.Spawned(job.describe(pid))
+		signals.CatchRest()
+	}
+	if job.Placement == OwnGroup {
+		terminal.AllowBackgroundUse() // the command may have taken the foreground
+	}
+	return job, err
+}
+
+func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavailable: %w", err) }
+
+func (o *Options) startDirectly(attr *syscall.SysProcAttr) (pid int, err error) {
+	err = spawn.Search(o.Program(), o.Args, o.Environment, func(path string, args []string) (err error) {
+		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
+		return err
+	})
+	if err != nil {
+		return 0, spawn.Explain(o.Program(), err)
+	}
+	return pid, nil
+}
+
+// describe returns the command's row as it was spawned. It may have moved since.
+func (j *Job) describe(pid int) (info proc.Info) {
+	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
+		info, _ = proc.Read(pid)
+	}
+	info.PID, info.PGID, info.SID = pid, pid, pid
+	switch j.Placement {
+	case SharedGroup:
+		info.PGID, info.SID = j.Origin.Group, j.Origin.Session
+	case OwnGroup:
+		info.SID = j.Origin.Session
+	default:
+	}
+	return info
+}

@@ -1,0 +1,44 @@
+package link
+
+import (
+	"syscall"
+
+	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+)
+
+// Kind says what a Message is, and so which of its fields are set.
+type Kind uint8
+
+// The kinds.
+const (
+	// From the front.
+	Go     Kind = iota // the record is written, so start the command
+	Signal             // Signal and ToGroup: the front was sent a signal
+	Died               // Cause: a process that the front watches is gone
+
+	// From the keeper.
+	Handover  // State
+	Suspended // Signal: the command was stopped by it, or if 0, continued
+	Finished  // Result
+)
+
+// Message is what the front and the keeper send each other after the plan.
+type Message struct {
+	Kind   Kind
+	Signal syscall.Signal
+	// ToGroup says that the front's whole process group had the signal.
+	ToGroup bool
+	Cause   result.Cause
+	State   State
+	Result  result.Result
+}
+
+// State is what the front must know to take over from a killed keeper.
+type State struct {
+	// Command has a start time, since its PID may be a stranger's by then.
+	Command  proc.Info
+	Status   result.Status
+	Progress drive.Progress
+}

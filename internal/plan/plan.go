@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/launch"
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/supervise"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/watch"
+)
+
+// Plan is all that the owner of a tree needs.
+type Plan struct {
+	// Run is the ID in the marker variable and the ledger.
+	Run       string
+	Launch    launch.Options
+	Supervise supervise.Options
+	Watch     watch.Plan
+	WatchFd   int
+	Spare     tree.SpareRules
+	Contain   Containment
+	Trace     bool
+
+	// Keeper and Terminal help to find the tree where there is no subreaper.
+	Keeper   proc.Identity
+	Terminal uint64
+	Record   ledger.File
+	Log      eventlog.Options
+	LogFd    int
+}
+
+// Plan works the request out for a run that this process stands in front of. It
+// pins the processes to watch, and fails if one is gone already.
+func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
+	origin := launch.Here()
+	p := Plan{
+		Launch: launch.Options{
+			Command: r.Command, Environment: os.Environ(), Origin: origin, Executable: r.Executable,
+			// Under --wait-all, Ctrl-C must reach us once the command's group is gone.
+			// A PID namespace has no number for the front's group.
+			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
+		},
+		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
+		WatchFd:   r.WatchFd, Spare: r.Spare, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+	}
+	p.Watch, err = watch.Resolve(r.Watch)
+	return p, err
+}
+
+func (r *Request) stopOptions(asPID1 bool) drive.Options {
+	policy := stop.Policy{
+		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, WaitAll: r.WaitAll,
+		MainFirst: r.Order == MainFirst || r.Order == "" && asPID1,
+	}
+	if asPID1 && !r.GraceGiven {
+		policy.SignalGrace = stop.Forever
+	}
+	// A server that wants SIGQUIT for SIGTERM wants it whoever asks. A rule that
+	// drops the signal is only for forwarding.
+	return drive.Options{Policy: policy, Signal: r.StopSignal, CommandSignal: cmp.Or(r.Forward.Rewrites.Apply(r.StopSignal), r.StopSignal)}
+}

@@ -1,0 +1,154 @@
+// Package role decides which part this process plays: the front, PID 1, a keeper,
+// a gate or the library's adopter. The command's main and the library's Init
+// share it.
+package role
+
+import (
+	"encoding/base64"
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/eventlog"
+	"github.com/diewith/diewith/internal/front"
+	"github.com/diewith/diewith/internal/keeper"
+	"github.com/diewith/diewith/internal/launch"
+	"github.com/diewith/diewith/internal/link"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/self"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/wire"
+)
+
+// The names under which a Go host runs itself again, as its first argument.
+const (
+	frontName   = "diewith-front"
+	adopterName = "diewith-adopter"
+)
+
+// Run runs the command, and returns the exit status once its tree is gone. It
+// takes over the process's signals, children and descriptors, so the caller must
+// then exit. It has logged any failure.
+func Run(request plan.Request, hooks keeper.Hooks) (code int) {
+	log, err := prepare(&request)
+	defer log.Flush()
+	var outcome result.Result
+	switch {
+	case err != nil:
+		outcome = result.Unstarted(log, err)
+	case os.Getpid() == 1:
+		outcome = keeper.RunAsPID1(request, hooks, log)
+	default:
+		outcome = front.Run(request, hooks, log)
+	}
+	code = outcome.Code(request.OKExits)
+	// A shell leaves a loop only for a child that has died of SIGINT.
+	if code != 0 && outcome.Status.Signal() == unix.SIGINT && os.Getpid() != 1 {
+		log.Flush()
+		signals.Die(unix.SIGINT)
+	}
+	return code
+}
+
+// prepare catches signals and checks the request. It returns a log even on an error.
+func prepare(request *plan.Request) (*eventlog.Logger, error) {
+	stderr := eventlog.New(eventlog.Options{JSON: request.Log.JSON}, unix.Stderr)
+	if err := signals.Catch(); err != nil {
+		return stderr, err
+	}
+	err := request.Check()
+	if err == nil && request.WatchFd >= 0 {
+		err = watch.CheckDescriptor(request.WatchFd)
+	}
+	if err != nil {
+		return stderr, spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}
+	}
+	log, err := eventlog.Open(request.Log)
+	if err != nil {
+		return stderr, err
+	}
+	self.SettleRuntime()
+	return log, nil
+}
+
+// order is the second argument of a front or an adopter.
+type order struct {
+	Request plan.Request
+	Adoptee proc.Identity
+}
+
+func (o order) args(name string) []string {
+	// The command's own arguments stay in plain sight, as they are on a command line.
+	command := o.Request.Args
+	o.Request.Args = nil
+	return append([]string{name, base64.RawStdEncoding.EncodeToString(wire.Append(nil, &o))}, command...)
+}
+
+// FrontArgs returns the arguments that make a program which calls Serve run the
+// request, as the diewith command would.
+func FrontArgs(request plan.Request) []string { return order{Request: request}.args(frontName) }
+
+// AdopterArgs is FrontArgs for a process that is running already.
+func AdopterArgs(request plan.Request, adoptee proc.Identity) []string {
+	return order{request, adoptee}.args(adopterName)
+}
+
+// IsWatcher reports whether args came from FrontArgs or AdopterArgs.
+func IsWatcher(args []string) bool {
+	return len(args) > 1 && (args[0] == frontName || args[0] == adopterName)
+}
+
+// Serve plays the part that this process was started for, if it was started by
+// another diewith. The caller must then exit with the code.
+func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
+	if IsWatcher(args) {
+		return serveWatcher(args, hooks), true
+	}
+	if len(args) < 2 {
+		return 0, false
+	}
+	switch fd, err := strconv.Atoi(args[1]); {
+	case err == nil && args[0] == keeper.Name:
+		return keeper.Serve(link.Inherit(fd), hooks), true
+	case err == nil && args[0] == launch.GateName:
+		return launch.ServeGate(link.Inherit(fd)), true
+	}
+	return 0, false
+}
+
+func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
+	self.SetName(args[0])
+	var o order
+	encoded, err := base64.RawStdEncoding.DecodeString(args[1])
+	if err == nil {
+		err = wire.Decode(encoded, &o)
+	}
+	if err != nil {
+		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code
+	}
+	if o.Request.Args = args[2:]; args[0] == frontName {
+		return Run(o.Request, hooks)
+	}
+	log, err := prepare(&o.Request)
+	if err != nil {
+		return result.Unstarted(log, err).Failure.Code
+	}
+	defer log.Flush()
+	return keeper.Adopt(o.Request, o.Adoptee, log)
+}
+
+// CheckNotSetuid refuses to lend this binary's owner's rights to whoever runs
+// it, since its whole job is to run any command and to kill.
+func CheckNotSetuid() error {
+	if os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid() {
+		return errors.New("refusing to run setuid or setgid, which would let anyone run any command as the file's owner; " +
+			"clear the bit with chmod ug-s")
+	}
+	return nil
+}
