@@ -15,6 +15,7 @@ linters:
     - errname
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - gocyclo
     - intrange
@@ -52,12 +53,19 @@ linters:
     exhaustive:
       default-signifies-exhaustive: true
       ignore-enum-types: syscall\.(Signal|Errno)
+    forbidigo:
+      forbid:
+        - { pattern: '^(unix|syscall)\.(Kill|Tgkill|Wait4)$|^subreaper\.Reap$', msg: "signal and reap through package tree, which checks identity" }
     gocyclo:
       min-complexity: 20
     nolintlint:
       require-explanation: true
       require-specific: true
       allow-unused: true
+  exclusions:
+    rules:
+      # Below package tree, these calls are signal 0, a signal to oneself, or the mechanism itself.
+      - { linters: [forbidigo], path: '_test\.go$|^(test|fallback|subreaper|internal/(tree|proc|signals|terminal))/' }
 
 formatters:
   enable:

@@ -78,6 +78,24 @@ func TestAdoptedTreeIsStoppedAndOtherChildrenAreLeft(t *testing.T) {
 	}
 }
 
+func TestAdopterLeavesAStrangerWhoseMarkerHasAnEmptyID(t *testing.T) {
+	h := newHost(t)
+	server := h.plain("say ready hold", "mcp-server")
+	h.expect("ready")
+	cmd := h.Command(testbed.Act("say ready line")...)
+	cmd.Env = append(cmd.Env, "DIEWITH_RUNS=abc,")
+	stranger := h.StartCommand(cmd)
+	stranger.Expect("ready")
+	var group diewith.Group
+	_, err := group.Adopt(h.child("mcp-server"), diewith.Options{})
+	h.Check(err)
+	h.Check(group.Shutdown(t.Context()))
+	stranger.Send("")
+	if got := stranger.Finish(); got.Code != 0 || server.Wait() == nil {
+		t.Errorf("the stranger ended with %+v, and the server with %v", got, server.ProcessState)
+	}
+}
+
 func TestAdoptedTreeEndsWhenItsRootExits(t *testing.T) {
 	h := newHost(t)
 	server := h.plain("spawn [ say ready hold ] hold", "mcp-server")

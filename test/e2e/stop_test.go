@@ -51,14 +51,18 @@ func TestFrontTakesOverFromKilledKeeper(t *testing.T) {
 
 func TestTakeoverInMidStopKeepsTheCauseAndStillKills(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(act("launch hold", wrap("--grace 1", act("report TERM say ready hold")...)...)...)
-	front := b.Pin(p.Expect("launched").PID)
+	// The command's exit begins the stop, which a takeover alone would not say.
+	p := b.Start(wrap("--grace 1 -v", act("spawn [ report TERM say ready hold ] line")...)...)
+	front := b.Pin(p.PID)
 	p.Expect("ready")
 	keeper := front.Keeper()
-	p.Signal(syscall.SIGKILL)
+	p.Send("")
 	p.Expect("got-TERM")
+	// The keeper logs a signal only after it has told the front of the stop.
+	front.Signal(syscall.SIGWINCH)
+	p.ExpectStderr("received SIGWINCH")
 	keeper.Signal(syscall.SIGKILL)
-	wantPhrases(t, p.Finish().Stderr, "SIGKILL was needed for actor")
+	wantExit(t, p.Finish(), 0, "exited; ended 1 process; SIGKILL was needed for actor")
 	wantNoRecords(t, b)
 }
 

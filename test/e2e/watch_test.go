@@ -141,9 +141,11 @@ func TestDriftedCreateTimeNeverEndsALiveLaunchersTree(t *testing.T) {
 	for _, drift := range []float64{0, 3, -3, 86400} {
 		t.Run(fmt.Sprint(drift), func(t *testing.T) {
 			b := newBed(t)
-			p := b.Start(wrap(fmt.Sprint("--ppid ", os.Getpid())+createTime(t, b.Pin(os.Getpid()), drift), act(alive)...)...)
+			// The launcher is a grandparent, as a parent's create time is never looked at.
+			flags := fmt.Sprint("--ppid ", os.Getpid()) + createTime(t, b.Pin(os.Getpid()), drift)
+			p := b.Start(act("launch wait", wrap(flags, act(alive)...)...)...)
 			p.Expect("ready")
-			wantRunning(t, p, b.Pin(p.PID))
+			wantRunning(t, p, b.Pin(p.Expect("launched").PID))
 		})
 	}
 }

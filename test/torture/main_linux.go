@@ -12,10 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/diewith/diewith"
 	"github.com/diewith/diewith/test/testbed"
 )
 
 func main() {
+	diewith.Init()
 	var (
 		rounds = flag.Int("rounds", 200, "how many rounds to run")
 		seed   = flag.Uint64("seed", 1, "what the rounds follow from")

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,29 +17,34 @@ import (
 	"github.com/diewith/diewith/test/testbed"
 )
 
-// blow is something done to a run, after a delay.
-type blow struct {
-	victim victim
+// step is something done to a run, after a delay.
+type step struct {
+	action action
 	after  time.Duration
 }
 
-type victim string
+type action string
 
 const (
-	launcher victim = "kill the launcher"
-	front    victim = "kill the front"
-	keeper   victim = "kill the keeper"
-	group    victim = "kill the launcher's group"
-	sigterm  victim = "SIGTERM to the front"
-	command  victim = "let the command exit"
-	both     victim = "kill the front and the keeper"
+	launcher action = "kill the launcher"
+	front    action = "kill the front"
+	keeper   action = "kill the keeper"
+	group    action = "kill the launcher's group"
+	sigterm  action = "SIGTERM to the front"
+	command  action = "let the command exit"
+	both     action = "kill the front and the keeper"
+	// The keeper dies between its reap of the command and its next message, or near that.
+	reaping action = "let the command exit, and kill the keeper as it reaps"
+	active  action = "sweep --active"
+	shifted action = "sweep from a time namespace"
+	adopt   action = "adopt and stop another process"
 )
 
 type round struct {
 	backend, mode string
 	terminal      bool
 	flags, tree   string
-	blows         []blow
+	steps         []step
 }
 
 func newRound(seed uint64, number int) *round {
@@ -59,24 +65,30 @@ func newRound(seed uint64, number int) *round {
 	delay := func() time.Duration {
 		return time.Duration(random.Int64N(int64(pick[time.Duration](random, 1, 5, 20, 100) * time.Millisecond)))
 	}
-	first := pick(random, launcher, front, keeper, group, sigterm, command)
+	first := pick(random, launcher, front, keeper, group, sigterm, command, reaping, active)
 	if r.mode != "none" && random.IntN(7) == 0 {
 		first = both
 	}
-	r.blows = []blow{{first, delay()}}
-	// The second blow lands in mid-stop, and leaves one of diewith's processes.
-	seconds := map[victim][]victim{front: {launcher, group}, group: {launcher}, keeper: {launcher, sigterm}, both: {launcher}}[first]
+	r.steps = []step{{first, delay()}}
+	// The second step lands in mid-stop, and leaves one of diewith's processes.
+	seconds := map[action][]action{
+		front: {launcher, group}, group: {launcher}, keeper: {launcher, sigterm}, both: {launcher},
+		reaping: {launcher}, active: {launcher},
+	}[first]
 	if seconds == nil {
-		seconds = []victim{launcher, front, keeper, group, sigterm}
+		seconds = []action{launcher, front, keeper, group, sigterm}
 	}
 	if random.IntN(2) == 0 {
-		r.blows = append(r.blows, blow{pick(random, seconds...), delay() / 4})
+		r.steps = append(r.steps, step{pick(random, seconds...), delay() / 4})
+	}
+	if random.IntN(8) == 0 { // these leave the run alone
+		r.steps = slices.Insert(r.steps, 0, step{pick(random, shifted, adopt), delay()})
 	}
 	return r
 }
 
 func (r *round) String() string {
-	return fmt.Sprintf("%s, terminal %v: %s\ntree: %s\nblows: %v", r.backend, r.terminal, r.flags, r.tree, r.blows)
+	return fmt.Sprintf("%s, terminal %v: %s\ntree: %s\nsteps: %v", r.backend, r.terminal, r.flags, r.tree, r.steps)
 }
 
 // bystander dies of any signal that diewith sends, SIGCONT included.
@@ -92,6 +104,7 @@ type scene struct {
 	// diewith fails to reap stays in view.
 	catcher                  *testbed.Process
 	launcher, front, sibling testbed.Pinned
+	bystanders               []*testbed.Process
 	// cgroup is a parent for the run's own, so that one left behind shows.
 	cgroup cgroup.Group
 }
@@ -102,22 +115,21 @@ func (r *round) play(t testbed.T) {
 		s.diewith = portableDiewith()
 	}
 	s.start()
-	var bystanders []*testbed.Process
-	for _, blow := range r.blows {
-		time.Sleep(blow.after)
-		s.strike(blow.victim)
+	for _, step := range r.steps {
+		time.Sleep(step.after)
+		s.perform(step.action)
 		// Started now, it is likely to get a PID that the stop has just freed.
-		bystanders = append(bystanders, s.bed.Start(testbed.Act(bystander+"line")...))
+		s.startBystander("")
 	}
 	// Until the command is spawned, a keeper on a terminal is in the group too.
-	if r.struck(both) || r.struck(group) && r.terminal {
+	if r.has(both) || r.has(group) && r.terminal {
 		s.sweep()
 	}
 	if !s.catcher.QuietWithin(s.bed.Patience) {
 		t.Fatalf("survivors: %s%s", s.descendants(), s.catcher)
 	}
 	s.checkRemains()
-	for _, process := range bystanders {
+	for _, process := range s.bystanders {
 		process.Send("")
 		if result := process.Finish(); result.Code != 0 {
 			t.Errorf("a bystander was signalled: %+v", result)
@@ -125,8 +137,8 @@ func (r *round) play(t testbed.T) {
 	}
 }
 
-func (r *round) struck(victim victim) bool {
-	return slices.ContainsFunc(r.blows, func(b blow) bool { return b.victim == victim })
+func (r *round) has(action action) bool {
+	return slices.ContainsFunc(r.steps, func(b step) bool { return b.action == action })
 }
 
 func (s *scene) start() {
@@ -157,8 +169,8 @@ func (s *scene) start() {
 	s.launcher, s.front = s.bed.Pin(launched.PPID), s.bed.Pin(launched.PID)
 }
 
-func (s *scene) strike(victim victim) {
-	switch victim {
+func (s *scene) perform(action action) {
+	switch action {
 	case launcher:
 		s.launcher.Signal(syscall.SIGKILL)
 	case front:
@@ -169,6 +181,20 @@ func (s *scene) strike(victim victim) {
 		s.front.Signal(syscall.SIGTERM)
 	case command:
 		s.catcher.Send("")
+	case active:
+		s.sweepActive()
+	case shifted:
+		s.sweepShifted()
+	case adopt:
+		s.adoptBeside()
+	case reaping:
+		s.perform(command)
+		record, _ := s.record()
+		// There is no time to sleep: the keeper's next step is microseconds away.
+		for limit := time.Now().Add(5 * time.Millisecond); time.Now().Before(limit) && syscall.Kill(record.Spawn.Command.PID, 0) == nil; {
+			runtime.Gosched()
+		}
+		s.perform(keeper)
 	case keeper, both:
 		// It is the front's first child, and may not have been born yet.
 		s.bed.Eventually("there is a keeper", func() bool {
@@ -180,7 +206,7 @@ func (s *scene) strike(victim victim) {
 			}
 			return len(children) > 0 || s.front.Gone()
 		})
-		if victim == both {
+		if action == both {
 			s.front.Signal(syscall.SIGKILL)
 		}
 	}
@@ -210,10 +236,10 @@ func (s *scene) checkRemains() {
 	if left, _ := filepath.Glob(string(s.cgroup) + "/diewith-*"); s.cgroup != "" && len(left) > 0 {
 		s.t.Errorf("cgroups are left: %v%s", left, s.catcher)
 	}
-	if !s.struck(group) && (s.sibling.Gone() || s.launcher.Gone() && !s.struck(launcher)) {
+	if !s.has(group) && (s.sibling.Gone() || s.launcher.Gone() && !s.has(launcher)) {
 		s.t.Errorf("the launcher or its other child was signalled")
 	}
-	if s.backend == "portable" || s.struck(both) || s.struck(group) && s.terminal {
+	if s.backend == "portable" || s.has(both) || s.has(group) && s.terminal {
 		return // here the tree is init's to reap
 	}
 	children, err := proc.Children(s.catcher.PID)
@@ -222,7 +248,7 @@ func (s *scene) checkRemains() {
 		info, err := proc.Read(pid)
 		// A keeper is named after its file until it has started, and is an orphan
 		// here if its front was killed.
-		orphanedKeeper := (s.struck(front) || s.struck(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe"}, info.Name)
+		orphanedKeeper := (s.has(front) || s.has(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe"}, info.Name)
 		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
 			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
 		}
