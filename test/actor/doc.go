@@ -23,6 +23,7 @@
 //	thread [ ... ]   run a script on a thread that then exits
 //	wait             wait for the children started so far
 //	setsid
+//	env ENTRY        append ENTRY, as it is, to the environment of what it starts
 //	mute             close descriptor 3 and stderr, so that no test waits for us
 //	hop              fork and exit every millisecond, for 20 s at most
 //	launch           start PROGRAM and report "launched PID"; %PID in an ARG is ours
@@ -41,5 +42,6 @@
 //	orphans N              make N short-lived processes that are our parent's to reap
 //	storm                  ignore SIGTERM and fork without end, for 20 s at most; report
 //	                       "refused" when a limit is first met
-//	deny CALL:ERRNO        refuse a system call with seccomp, here and below
+//	deny CALL:ERRNO        refuse a system call with seccomp, here and below; ERRNO
+//	                       is ENOSYS, EPERM, or SIGSYS for that signal
 package main

@@ -21,6 +21,9 @@ const (
 
 var children sync.WaitGroup
 
+// addedEnvironment is kept apart because package os drops a repeated name.
+var addedEnvironment []string
+
 // Scripts can then tell the first thread from the others.
 func init() { runtime.LockOSThread() }
 
@@ -116,6 +119,8 @@ func (s *script) playSimple(verb string) bool {
 		<-done
 	case "mute":
 		_, _ = syscall.Close(reportFd), syscall.Close(syscall.Stderr)
+	case "env":
+		addedEnvironment = append(addedEnvironment, s.word())
 	case "setsid":
 		must(syscall.Setsid())
 	default:
@@ -151,7 +156,7 @@ func (s *script) playSignal(verb string) bool {
 }
 
 func (s *script) playSpawn(verb string) bool {
-	attr, environment := &syscall.SysProcAttr{}, os.Environ()
+	attr, environment := &syscall.SysProcAttr{}, append(os.Environ(), addedEnvironment...)
 	switch verb {
 	case "daemon", "detach", "group", "spawn":
 		attr.Setsid, attr.Setpgid = verb == "daemon" || verb == "detach", verb == "group"

@@ -48,22 +48,26 @@ func (s *script) playNative(verb string) bool {
 			_, err = unix.Wait4(-1, nil, 0, nil)
 		}
 	case "deny":
-		call, errno, _ := strings.Cut(s.word(), ":")
-		deny(call, map[string]unix.Errno{"ENOSYS": unix.ENOSYS, "EPERM": unix.EPERM}[errno])
+		call, refusal, _ := strings.Cut(s.word(), ":")
+		deny(call, map[string]uint32{
+			"ENOSYS": unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS),
+			"EPERM":  unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM),
+			"SIGSYS": unix.SECCOMP_RET_TRAP,
+		}[refusal])
 	default:
 		return false
 	}
 	return true
 }
 
-func deny(call string, errno unix.Errno) {
+func deny(call string, refusal uint32) {
 	// Each is a system call and, for prctl, its first argument.
 	target, known := map[string][2]uint32{
 		"pidfd_open": {unix.SYS_PIDFD_OPEN}, "pidfd_send_signal": {unix.SYS_PIDFD_SEND_SIGNAL},
-		"clone3": {unix.SYS_CLONE3}, "bpf": {unix.SYS_BPF}, "mount": {unix.SYS_MOUNT},
+		"clone3": {unix.SYS_CLONE3}, "bpf": {unix.SYS_BPF}, "mount": {unix.SYS_MOUNT}, "close_range": {unix.SYS_CLOSE_RANGE},
 		"pdeathsig": {unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG}, "subreaper": {unix.SYS_PRCTL, unix.PR_SET_CHILD_SUBREAPER},
 	}[call]
-	if !known || errno == 0 {
+	if !known || refusal == 0 {
 		check(fmt.Errorf("cannot deny %q", call))
 	}
 	const (
@@ -75,7 +79,7 @@ func deny(call string, errno unix.Errno) {
 		{Code: equals, K: target[0], Jf: 3},
 		{Code: load, K: argumentAt},
 		{Code: equals, K: target[1], Jf: uint8(min(target[1], 1))},
-		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(errno)},
+		{Code: answer, K: refusal},
 		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
 	}
 	check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
