@@ -1,10 +1,12 @@
 package field
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -54,4 +56,29 @@ func TestRecordOfARunInsideAnEndedPIDNamespaceIsRemoved(t *testing.T) {
 			return len(b.Records()) == 0
 		})
 	})
+}
+
+func TestRecordOfARunThatCrashedInsideAPIDNamespaceIsRemoved(t *testing.T) {
+	testbed.OnlyNative(t)
+	testbed.RequireRoot(t)
+	b := newBed(t)
+	// The outer run needs no SIGKILL, and so has no sign that the inner one has crashed.
+	p := b.Start(act("launch wait", wrap("--contain pidns", act("launch hold", wrap("", act(answering)...)...)...)...)...)
+	p.Expect("ready")
+	outer := onlyChild(b, b.Pin(p.PID))
+	inner := onlyChild(b, onlyChild(b, outer.Keeper()))
+	roundTrip(p, inner)
+	inner.Crash()
+	b.Pin(p.PID).SignalGroup(syscall.SIGKILL)
+	p.Finish()
+	if b.WantExit(b.Run(testbed.Diewith(), "sweep"), 0); len(b.Records()) > 0 {
+		t.Errorf("records are left: %q", b.Records())
+	}
+}
+
+// onlyChild finds a process whose reports give the PIDs of another namespace.
+func onlyChild(b *testbed.Bed, parent testbed.Pinned) testbed.Pinned {
+	table, err := proc.Table()
+	b.Check(err)
+	return b.Known(table[slices.IndexFunc(table, func(info proc.Info) bool { return info.PPID == parent.PID })])
 }

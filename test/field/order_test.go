@@ -119,13 +119,11 @@ func TestOrderAllWaitsForNoParent(t *testing.T) {
 
 func TestOrderMainFirstWaitsOutTheWholeGracePeriod(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(wrap("--order main-first --grace 1s", act("ignore TERM spawn [ "+obedient+" ] hold")...)...)
-	command := p.Expect("ready").PPID
+	p := b.Start(wrap("--order main-first", act("on TERM [ sleep 1700ms say past-half ] spawn [ "+obedient+" ] hold")...)...)
+	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
-	if p.Expect("asked").PPID == command {
-		t.Error("the child was signalled while the command lived")
-	}
 	b.WantExit(p.Finish(), 137)
+	p.WantReports("past-half", "asked")
 }
 
 func TestSIGKILLAfterSIGTERMEndsTheTreeAtOnce(t *testing.T) {

@@ -2,6 +2,7 @@ package field
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,16 +28,24 @@ func interactiveBash(t *testing.T, b *testbed.Bed) *testbed.Screen {
 }
 
 func TestCtrlCDuringStartUpEndsTheRun(t *testing.T) {
-	testbed.DirectAndWrapped(t, "", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
-		for delay := time.Duration(0); delay < 8*time.Millisecond; delay += 100 * time.Microsecond {
-			s := b.StartOnTerminal(b.Command(wrapper("sleep", "60")...))
-			spin(delay)
-			s.Type(ctrlC)
-			if result := s.Finish(); result.Signal != syscall.SIGINT && result.Code != 130 {
-				t.Fatalf("Ctrl-C after %v gave %+v", delay, result)
-			}
-		}
-	})
+	t.Parallel()
+	for name, stdout := range map[string]io.Writer{"whole job": nil, "output redirected": io.Discard} {
+		t.Run(name, func(t *testing.T) {
+			testbed.DirectAndWrapped(t, "", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
+				// The delays grow to cover the start-up of a fast machine and of a loaded one.
+				for delay := 200 * time.Microsecond; delay < 30*time.Millisecond; delay += delay / 16 {
+					cmd := b.Command(wrapper("sleep", "60")...)
+					cmd.Stdout = stdout
+					s := b.StartOnTerminal(cmd)
+					time.Sleep(delay)
+					s.Type(ctrlC)
+					if result := s.Finish(); result.Signal != syscall.SIGINT && result.Code != 130 {
+						t.Fatalf("Ctrl-C after %v gave %+v", delay, result)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestSignalToAJobArrivesOnce(t *testing.T) {

@@ -62,9 +62,12 @@ func (s *Screen) Finish() Result {
 		s.bed.t.Fatalf("processes of %q are still running%s", s.cmd.Args, s)
 	}
 	result := s.Wait()
-	result.Stdout = strings.ReplaceAll(s.shown.String(), "\r\n", "\n")
+	result.Stdout = s.Shown()
 	return result
 }
+
+// Shown returns what the terminal has shown so far.
+func (s *Screen) Shown() string { return strings.ReplaceAll(s.shown.String(), "\r\n", "\n") }
 
 // Modes returns the terminal's settings.
 func (s *Screen) Modes() (modes *unix.Termios) {

@@ -36,6 +36,9 @@ func (b *Bed) WantFile(name, want string) {
 	}
 }
 
+// Output returns what has come so far.
+func (p *Process) Output() (stdout, stderr string) { return p.stdout.String(), p.stderr.String() }
+
 // WantReports checks all the reports but "ready" and "launched", in order.
 func (p *Process) WantReports(want ...string) {
 	p.bed.t.Helper()

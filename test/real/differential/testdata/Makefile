@@ -1,0 +1,4 @@
+all: a.out b.out
+	@echo linked
+%.out:
+	@python3 worker.py $*
