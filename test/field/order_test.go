@@ -169,11 +169,13 @@ func TestNestedRunsDoNotMultiplySIGTERM(t *testing.T) {
 	for range 10 {
 		args = wrap("--grace 1h", args...)
 	}
-	p := b.Start(act("launch wait", args...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGKILL)
-	p.Finish()
-	if count := p.Count("got-TERM"); count < 1 || count > 2 {
-		t.Errorf("the command got %d SIGTERMs, want one or two", count)
+	for range 3 { // the kernel often merges several signals into one
+		p := b.Start(act("launch wait", args...)...)
+		p.Expect("ready")
+		p.Signal(syscall.SIGKILL)
+		p.Finish()
+		if count := p.Count("got-TERM"); count < 1 || count > 2 {
+			t.Fatalf("the command got %d SIGTERMs, want one or two", count)
+		}
 	}
 }

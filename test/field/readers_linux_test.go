@@ -43,8 +43,8 @@ func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
 		"busy after EOF":     `echo last > >(read -r line; cat; sleep 0.2; echo "$line" >log)`,
 		"stderr":             `exec 2> >(sleep 0.2; cat >log); echo last >&2`,
 		"chain of filters":   `echo last > >({ sleep 0.2; cat; } | gzip | gzip -d | sort >log)`,
-		"named pipe":         `mkfifo pipe; { sleep 0.2; cat >log; } <pipe & echo last >pipe`,
-		"background job":     `mkfifo done; { echo last; : >done; } | { sleep 0.3; cat >log; } & : <done`,
+		"named pipe":         `mkfifo pipe; { : >open; sleep 0.2; cat >log; } <pipe & echo last >pipe; until [ -e open ]; do sleep 0.01; done`,
+		"coprocess":          `coproc { sleep 0.2; cat >log; }; echo last >&"${COPROC[1]}"`,
 		"another descriptor": `exec 7> >(exec 8<&0 </dev/null; : >moved; sleep 0.2; cat <&8 >log); echo last >&7; until [ -e moved ]; do sleep 0.01; done`,
 	} {
 		t.Run(name, func(t *testing.T) {

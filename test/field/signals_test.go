@@ -44,6 +44,40 @@ func TestEverySignalReachesTheCommandOnceDuringAStop(t *testing.T) {
 	}
 }
 
+func TestBurstOfSignalsLosesNone(t *testing.T) {
+	testbed.DirectAndWrapped(t, "--grace 1h", func(_ *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
+		p := b.Start(wrapper(act(reporting)...)...)
+		p.Expect("ready")
+		burst := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1, syscall.SIGHUP}
+		for _, sig := range burst {
+			p.Signal(sig)
+		}
+		for _, name := range []string{"TERM", "INT", "USR1", "HUP"} {
+			p.Expect("got-" + name)
+		}
+		p.Send("")
+		b.WantSilentExit(p.Finish(), 4)
+	})
+}
+
+// The first of two fatal signals decides the status. The lower number is sent
+// first, because the kernel hands over pending signals in that order.
+func TestSIGTERMDoesNotOvertakeAnEarlierSignal(t *testing.T) {
+	testbed.OnlyNative(t)
+	testbed.DirectAndWrapped(t, "", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
+		for round := range 20 {
+			p := b.Start(wrapper(shell(`echo ready >&3; read line`)...)...)
+			p.Expect("ready")
+			job := b.Pin(p.PID)
+			job.Signal(syscall.SIGUSR1)
+			job.Signal(syscall.SIGTERM)
+			if result := p.Finish(); result.Signal != syscall.SIGUSR1 && result.Code != 128+int(syscall.SIGUSR1) {
+				t.Fatalf("round %d: %+v", round, result)
+			}
+		}
+	})
+}
+
 func TestSignalToTheLaunchedGroupArrivesOnce(t *testing.T) {
 	testbed.DirectAndWrapped(t, "--grace 1h", func(_ *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
 		p := b.Start(act("group [ say launched exec ] wait", wrapper(act(reporting)...)...)...)
