@@ -72,9 +72,9 @@ func policyFlags(request *plan.Request) flags.Set {
 			Help: "hold SIGTERM back for this long; a second one ends the wait",
 		},
 		{
-			Long: "order", Value: "ORDER", Choices: []string{string(plan.All), string(plan.MainFirst)},
+			Long: "order", Value: "ORDER", Choices: []string{string(plan.ParentsFirst), string(plan.All), string(plan.MainFirst)},
 			Set:  into(&request.Order, verbatim[plan.Order]),
-			Help: "who is stopped first: all, or main-first (the default as PID 1)",
+			Help: "who is stopped first: parents-first (default), all, or main-first",
 		},
 		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
 		{
@@ -86,6 +86,10 @@ func policyFlags(request *plan.Request) flags.Set {
 		{
 			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&request.Forward.Rewrites, parseRewrite),
 			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
+		},
+		{
+			Long: "pass", Value: "SIGNAL", Listed: true, Set: onto(&request.Forward.Passed, parseForwarded),
+			Help: "only forward this signal, such as INT, and begin no stop (repeatable)",
 		},
 		{
 			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&request.OKExits, parseExitCode),
@@ -191,13 +195,17 @@ func parseRewrite(value string) (rule signals.Rewrite, err error) {
 	if !found {
 		return rule, fmt.Errorf("%q is not a pair of signals; write FROM:TO, such as TERM:QUIT", value)
 	}
-	if rule.From, err = signals.Parse(from); err != nil {
+	if rule.From, err = parseForwarded(from); err != nil {
 		return rule, err
-	}
-	switch rule.From {
-	case 0, syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD:
-		return rule, fmt.Errorf("%s is never forwarded, so it cannot be rewritten; name another signal", signals.Name(rule.From))
 	}
 	rule.To, err = signals.Parse(to)
 	return rule, err
+}
+
+func parseForwarded(value string) (syscall.Signal, error) {
+	sig, err := signals.Parse(value)
+	if err == nil && slices.Contains([]syscall.Signal{0, syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD}, sig) {
+		err = fmt.Errorf("%s is never forwarded, so it cannot be rewritten or passed; name another signal", signals.Name(sig))
+	}
+	return sig, err
 }

@@ -25,7 +25,7 @@ func standInFor(name string) *command {
 		return permuting(tiniCommand(name))
 	case "dumb-init":
 		return dumbInitCommand()
-	case "catatonit":
+	case "catatonit", "podman-init": // Podman mounts any init under that name, and expects catatonit
 		return permuting(catatonitCommand())
 	}
 	return nil

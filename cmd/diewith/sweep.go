@@ -34,6 +34,7 @@ type sweptJSON struct {
 	Left      []string `json:"left"`
 	Doubtful  []string `json:"doubtful"`
 	Ancestors []string `json:"ancestors"`
+	Unsure    []string `json:"unsure"`
 }
 
 func sweepCommand() *command {
@@ -103,7 +104,7 @@ func (o *sweepOptions) print(results []sweep.Result) error {
 		rows := make([]sweptJSON, 0, len(results))
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
-				describeRun(r.Run, r.Ended), o.dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors),
+				describeRun(r.Run, r.Ended), o.dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors), list(r.Unsure),
 			})
 		}
 		return printJSON(rows)
@@ -123,6 +124,9 @@ func (o *sweepOptions) print(results []sweep.Result) error {
 		line += r.Clauses()
 		if r.Ancestors.Count > 0 {
 			line += "; left alone, as this sweep descends from them: " + r.Ancestors.String()
+		}
+		if r.Unsure.Count > 0 {
+			line += "; cannot be sure whether these were its daemons, as they hide their environment, so left them: " + r.Unsure.String()
 		}
 		fmt.Println(text.Printable(line))
 	}

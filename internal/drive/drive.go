@@ -80,6 +80,9 @@ type Driver struct {
 
 // New returns a Driver for a run that has not begun to stop.
 func New(options Options, subject Subject) *Driver {
+	for _, t := range subject.Trees {
+		t.Ender.ParentsFirst, t.Ender.ReadersLast = options.Policy.ParentsFirst, options.Policy.ReadersLast
+	}
 	contained := slices.ContainsFunc(subject.Trees, func(t Tree) bool { return t.Cgroup != "" })
 	return &Driver{options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: contained}, started: now()}
 }
@@ -87,8 +90,11 @@ func New(options Options, subject Subject) *Driver {
 // End stops trees that are not our descendants, and returns when they are gone or
 // nothing more can be done. A done ctx cuts the grace period short.
 func End(ctx context.Context, grace time.Duration, snapshot *tree.Snapshot, trees ...Tree) {
-	d := New(Options{Policy: stop.Policy{Grace: grace}, Signal: unix.SIGTERM}, Subject{Trees: trees, Command: tree.Gone{}, Snapshot: snapshot})
+	d := New(Options{Policy: stop.Default(grace), Signal: unix.SIGTERM}, Subject{Trees: trees, Command: tree.Gone{}, Snapshot: snapshot})
 	d.Fire(stop.CommandExit, result.Cause{})
+	for _, t := range trees {
+		t.Ender.GuessInherited()
+	}
 	cancelled := ctx.Done()
 	for d.Advance(); d.State.Phase != stop.Done; d.Advance() {
 		select {
@@ -103,7 +109,7 @@ func End(ctx context.Context, grace time.Duration, snapshot *tree.Snapshot, tree
 // Resume continues a stop that a killed keeper had begun. Its cause and its
 // deadline stand.
 func (d *Driver) Resume(progress Progress) {
-	if d.Progress = progress; progress.State.Phase >= stop.StoppingAll {
+	if d.Progress = progress; progress.State.Phase >= stop.StoppingParents {
 		d.act(stop.AskRest)
 	}
 }
@@ -114,8 +120,11 @@ func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	step := d.options.Policy.Next(d.State, event)
 	d.State, d.empty = step.State, d.empty || event == stop.Empty
 	d.act(step.Actions)
-	if step.Actions&stop.Arm != 0 && step.State.Timed {
-		d.Deadline = now() + min(step.Wait, stop.Forever/2)
+	switch wait := min(step.Wait, stop.Forever/4); {
+	case step.Actions&stop.Arm != 0:
+		d.Deadline = now() + wait
+	case step.Actions&stop.Extend != 0:
+		d.Deadline += wait
 	}
 	// The cause is whatever last moved the run towards a stop.
 	if before < stop.StoppingCommand && step.State.Phase != before && why.Reason != "" {
@@ -124,7 +133,14 @@ func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	}
 }
 
-// FireSignal is Fire for an event that gives the command sig.
+// NoteAsked records that a process group has had sig from someone else, so that
+// the stop does not repeat it.
+func (d *Driver) NoteAsked(group int, sig syscall.Signal) {
+	d.refresh()
+	d.subject.Trees[0].Ender.NoteAsked(group, sig)
+}
+
+// FireSignal is Fire for an event that gives the command sig, or nothing if sig is 0.
 func (d *Driver) FireSignal(event stop.Event, sig syscall.Signal, why result.Cause) {
 	d.received = sig
 	d.Fire(event, why)
@@ -148,19 +164,30 @@ func (d *Driver) act(actions stop.Action) {
 			t.Ender.Begin(mark)
 		}
 	}
-	if command := d.subject.Command.Member(); command != nil {
-		ender := d.subject.Trees[0].Ender
-		switch {
-		case actions&stop.PassSignal != 0:
-			WarnIfRefused(d.subject.Log, command, d.received, ender.Ask(command, d.received))
-		case actions&stop.AskCommand != 0:
-			WarnIfRefused(d.subject.Log, command, d.options.CommandSignal, ender.Ask(command, d.options.CommandSignal))
-		case actions&stop.KillCommand != 0:
-			_ = ender.Kill(command) // a refusal shows in the scans
+	switch {
+	case actions&stop.PassSignal != 0 && d.received != 0:
+		d.askCommand(d.received)
+	case actions&stop.AskCommand != 0:
+		d.askCommand(d.options.CommandSignal)
+	case actions&stop.KillCommand != 0:
+		if command := d.subject.Command.Member(); command != nil {
+			_ = d.subject.Trees[0].Ender.Kill(command) // a refusal shows in the scans
 		}
+	case actions&stop.KillAsked != 0:
+		d.refresh()
+		d.subject.Trees[0].Ender.KillAsked()
 	}
-	if actions&(stop.AskRest|stop.KillAll) != 0 {
+	if actions&(stop.AskRest|stop.KillAsked|stop.KillAll|stop.Extend) != 0 {
 		d.pacer.restart()
+	}
+}
+
+func (d *Driver) askCommand(sig syscall.Signal) {
+	ender := d.subject.Trees[0].Ender
+	if command := d.subject.Command.Member(); command != nil {
+		WarnIfRefused(d.subject.Log, command, sig, ender.Ask(command, sig))
+	} else if d.State.CommandExited {
+		ender.AskOrphansWith(sig)
 	}
 }
 

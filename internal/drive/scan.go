@@ -49,9 +49,9 @@ func (d *Driver) nextScan() time.Duration {
 	switch {
 	case state.Phase == stop.Done:
 		return stop.Forever
-	case state.Phase == stop.Killing && !reaper:
+	case state.Phase >= stop.Draining && !reaper:
 		return min(d.pacer.due(), d.pacer.ended+killGap)
-	case state.Phase >= stop.StoppingAll:
+	case state.Phase >= stop.StoppingParents:
 		return d.pacer.due()
 	// Only a scan can tell that another's child has exited, or that all but the
 	// spared are gone.
@@ -96,8 +96,11 @@ func (d *Driver) scan() {
 	event, found := d.judge.verdict(total)
 	d.pacer.Scanned(began, now(), total)
 	d.pacer.immediate = d.judge.unsure()
-	if d.subject.Reaper && (d.State.Phase < stop.StoppingAll || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
+	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
 		signals.MuteChildren(false)
+	}
+	if d.State.Phase == stop.Draining && total.Readers == 0 {
+		d.Fire(stop.Drained, result.Cause{})
 	}
 	d.CheckCommand()
 	// A child that is dead but unreaped still owes us its status.
@@ -112,14 +115,16 @@ func (d *Driver) scanTree(t Tree) (census tree.Census) {
 		keeper = t.Keeper()
 	}
 	switch phase := d.State.Phase; {
-	case phase == stop.Killing:
-		if t.Cgroup != "" {
+	case phase >= stop.Draining:
+		if t.Cgroup != "" && phase == stop.Killing {
 			// The scan is then only for any that left the cgroup.
 			t.Ender.KillWith(t.Cgroup.Processes(), t.Cgroup.Kill)
 		}
-		census = t.Ender.KillAll()
-	case phase == stop.StoppingAll && keeper == nil:
-		census = t.Ender.AskAll(d.options.Signal)
+		census = t.Ender.KillAll(phase == stop.Draining, d.options.Signal)
+	case phase >= stop.StoppingParents && keeper == nil:
+		census = t.Ender.AskAll(tree.Turn{
+			Signal: d.options.Signal, ParentsWait: d.options.Policy.ParentsWait(d.State), ReadersWait: phase == stop.StoppingParents,
+		})
 	default:
 		if keeper != nil {
 			t.Ender.Delegate(keeper)

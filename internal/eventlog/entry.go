@@ -23,6 +23,8 @@ type Options struct {
 	JSON  bool
 	// File is appended to in place of stderr.
 	File string
+	// Unqueued writes each line at once, and so may block.
+	Unqueued bool
 }
 
 // Entry is one line of the log.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -41,6 +43,9 @@ func Open(options Options) (*Logger, error) {
 	// O_NONBLOCK makes a FIFO with no reader an error instead of a hang.
 	const flags = unix.O_WRONLY | unix.O_APPEND | unix.O_CREAT | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 	fd, err := unix.Open(options.File, flags, 0o600)
+	if errors.Is(err, unix.ENXIO) {
+		fd, err = duplicateSocket(options.File)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log %s: %w; give --log a file that you may write", options.File, err)
 	}
@@ -49,6 +54,20 @@ func Open(options Options) (*Logger, error) {
 		return nil, fmt.Errorf("the log %s is the command's stdout; give --log another file", options.File)
 	}
 	return New(options, fd), nil
+}
+
+// duplicateSocket serves a path such as /dev/stderr or /dev/fd/3 when it stands
+// for a socket, which Linux cannot open again.
+func duplicateSocket(path string) (int, error) {
+	fd, err := strconv.Atoi(filepath.Base(path))
+	if err != nil {
+		fd = slices.Index([]string{"stdin", "stdout", "stderr"}, filepath.Base(path))
+	}
+	var named, open unix.Stat_t
+	if unix.Stat(path, &named) != nil || unix.Fstat(fd, &open) != nil || named.Dev != open.Dev || named.Ino != open.Ino {
+		return -1, unix.ENXIO
+	}
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 }
 
 func sameStream(a, b int) bool {
@@ -89,6 +108,10 @@ func (l *Logger) Log(entry Entry) {
 		return
 	}
 	line := l.options.format(entry)
+	if l.options.Unqueued {
+		l.write(line)
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.queue)+len(line) > queueLimit && !entry.Vital {
@@ -113,17 +136,22 @@ func (l *Logger) Flush() {
 	}
 	const (
 		patience = 25 * time.Millisecond
-		rounds   = 40
+		// A slow reader gets a second. A writer that only waits for a processor, as
+		// when a thousand runs end at once, gets a minute.
+		slowRounds, rounds = 40, 2400
 	)
-	for range rounds {
+	for round, slow := 0, 0; round < rounds && slow < slowRounds; round++ {
 		before := l.backlog()
 		select {
 		case <-drained:
 			return
 		case <-time.After(patience):
 		}
-		if l.backlog() == before && !l.writable(0) {
+		switch progressed, writable := l.backlog() != before, l.writable(0); {
+		case !progressed && !writable:
 			return
+		case progressed:
+			slow++
 		}
 	}
 }

@@ -7,13 +7,17 @@ import (
 	"math/rand/v2"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/diewith/diewith/internal/cgroup"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/keeper"
+	"github.com/diewith/diewith/internal/launch"
 	"github.com/diewith/diewith/internal/link"
 	"github.com/diewith/diewith/internal/pidns"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/platform"
+	"github.com/diewith/diewith/internal/probe"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/self"
@@ -29,27 +33,35 @@ type front struct {
 	keeper *tree.Child
 	link   *link.Link
 	// watches holds what the keeper cannot watch for itself.
-	watches *watch.Set
+	watches     *watch.Set
+	hasLauncher bool
 	// adopts says that, if the keeper dies, our descendants are the tree.
-	adopts bool
+	adopts    bool
+	inherited []proc.PipeID
+	// witness is there only while the command shares our process group.
+	witness         *probe.Witness
+	restoreTerminal func(result.Status)
 
 	// What the keeper has told us.
 	state   link.State
 	outcome *result.Result
+	// suspend is the signal that has stopped the command, until we have stopped too.
+	suspend syscall.Signal
 }
 
 // Run runs the command under a keeper, and returns once its tree is gone.
-func Run(request plan.Request, hooks keeper.Hooks, log *eventlog.Logger) result.Result {
+func Run(request plan.Request, hooks keeper.Hooks, log *eventlog.Logger) (outcome result.Result) {
 	f := &front{log: log}
 	if err := f.start(&request, hooks); err != nil {
 		return result.Unstarted(log, err)
 	}
-	defer f.plan.Launch.Origin.RestoreTerminal()
+	defer func() { f.restoreTerminal(outcome.Status) }()
 	f.relay()
+	f.witness.Stop()
 	if f.outcome != nil {
 		return *f.outcome
 	}
-	outcome := keeper.TakeOver(&f.plan, f.state, f.adopts, log)
+	outcome = keeper.TakeOver(&f.plan, f.state, f.adopts, f.inherited, log)
 	if !outcome.Status.Known && f.keeper.Status().Signal() != 0 {
 		outcome.Status = f.keeper.Status()
 	}
@@ -63,7 +75,13 @@ func (f *front) start(request *plan.Request, hooks keeper.Hooks) (err error) {
 	p := &f.plan
 	p.Run = fmt.Sprintf("%016x", rand.Uint64())
 	p.Launch.Environment = tree.WithRun(p.Launch.Environment, p.Run)
+	if p.Launch.Executable == "" { // a keeper could not find it by its own arguments
+		if p.Launch.Executable, err = proc.Executable(); err != nil {
+			return err
+		}
+	}
 	launcher := p.Watch.Launcher()
+	f.hasLauncher = launcher != 0
 	if err := f.shareWatches(hooks); err != nil {
 		return err
 	}
@@ -77,6 +95,10 @@ func (f *front) start(request *plan.Request, hooks keeper.Hooks) (err error) {
 	subreaper := platform.AdoptOrphans() == nil
 	f.adopts = subreaper && !tree.HasChildren()
 
+	// The kernel cannot tell a spared process from the rest of its group.
+	if len(p.Spare.Patterns) == 0 && p.Contain != plan.PIDNamespace {
+		p.Tripwire = launch.NewTripwire()
+	}
 	spawn.Inheritable(f.log.Fd())
 	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr)
 	if err != nil && p.Contain == plan.PIDNamespace {
@@ -91,9 +113,25 @@ func (f *front) start(request *plan.Request, hooks keeper.Hooks) (err error) {
 	link.Send(f.link, p)
 	f.writeRecord(record)
 	self.ReserveThreads()
+	if p.Tripwire.Withhold(); p.Launch.Placement == launch.SharedGroup {
+		f.witness = probe.StartWitness()
+	}
+	f.restoreTerminal = p.Launch.Origin.GuardTerminal()
+	// The command cannot have had any of these, whoever they were sent to.
+	early := signals.Take(nil)
 	link.Send(f.link, &link.Message{Kind: link.Go})
+	for _, arrival := range early {
+		if f.witness.Saw(arrival.Signal); arrival.Signal != unix.SIGCHLD {
+			link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal})
+		}
+	}
 	signals.CatchRest()
-	spawn.Release(f.log.Fd())
+	signals.KeepOrder()
+	f.inherited = spawn.Release(f.log.Fd())
+	// tmux and terminal emulators show the directory of the foreground group's leader.
+	if !p.Launch.Origin.Terminal || p.Launch.Origin.Group != p.Launch.Origin.PID {
+		spawn.LeaveDirectory()
+	}
 	return nil
 }
 

@@ -28,7 +28,7 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 	runs := tree.RunsIn(f.plan.Launch.Environment)
 	record := &ledger.Record{
 		ID: f.plan.Run, Name: request.Name, Scope: request.Scope, Within: runs[:len(runs)-1],
-		Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), NoSubreaper: !subreaper,
+		Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), NoSubreaper: !subreaper, NoLauncher: launcher == 0,
 		User: os.Getuid(), Terminal: self.TTY,
 		Front: ledger.Process(self.Identity), Keeper: ledger.Process(keeper.Identity),
 		Spare: request.Spare.Patterns, SpareDetached: request.Spare.Detached,

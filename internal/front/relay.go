@@ -1,8 +1,6 @@
 package front
 
 import (
-	"syscall"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/link"
@@ -21,23 +19,25 @@ func (f *front) relay() {
 		arrivals []signals.Arrival
 	)
 	f.report(f.watches.Check())
+	f.reap()
 	for !f.keeper.Status().Known {
 		fds = f.watches.AppendFds(append(fds[:0], signals.PollFd(), f.link.PollFd()))
 		f.watches.Await(fds, stop.Forever)
 		f.report(f.watches.Poll(fds[2:]))
-		var suspend syscall.Signal
+		inStop := f.state.Progress.State.Phase >= stop.StoppingCommand
 		if fds[1].Revents != 0 {
 			f.link.Fill()
-			suspend = f.readMessages()
+			f.readMessages()
 		}
 		if f.outcome != nil {
 			f.keeper.Wait()
 			return
 		}
 		arrivals = signals.Take(arrivals[:0])
-		if continued := f.relaySignals(arrivals); suspend != 0 && !continued && !f.keeper.Status().Known {
-			// A shell waits on us, so we stop in order that it sees the job stop.
-			signals.Suspend(suspend, int(f.link.PollFd().Fd))
+		f.relaySignals(arrivals, inStop)
+		// A shell waits on us, so we stop in order that it sees the job stop.
+		if f.suspend != 0 && !f.keeper.Status().Known && signals.Suspend(f.suspend, int(f.link.PollFd().Fd)) {
+			f.suspend = 0
 		}
 	}
 	// The keeper's last messages may be unread.
@@ -46,22 +46,38 @@ func (f *front) relay() {
 	}
 }
 
-func (f *front) relaySignals(arrivals []signals.Arrival) (continued bool) {
+func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
 	for _, arrival := range arrivals {
 		if arrival.Signal == unix.SIGCHLD {
 			f.report(f.watches.Check()) // it may be the parent-death signal
 			f.reap()
 			continue
 		}
-		if arrival.Signal == unix.SIGCONT {
-			if arrival.Origin == signals.FromKernel {
-				continue // Suspend's own alarm, or one for our whole group
-			}
-			continued = true
+		audience := f.audienceOf(arrival)
+		// Such a SIGCONT is Suspend's own alarm, or one for our whole group. Such a
+		// SIGXCPU is about our own use of the processor.
+		if arrival.Origin == signals.FromKernel && (arrival.Signal == unix.SIGCONT || arrival.Signal == unix.SIGXCPU) {
+			continue
 		}
-		link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal, ToGroup: terminal.SentToGroup(arrival)})
+		if arrival.Signal == unix.SIGCONT {
+			f.suspend = 0
+		}
+		link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal, Audience: audience, InStop: inStop})
+		if arrival.Signal == unix.SIGHUP && f.lostTerminal() {
+			link.Send(f.link, &link.Message{Kind: link.HungUp})
+		}
 	}
-	return continued
+}
+
+// lostTerminal reports whether a terminal was our launcher, and has closed. The
+// program behind it, such as a tmux server, may live on.
+func (f *front) lostTerminal() bool {
+	origin := f.plan.Launch.Origin
+	if !origin.Terminal || origin.Session != origin.PID || !f.hasLauncher || signals.WasIgnored(unix.SIGHUP) {
+		return false
+	}
+	attached, _ := terminal.Status()
+	return !attached
 }
 
 func (f *front) report(dead watch.Target, found bool) {
@@ -70,10 +86,9 @@ func (f *front) report(dead watch.Target, found bool) {
 	}
 }
 
-// readMessages returns the signal that the command now stands stopped by, or 0.
-func (f *front) readMessages() (suspend syscall.Signal) {
+func (f *front) readMessages() {
 	for m := range link.Messages(f.link) {
-		suspend = 0
+		f.suspend = 0
 		switch m.Kind {
 		case link.Handover:
 			if f.state.Command.PID == 0 {
@@ -81,13 +96,12 @@ func (f *front) readMessages() (suspend syscall.Signal) {
 			}
 			f.state = m.State
 		case link.Suspended:
-			suspend = m.Signal
+			f.suspend = m.Signal
 		case link.Finished:
 			f.outcome = &m.Result
 		default:
 		}
 	}
-	return suspend
 }
 
 // reap collects inherited children, and stops at the keeper: after that comes

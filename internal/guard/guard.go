@@ -65,6 +65,7 @@ func Run(options Options, log *eventlog.Logger) error {
 	}
 	host, alive := watchHost(hostGroup)
 	spawn.Release(unix.Stdin)
+	spawn.LeaveDirectory()
 	g := &guard{log: log, groups: map[int]*registered{}, protected: []int{own, parents, hostGroup}, started: time.Now(), pruneAt: fewGroups}
 	if alive {
 		g.serve(host)

@@ -40,9 +40,11 @@ func Adopt(request plan.Request, adoptee proc.Identity, log *eventlog.Logger) (c
 	}
 	loop := k.supervisor(run)
 	loop.Survey()
+	k.subject.Trees[0].Ender.GuessInherited()
 	signals.CatchRest()
 	_, _ = os.Stdout.WriteString("\n")
 	spawn.Release()
+	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
 	if k.report(outcome, outcome.Ended > 0); !outcome.Empty {
 		return spawn.ExitFailure

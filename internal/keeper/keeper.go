@@ -28,7 +28,7 @@ import (
 )
 
 // Name is the first argument of a keeper process.
-const Name = "diewith-keeper"
+const Name = tree.KeeperName
 
 // Hooks hands in what a program may not want to link. The zero value is none.
 type Hooks struct {
@@ -57,6 +57,7 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 	for _, target := range p.Watch.Targets {
 		unix.CloseOnExec(target.Handle)
 	}
+	p.Tripwire.Withhold()
 	k := &keeper{plan: &p, log: eventlog.New(p.Log, p.LogFd), upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID}}
 	if err == nil && p.Contain == plan.PIDNamespace {
 		if err = pidns.Enter(); err != nil {
@@ -90,24 +91,27 @@ func RunAsPID1(request plan.Request, hooks Hooks, log *eventlog.Logger) result.R
 	if request.Forward.Group && p.Launch.Origin.Terminal {
 		p.Launch.Placement = launch.OwnGroup
 	}
-	defer p.Launch.Origin.RestoreTerminal()
-	// Cron jobs and health checks write to /proc/1/fd/1 to reach the container's log.
-	return (&keeper{plan: &p, log: log, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdout)
+	restoreTerminal := p.Launch.Origin.GuardTerminal()
+	// Others reach the command's console and the container's log through /proc/1/fd.
+	outcome := (&keeper{plan: &p, log: log, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
+	restoreTerminal(outcome.Status)
+	return outcome
 }
 
 // TakeOver ends the tree in the place of a keeper that was killed. adopts says
 // that the caller's descendants are the tree, no more and no less.
-func TakeOver(p *plan.Plan, state link.State, adopts bool, log *eventlog.Logger) result.Result {
+func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.PipeID, log *eventlog.Logger) result.Result {
 	if p.Contain == plan.PIDNamespace {
 		state.Command = proc.Info{} // its PID was of a namespace that is no more
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
 	job := &launch.Job{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
 	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}})
+	k.subject.Trees[0].Ender.Inherited = inherited
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
 	k.report(outcome, true)
-	k.cleanUp(outcome, true)
+	k.cleanUp(outcome)
 	return outcome
 }
 
@@ -126,20 +130,22 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	if err != nil {
 		return k.fail(err)
 	}
-	tracing := startTrace(k.plan, hooks, k.log)
-	if run.Job, err = launch.Start(k.plan.Launch); err != nil {
+	var tracing *tracing
+	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = startTrace(k.plan, hooks, k.log) }); err != nil {
 		tracing.finish(0)
 		return k.fail(err)
 	}
 	// From here on nothing is an error: there is a tree to see to its end.
+	k.plan.Tripwire.Arm(run.Job)
 	run.OnReap = tracing.reaped
 	loop := k.supervisor(run)
 	k.announce(run.Job.Command.Info())
-	spawn.Release(append(keep, k.plan.WatchFd)...)
+	k.subject.Trees[0].Ender.Inherited = spawn.Release(append(keep, k.plan.WatchFd)...)
+	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
 	k.report(outcome, outcome.Ended > 0)
 	tracing.finish(run.Job.Command.Info().PID)
-	k.cleanUp(outcome, outcome.Killed.Count > 0)
+	k.cleanUp(outcome)
 	return outcome
 }
 
@@ -157,7 +163,7 @@ func (k *keeper) watch(hooks Hooks) (run supervise.Run, err error) {
 }
 
 func (k *keeper) fail(err error) result.Result {
-	k.cleanUp(result.Result{Empty: true}, false)
+	k.cleanUp(result.Result{Empty: true})
 	return result.Unstarted(k.log, err)
 }
 
@@ -165,19 +171,17 @@ func (k *keeper) fail(err error) result.Result {
 func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 	p, command := k.plan, run.Job.Command
 	var finder tree.Finder
-	switch ownSession := run.Job.Placement == launch.OwnSession; {
+	switch {
 	case k.adopts:
 		finder, k.subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
 	case proc.Check() == nil:
 		k.subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
 		evidence := tree.Evidence{Run: p.Run, Keeper: p.Keeper, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal}
-		if ownSession {
-			evidence.SessionLeader = evidence.Command
-		}
+		evidence.SessionLeader = evidence.LeaderOf(command.Info().SID)
 		tracked := tree.Track(evidence, k.subject.Snapshot)
 		tracked.SessionHeld, finder = true, tracked
 	default:
-		finder = tree.LastResort(command, ownSession)
+		finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
 	}
 	ender := tree.NewEnder(finder, p.Spare, command.Info())
 	ender.Patience = min(p.Supervise.Stop.Policy.Grace/10, 100*time.Millisecond)

@@ -9,7 +9,9 @@ import (
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/tree"
 )
 
 // announce tells the ledger and the log who the command is.
@@ -37,9 +39,14 @@ func (k *keeper) announce(command proc.Info) {
 // conclude adds what became of the tree's processes.
 func (k *keeper) conclude(outcome result.Result) result.Result {
 	ender := k.subject.Trees[0].Ender
+	k.plan.Tripwire.Disarm()
 	var left result.Names
 	if !outcome.Empty && os.Getpid() != 1 { // a PID 1 takes its survivors with it
 		left = ender.Survivors()
+		// A sweep may not be allowed to read their environment, and so their marker.
+		var survivors []ledger.Process
+		ender.Each(func(member *tree.Member) { survivors = append(survivors, ledger.Process(member.Info().Identity)) })
+		k.plan.Record.AddSurvivors(survivors)
 	}
 	outcome.Aftermath = ender.Aftermath()
 	outcome.Left = left
@@ -50,6 +57,7 @@ func (k *keeper) conclude(outcome result.Result) result.Result {
 // was left. It waits until the end so that it can delay nothing. A stop that was
 // asked for, or that is not newsworthy, is logged only with -v.
 func (k *keeper) report(r result.Result, newsworthy bool) {
+	k.reportCrash(r)
 	if r.Cause.Reason == "" {
 		return // the tree ended by itself
 	}
@@ -71,9 +79,21 @@ func (k *keeper) report(r result.Result, newsworthy bool) {
 	})
 }
 
-// cleanUp removes what the run made, unless a sweep would still need it. After a
-// SIGKILL, a nested run may have left its record too.
-func (k *keeper) cleanUp(r result.Result, afterSigkill bool) {
+// reportCrash says what a shell would have, had it seen the command die.
+func (k *keeper) reportCrash(r result.Result) {
+	sig := r.Status.Signal()
+	if !signals.IsCrash(sig) || r.Forwarded {
+		return
+	}
+	line := k.plan.Launch.Program() + " was killed by " + signals.Name(sig) + ", " + sig.String()
+	if r.Status.Wait.CoreDump() {
+		line += " (core dumped)"
+	}
+	k.log.Log(eventlog.Entry{Event: "crash", PID: r.PID, Message: line, Vital: true, Fields: []eventlog.Field{eventlog.Int("signal", int(sig))}})
+}
+
+// cleanUp removes what the run made, unless a sweep would still need it.
+func (k *keeper) cleanUp(r result.Result) {
 	if !r.Empty && k.plan.Contain != plan.PIDNamespace {
 		return
 	}
@@ -83,7 +103,7 @@ func (k *keeper) cleanUp(r result.Result, afterSigkill bool) {
 			return
 		}
 	}
-	if afterSigkill && r.Spared == 0 {
+	if r.Spared == 0 {
 		k.plan.Record.RemoveNested()
 	}
 	k.plan.Record.Remove()

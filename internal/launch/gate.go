@@ -12,6 +12,7 @@ import (
 
 	"github.com/diewith/diewith/internal/link"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/tree"
 	"github.com/diewith/diewith/internal/watch"
@@ -28,7 +29,7 @@ type gateOrder struct {
 	Environment []string
 }
 
-func (o *Options) startThroughGate(attr *syscall.SysProcAttr, leaveSession bool) (pid int, _ error) {
+func (o *Options) startThroughGate(job *Job, attr *syscall.SysProcAttr, leaveSession bool) (pid int, _ error) {
 	pid, gate, err := link.Spawn(o.Executable, GateName, o.Environment, attr)
 	if err != nil && o.Cgroup != "" {
 		return 0, noCgroup(fmt.Errorf("%w; it needs clone3, which some seccomp profiles refuse", err))
@@ -41,6 +42,12 @@ func (o *Options) startThroughGate(attr *syscall.SysProcAttr, leaveSession bool)
 		// command's group from being orphaned, and Ctrl-Z could then stop a job
 		// that no shell is there to resume.
 		_, _ = unix.Setsid()
+		// Until now we were in the group, and the command was not there to be signalled.
+		for _, arrival := range signals.Take(nil) {
+			if sig := arrival.Signal; sig == unix.SIGTERM || job.Placement == SharedGroup && sig != unix.SIGCHLD {
+				job.Missed = append(job.Missed, sig)
+			}
+		}
 	}
 	link.Send(gate, &gateOrder{o.Command, o.environmentFor(pid)})
 	// A successful exec closes the link. If the gate is slow or has been stopped,
@@ -59,6 +66,7 @@ func (o *Options) startThroughGate(attr *syscall.SysProcAttr, leaveSession bool)
 
 // ServeGate is a gate's main. It returns only if the exec fails.
 func ServeGate(keeper *link.Link) (code int) {
+	signals.Uncatch()
 	var order gateOrder
 	if !link.Await(keeper, &order) {
 		return spawn.ExitFailure

@@ -17,6 +17,11 @@ type Job struct {
 	Placement Placement
 	// Echoes are signals that the kernel will send us because of the launch.
 	Echoes []syscall.Signal
+	// Missed are signals that its group was sent before it could have them.
+	Missed []syscall.Signal
+
+	// suspended says that we have passed on a signal that suspends, and no SIGCONT since.
+	suspended bool
 }
 
 // FollowGroup deals with a signal that was sent to the front's whole group. The
@@ -27,17 +32,19 @@ func (j *Job) FollowGroup(sig syscall.Signal) {
 	}
 }
 
-// PassJobSignal passes on SIGCONT or a signal that suspends, which a shell sends
-// to a whole group. It reports false if the command alone should get it.
-func (j *Job) PassJobSignal(sig syscall.Signal) (done bool) {
+// PassJobSignal passes on SIGCONT or a signal that suspends, which are meant for
+// a whole group. It reports false if the caller should deal with it as any other.
+func (j *Job) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 	command := j.Command.Info().PID
+	wasSuspended := j.suspended
+	j.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
 	switch {
-	case j.Placement == OwnGroup && j.Command.Member() != nil:
-		if sig == unix.SIGCONT {
+	case j.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
+		if sig == unix.SIGCONT && j.Placement == OwnGroup && j.Command.Member() != nil {
 			terminal.Pass(j.Origin.Group, command)
 		}
 		return j.Command.SignalGroup(sig)
-	case j.Placement == SharedGroup && sig == unix.SIGCONT:
+	case sig == unix.SIGCONT && toGroup && !wasSuspended:
 		info, err := proc.Read(command)
 		return err == nil && !info.Stopped // then it has had this one
 	}
@@ -47,7 +54,7 @@ func (j *Job) PassJobSignal(sig syscall.Signal) (done bool) {
 // Stopped deals with the command's stop by sig, or its continuation if sig is 0.
 // It reports whether the launcher should see the same happen to the front.
 func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
-	if j.Placement == OwnGroup && j.stoppedInError(sig) {
+	if (j.Placement == OwnGroup || j.Placement == NewGroup) && j.stoppedInError(sig) {
 		j.Command.SignalGroup(unix.SIGCONT)
 		return false
 	}
@@ -59,10 +66,10 @@ func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
 func (j *Job) stoppedInError(sig syscall.Signal) bool {
 	switch sig {
 	case unix.SIGTSTP:
-		return !j.Origin.underShell()
+		return j.Origin.orphaned()
 	case unix.SIGTTIN, unix.SIGTTOU:
 		// fg gives a running job the terminal, and sends no signal to say so.
-		return terminal.Pass(j.Origin.Group, j.Command.Info().PID)
+		return !j.Origin.Terminal && j.Origin.orphaned() || terminal.Pass(j.Origin.Group, j.Command.Info().PID)
 	default:
 		return false
 	}

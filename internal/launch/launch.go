@@ -41,8 +41,9 @@ type Options struct {
 	Executable string
 }
 
-// Start starts the command. spawn.FailureOf reads its error.
-func Start(options Options) (*Job, error) {
+// Start starts the command. spawn.FailureOf reads its error. beforeFork is called
+// when the next child will be the command.
+func Start(options Options, beforeFork func()) (*Job, error) {
 	job := &Job{Origin: options.Origin, Placement: options.Placement}
 	attr := job.attributes()
 	if options.Cgroup != "" {
@@ -56,24 +57,37 @@ func Start(options Options) (*Job, error) {
 	// A keeper must be out of the front's process group before the command can
 	// fork. It stays in the session only to keep a group of the command's own from
 	// being orphaned, which would make it deaf to Ctrl-Z.
-	leaveSession := job.Origin.PID != os.Getpid() && job.Placement != OwnSession
-	if leaveSession && job.Placement == OwnGroup && job.Origin.underShell() {
+	leaveSession := job.Origin.PID != os.Getpid() && job.Origin.Terminal
+	if leaveSession && job.Placement == OwnGroup && !job.Origin.orphaned() {
 		leaveSession = unix.Setpgid(0, 0) != nil
 	}
+	if job.Placement == NewGroup {
+		leader, err := options.startGroup()
+		if err != nil {
+			return nil, spawn.Explain(options.Program(), err)
+		}
+		defer leader.Wait()
+		attr.Setpgid, attr.Pgid = true, leader.Info().PID
+	}
+	beforeFork()
 	var (
 		pid int
 		err error
 	)
 	if leaveSession || options.Cgroup != "" || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
-		pid, err = options.startThroughGate(attr, leaveSession)
+		pid, err = options.startThroughGate(job, attr, leaveSession)
 	} else {
 		pid, err = options.startDirectly(attr)
 	}
 	if err == nil {
-		job.Command = tree.Spawned(job.describe(pid))
+		child := tree.Spawned(job.describe(pid, attr.Pgid))
+		job.Command, child.Group = child, attr.Pgid
 		signals.CatchRest()
+		if !job.Origin.Terminal && child.Info().SID != job.Origin.Session {
+			job.carryPriority()
+		}
 	}
-	if job.Placement == OwnGroup {
+	if job.Placement == OwnGroup && job.Origin.Terminal {
 		terminal.AllowBackgroundUse() // the command may have taken the foreground
 	}
 	return job, err
@@ -93,17 +107,18 @@ func (o *Options) startDirectly(attr *syscall.SysProcAttr) (pid int, err error) 
 }
 
 // describe returns the command's row as it was spawned. It may have moved since.
-func (j *Job) describe(pid int) (info proc.Info) {
+func (j *Job) describe(pid, newGroup int) (info proc.Info) {
 	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
 		info, _ = proc.Read(pid)
 	}
-	info.PID, info.PGID, info.SID = pid, pid, pid
-	switch j.Placement {
-	case SharedGroup:
-		info.PGID, info.SID = j.Origin.Group, j.Origin.Session
-	case OwnGroup:
-		info.SID = j.Origin.Session
-	default:
+	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), j.Origin.Session
+	switch {
+	case j.Placement == SharedGroup:
+		info.PGID = j.Origin.Group
+	case j.Placement >= OwnSession:
+		info.SID = pid
+	case !j.Origin.Terminal:
+		info.SID, _ = unix.Getsid(0)
 	}
 	return info
 }

@@ -8,8 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/terminal"
+	"github.com/diewith/diewith/internal/watch"
 )
 
 // Placement is where the command stands for job control.
@@ -21,7 +23,9 @@ const (
 	SharedGroup Placement = iota
 	// OwnGroup also gives it the terminal, if that is our stdin and ours to give.
 	OwnGroup
-	// OwnSession is for when there is no terminal.
+	// NewGroup makes it a member, but not the leader, of a group that holds nothing else.
+	NewGroup
+	// OwnSession makes it the leader of a session with no terminal.
 	OwnSession
 	// OwnSessionWithTerminal hands the terminal over, if we lead its session.
 	OwnSessionWithTerminal
@@ -45,41 +49,62 @@ func Here() Origin {
 	return origin
 }
 
-// Place chooses a placement. On a terminal the command shares the front's group,
+// Place chooses a placement. With no terminal, the command leads a session or a
+// group only if the front does, as that decides whether it may call setsid or
+// setpgid, and whether a terminal that it opens becomes its own.
+//
+// On a terminal the command shares the front's group,
 // as it would share its launcher's or its pipeline's in a direct run. The exception
 // is a front that is a whole foreground job, unless mustShare. The command would
 // then lead the foreground group, and programs such as timeout rely on that: they
 // call setpgid(0, 0), which would otherwise put them in the background.
 func (o Origin) Place(mustShare bool) Placement {
 	switch {
-	case !o.Terminal:
+	case !o.Terminal && (o.Session == o.PID || o.PID == 1):
 		return OwnSession
+	case !o.Terminal && o.Group == o.PID:
+		return OwnGroup
+	case !o.Terminal:
+		return NewGroup
 	case !mustShare && o.Group == o.PID && terminal.HeldOn(unix.Stdin) && terminal.HeldOn(unix.Stdout):
 		return OwnGroup
 	}
 	return SharedGroup
 }
 
-// RestoreTerminal takes the foreground back after the run, if it was ours.
-func (o Origin) RestoreTerminal() {
-	if o.Foreground {
-		terminal.Reclaim()
+// GuardTerminal returns a function to call after the run. It takes the foreground
+// back if that was ours. It also restores the terminal's modes after a death by a
+// signal, as a shell does when it sees one.
+func (o Origin) GuardTerminal() (restore func(result.Status)) {
+	restoreModes := func() {}
+	// The modes are ours to restore only if no host or pager shares the terminal.
+	if o.Foreground && o.Group == o.PID && watch.CheckDescriptor(unix.Stdout) != nil {
+		restoreModes = terminal.SaveModes()
+	}
+	return func(status result.Status) {
+		if o.Foreground {
+			terminal.Reclaim()
+		}
+		if status.Signal() != 0 {
+			restoreModes()
+		}
 	}
 }
 
-// underShell reports whether the front's parent is in its session. If not, the
-// front's group is orphaned: nobody is there to resume it, so the kernel does
-// not let a terminal stop it.
-func (o Origin) underShell() bool {
-	if o.Session == o.PID {
-		return false
-	}
-	front, err := proc.Read(o.PID)
-	if err != nil {
+// orphaned reports whether the front's process group has no parent in another
+// group of its session. Nobody is then there to resume it, so the kernel does not
+// let SIGTSTP stop it.
+func (o Origin) orphaned() bool {
+	if o.Session == o.Group {
 		return true
 	}
-	session, err := unix.Getsid(front.PPID)
-	return err != nil || session == o.Session
+	ancestors, err := proc.Ancestors(o.PID)
+	for _, pid := range ancestors {
+		if info, err := proc.Read(pid); err != nil || info.PGID != o.Group {
+			return err == nil && info.SID != o.Session
+		}
+	}
+	return err == nil
 }
 
 func (j *Job) attributes() *syscall.SysProcAttr {

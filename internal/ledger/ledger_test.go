@@ -164,7 +164,7 @@ func TestReaderNeverSeesHalfARecord(t *testing.T) {
 func TestOnlyStaleDraftsAreRemoved(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ledger")
 	must(t, makeDirectory(dir))
-	for name, age := range map[string]time.Duration{"stale.draft": time.Hour, "fresh.draft": 0, "notes.txt": time.Hour} {
+	for name, age := range map[string]time.Duration{"0123456789abcdef.draft": time.Hour, "fresh.draft": 0, "notes.txt": time.Hour} {
 		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 		must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-age)))
 	}

@@ -44,7 +44,8 @@ func Read(dirs []string) (entries []Entry, skipped []error, err error) {
 // RemoveNested removes the records of the runs inside this one, which cannot
 // do so themselves once they have had SIGKILL.
 func (f File) RemoveNested() {
-	if f == (File{}) {
+	var st unix.Stat_t
+	if f == (File{}) || unix.Stat(f.Path(), &st) != nil || st.Mode&hasNestedRuns == 0 {
 		return
 	}
 	entries, _, _ := readDirectory(f.Dir)
@@ -73,7 +74,7 @@ func readDirectory(path string) (entries []Entry, skipped []error, err error) {
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	for _, name := range names {
-		if strings.HasSuffix(name, draftSuffix) {
+		if id, isDraft := strings.CutSuffix(name, draftSuffix); isDraft && isID(id) {
 			removeStaleDraft(fd, name)
 		}
 		id, isRecord := strings.CutSuffix(name, recordSuffix)

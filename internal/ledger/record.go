@@ -42,6 +42,8 @@ type Record struct {
 	Namespace string `json:"namespace"`
 	// TimeNamespace is "" for the machine's own. Start times differ in another.
 	TimeNamespace string `json:"time_namespace,omitempty"`
+	// NoLauncher says that Launcher is only the parent, and is not watched.
+	NoLauncher bool `json:"no_launcher,omitempty"`
 	// NoSubreaper says that even a live keeper needs the marker to find its tree.
 	NoSubreaper bool    `json:"no_subreaper,omitempty"`
 	User        int     `json:"uid"`
@@ -57,6 +59,8 @@ type Record struct {
 
 	// Spawn is zero until the command has started.
 	Spawn Spawn `json:"-"`
+	// Survivors are the processes that the keeper had to leave.
+	Survivors []Process `json:"-"`
 }
 
 // Spawn is a record's second line: the command as it was started.
@@ -67,13 +71,14 @@ type Spawn struct {
 	SessionToken string  `json:"session_token"`
 }
 
+// survivorsLine is a record's third line.
+type survivorsLine struct {
+	Survivors *[]Process `json:"survivors"`
+}
+
 // SpawnOf describes a command that has just been started.
 func SpawnOf(command proc.Info) Spawn {
-	spawn := Spawn{Command: Process(command.Identity), Group: command.PGID, Session: command.SID}
-	if command.SID == command.PID {
-		spawn.SessionToken = proc.SessionToken(command.PID)
-	}
-	return spawn
+	return Spawn{Command: Process(command.Identity), Group: command.PGID, Session: command.SID, SessionToken: proc.SessionToken(command.SID)}
 }
 
 // object builds one line of JSON. encoding/json would cost every run its
@@ -117,6 +122,9 @@ func (r *Record) encode() []byte {
 	if r.TimeNamespace != "" {
 		o = o.text("time_namespace", r.TimeNamespace)
 	}
+	if r.NoLauncher {
+		o = o.flag("no_launcher", true)
+	}
 	if r.NoSubreaper {
 		o = o.flag("no_subreaper", true)
 	}
@@ -151,10 +159,14 @@ func Parse(data []byte) (Record, error) {
 	}
 	// A second line without its end is being written, or was cut off by a full
 	// disk. The first is enough to find the tree by.
-	if line, _, whole := bytes.Cut(second, []byte{'\n'}); whole {
+	line, third, whole := bytes.Cut(second, []byte{'\n'})
+	if whole {
 		if err := json.Unmarshal(line, &record.Spawn); err != nil {
 			return Record{}, fmt.Errorf("its second line is damaged: %w", err)
 		}
+	}
+	if bytes.HasSuffix(third, []byte{'\n'}) {
+		_ = json.Unmarshal(third, &survivorsLine{&record.Survivors}) // the rest is enough to act on
 	}
 	return record, nil
 }

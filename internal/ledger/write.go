@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,6 +14,13 @@ const (
 	recordSuffix = ".json"
 	draftSuffix  = ".draft"
 )
+
+// hasNestedRuns is the mode bit that a nested run sets on the records of the runs
+// around it. It saves every other run from reading the whole ledger as it ends.
+const hasNestedRuns = unix.S_IXUSR
+
+// isID reports whether a name could be a run's ID, and so one of our own files.
+func isID(name string) bool { return len(name) == 16 && strings.Trim(name, "0123456789abcdef") == "" }
 
 // File is where a run's record is. The zero File is none, and ignores all calls.
 type File struct {
@@ -29,6 +38,11 @@ func (f File) Create(record *Record) error {
 		return errors.New("the record would be too large; shorten the --spare patterns")
 	}
 	create := func(dir int) error {
+		for _, outer := range record.Within {
+			if isID(outer) {
+				_ = unix.Fchmodat(dir, outer+recordSuffix, 0o600|hasNestedRuns, 0) // it may be in another ledger
+			}
+		}
 		if publishUnnamed(dir, f.ID+recordSuffix, data) {
 			return nil
 		}
@@ -51,6 +65,13 @@ func (f File) Create(record *Record) error {
 // flush it, which costs more than the rest of the start-up.
 func (f File) AddSpawn(spawn Spawn) error {
 	return f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, spawn.encode()) })
+}
+
+// AddSurvivors appends the third line. A failure only makes a sweep less thorough.
+func (f File) AddSurvivors(survivors []Process) {
+	survivors = survivors[:min(len(survivors), 256)]
+	line, _ := json.Marshal(survivorsLine{&survivors})
+	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, append(line, '\n')) })
 }
 
 // Remove removes the record, or the draft of a run that was killed as it wrote.

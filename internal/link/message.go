@@ -15,8 +15,9 @@ type Kind uint8
 const (
 	// From the front.
 	Go     Kind = iota // the record is written, so start the command
-	Signal             // Signal and ToGroup: the front was sent a signal
+	Signal             // Signal, Audience and InStop: the front was sent a signal
 	Died               // Cause: a process that the front watches is gone
+	HungUp             // the terminal that the front was started on has closed
 
 	// From the keeper.
 	Handover  // State
@@ -26,14 +27,26 @@ const (
 
 // Message is what the front and the keeper send each other after the plan.
 type Message struct {
-	Kind   Kind
-	Signal syscall.Signal
-	// ToGroup says that the front's whole process group had the signal.
-	ToGroup bool
-	Cause   result.Cause
-	State   State
-	Result  result.Result
+	Kind     Kind
+	Signal   syscall.Signal
+	Audience Audience
+	// InStop says that the front knew of a stop before the signal came.
+	InStop bool
+	Cause  result.Cause
+	State  State
+	Result result.Result
 }
+
+// Audience says who was sent a signal that came to the front, and by whom.
+type Audience uint8
+
+// The audiences.
+const (
+	FrontAlone Audience = iota
+	TerminalToGroup
+	TreeToGroup
+	OutsiderToGroup
+)
 
 // State is what the front must know to take over from a killed keeper.
 type State struct {

@@ -2,13 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/launch"
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/internal/supervise"
 	"github.com/diewith/diewith/internal/tree"
@@ -26,6 +26,7 @@ type Plan struct {
 	Spare     tree.SpareRules
 	Contain   Containment
 	Trace     bool
+	Tripwire  launch.Tripwire
 
 	// Keeper and Terminal help to find the tree where there is no subreaper.
 	Keeper   proc.Identity
@@ -41,7 +42,7 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 	origin := launch.Here()
 	p := Plan{
 		Launch: launch.Options{
-			Command: r.Command, Environment: os.Environ(), Origin: origin, Executable: r.Executable,
+			Command: r.Command, Environment: spawn.Environment(), Origin: origin, Executable: r.Executable,
 			// Under --wait-all, Ctrl-C must reach us once the command's group is gone.
 			// A PID namespace has no number for the front's group.
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
@@ -50,13 +51,18 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 		WatchFd:   r.WatchFd, Spare: r.Spare, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
 	}
 	p.Watch, err = watch.Resolve(r.Watch)
+	if err == nil && p.Watch.Adopted && len(r.Watch.Others) == 0 && r.WatchFd < 0 {
+		log.Logf(eventlog.Notice, "warning", origin.PID, "whatever started diewith seems to have exited, so there is no launcher to watch; "+
+			"name one with --ppid, or add --no-parent if this is a daemon")
+	}
 	return p, err
 }
 
 func (r *Request) stopOptions(asPID1 bool) drive.Options {
 	policy := stop.Policy{
 		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, WaitAll: r.WaitAll,
-		MainFirst: r.Order == MainFirst || r.Order == "" && asPID1,
+		MainFirst:    r.Order == MainFirst || r.Order == "" && asPID1,
+		ParentsFirst: r.Order == ParentsFirst || r.Order == "", ReadersLast: r.Order != All,
 	}
 	if asPID1 && !r.GraceGiven {
 		policy.SignalGrace = stop.Forever

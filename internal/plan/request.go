@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -54,16 +55,17 @@ type Request struct {
 
 // NewRequest returns the defaults.
 func NewRequest() Request {
-	return Request{WatchFd: -1, Grace: stop.DefaultGrace, StopSignal: unix.SIGTERM}
+	return Request{Watch: watch.Options{FindLauncher: true}, WatchFd: -1, Grace: stop.DefaultGrace, StopSignal: unix.SIGTERM}
 }
 
 // Order says who gets a stop's first signal.
 type Order string
 
-// The orders. The zero value is MainFirst as PID 1, and All elsewhere.
+// The orders. The zero value is ParentsFirst, which as PID 1 follows MainFirst.
 const (
-	All       Order = "all"
-	MainFirst Order = "main-first"
+	ParentsFirst Order = "parents-first"
+	All          Order = "all"
+	MainFirst    Order = "main-first"
 )
 
 // Containment is a kernel boundary around the tree. The zero value is none.
@@ -90,6 +92,8 @@ func (r *Request) Check() error {
 		return errors.New("no command was given; put one after --")
 	case len(r.Name) > maxLabel || len(r.Scope) > maxLabel:
 		return fmt.Errorf("a name or scope is longer than %d bytes; shorten it", maxLabel)
+	case !utf8.ValidString(r.Name) || !utf8.ValidString(r.Scope):
+		return errors.New("a name or scope is not UTF-8 text, so ps and stop could not select it; choose another")
 	case r.StopSignal <= 0 || r.StopSignal == unix.SIGSTOP || r.StopSignal == unix.SIGCONT:
 		return errors.New("that stop signal cannot ask a process to exit; use one such as TERM, INT or HUP")
 	case r.Contain != "" && r.Spare.Any():

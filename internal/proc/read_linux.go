@@ -113,10 +113,7 @@ func SessionToken(pid int) string {
 }
 
 // Namespace names our PID namespace; it is "" where that is unknown.
-func Namespace() string {
-	name, _ := os.Readlink("/proc/self/ns/pid")
-	return name
-}
+func Namespace() string { return namespaceName("pid") }
 
 // Executable returns a path that runs this program again.
 func Executable() (string, error) {

@@ -19,6 +19,7 @@ const (
 	Launcher   Reason = "launcher"
 	Watched    Reason = "watched-process"
 	Descriptor Reason = "descriptor"
+	Terminal   Reason = "terminal"
 	Command    Reason = "command"
 	Signal     Reason = "signal"
 	Front      Reason = "front"
@@ -62,8 +63,12 @@ func (s Status) Code() int {
 type Result struct {
 	// Failure has a Code if the command was never started. The rest is then empty.
 	Failure spawn.Failure
-	Cause   Cause
-	Status  Status
+	// PID is the command's.
+	PID    int
+	Cause  Cause
+	Status Status
+	// Forwarded says that the signal that killed the command had been sent to diewith.
+	Forwarded bool
 	Aftermath
 	// Empty says that nothing is left that should have been ended.
 	Empty bool

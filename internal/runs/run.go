@@ -44,14 +44,18 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
 		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
 	}
-	if command.PID > 1 && command.SID == command.PID {
-		evidence.SessionLeader = command.Identity
+	evidence.SessionLeader = evidence.LeaderOf(command.SID)
+	for _, survivor := range entry.Survivors {
+		evidence.Survivors = append(evidence.Survivors, proc.Identity(survivor))
 	}
 	if run.watched() {
 		// A live subreaper holds its whole tree. Any other process that has the
 		// marker was handed it, as by a tmux server.
-		if run.State = Active; !entry.NoSubreaper {
+		if !entry.NoSubreaper {
 			evidence.Run = ""
+		}
+		if !run.stranded() {
+			run.State = Active
 		}
 	}
 	run.tracked = tree.Track(evidence, snapshot)
@@ -84,7 +88,7 @@ func (r *Run) survey() (live bool) {
 	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member) })
 	census := r.Ender.Each(func(*tree.Member) {})
 	// The cgroup also knows of a process that forks and exits too fast to be seen.
-	return r.State == Active || census.Live+len(r.Shielded) > 0 || r.cgroup != "" && len(r.cgroup.Processes()) > 0
+	return r.watched() || census.Live+len(r.Shielded) > 0 || r.cgroup != "" && len(r.cgroup.Processes()) > 0
 }
 
 // misread reports whether the run's own keeper is among its members. Its start
@@ -107,6 +111,13 @@ func (r *Run) watched() bool {
 		}
 		return !process.Gone() // a failed read is not a death
 	})
+}
+
+// stranded reports whether the launcher is gone while the keeper is stopped, and
+// so cannot act on that.
+func (r *Run) stranded() bool {
+	keeper, found := r.snapshot.Find(proc.Identity(r.Keeper))
+	return found && keeper.Stopped && !r.NoLauncher && r.Launcher.Birth != 0 && r.Launcher.Gone()
 }
 
 // Tree returns the run as a driver needs it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/proc"
@@ -26,8 +27,9 @@ type Survey struct {
 	// Refused says which directories could not be.
 	Refused error
 
-	obsolete []ledger.Entry // from another boot
-	all      []ledger.Entry
+	unmarkable func() []unmarkable
+	obsolete   []ledger.Entry // from another boot
+	all        []ledger.Entry
 	// emptied holds the forgotten runs of which nothing at all is left.
 	emptied map[string]bool
 }
@@ -44,7 +46,8 @@ func Take(match func(*ledger.Record) bool) (*Survey, error) {
 	if len(entries) == 0 {
 		return s, nil
 	}
-	s.Snapshot = tree.NewSnapshot(entries[0].Keeper.Birth)
+	oldest := entries[0].Keeper.Birth
+	s.Snapshot, s.unmarkable = tree.NewSnapshot(oldest), sync.OnceValue(func() []unmarkable { return findUnmarkable(oldest) })
 	ancestors, _ := proc.Ancestors(os.Getpid())
 	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
 	// One reading can miss a process that forks and exits, so it takes two to
@@ -77,7 +80,7 @@ func (s *Survey) ours(match func(*ledger.Record) bool) []ledger.Entry {
 		switch {
 		case entry.Boot != boot && entry.Boot != "" && boot != "":
 			s.obsolete = append(s.obsolete, entry)
-		case entry.Boot == boot && entry.Namespace == namespace && entry.TimeNamespace == clock && match(&entry.Record):
+		case (entry.Boot == boot || sinceBoot(entry)) && entry.Namespace == namespace && entry.TimeNamespace == clock && match(&entry.Record):
 			entries = append(entries, entry)
 		}
 	}
@@ -85,6 +88,13 @@ func (s *Survey) ours(match func(*ledger.Record) bool) []ledger.Entry {
 		return cmp.Or(cmp.Compare(a.Keeper.Birth, b.Keeper.Birth), cmp.Compare(a.Keeper.PID, b.Keeper.PID))
 	})
 	return entries
+}
+
+// sinceBoot stands in for the boot ID, which a /proc mounted subset=pid lacks.
+func sinceBoot(entry ledger.Entry) bool {
+	file, err := os.Stat(entry.File.Path())
+	booted, bootErr := proc.CreateTime(0)
+	return err == nil && bootErr == nil && file.ModTime().After(booted)
 }
 
 // KeepOrphaned drops the active runs from Runs.
@@ -100,7 +110,7 @@ func (s *Survey) Prune() error {
 	}
 	var err error
 	for _, run := range s.Dead {
-		if len(run.tracked.Doubtful()) == 0 {
+		if len(run.tracked.Doubtful()) == 0 && s.Unsure(run).Count == 0 {
 			err = errors.Join(err, s.Forget(run))
 		}
 	}

@@ -3,6 +3,7 @@ package self
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -76,4 +77,25 @@ func ReserveThreads() {
 			return
 		}
 	}
+}
+
+// CheckDescriptors says if the limit on open files is too low for a run. The
+// runtime would abort when it could not open its own two.
+func CheckDescriptors() error {
+	const needed, roomy = 9, 64
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur >= roomy {
+		return nil
+	}
+	free := 0
+	for fd := range uintptr(limit.Cur) {
+		if _, err := unix.FcntlInt(fd, unix.F_GETFD, 0); err != nil {
+			free++
+		}
+	}
+	if free >= needed {
+		return nil
+	}
+	return fmt.Errorf("too many open files: diewith needs %d more than the limit of %d allows; "+
+		"set the limit inside instead, as in: diewith -- sh -c 'ulimit -n %[2]d; exec COMMAND'", needed-free, limit.Cur)
 }

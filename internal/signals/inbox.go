@@ -2,6 +2,7 @@ package signals
 
 import (
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -28,8 +29,10 @@ type Arrival struct {
 // than queueing, means that no flood of one signal can push out another.
 var (
 	counts [realTimeMax + 1][4]atomic.Uint32
-	// A byte on this pipe says that a count may have changed.
+	// Each signal also writes its number to this pipe, which gives the order.
 	wakeRead, wakeWrite int32
+	// flooded says that the counts may hold signals that the pipe does not.
+	flooded bool
 )
 
 // Catch starts to catch every signal that a child would not inherit as
@@ -47,35 +50,53 @@ func Catch() error {
 // PollFd is ready when Take has something to give.
 func PollFd() unix.PollFd { return unix.PollFd{Fd: wakeRead, Events: unix.POLLIN} }
 
-// Take appends the signals caught since the last call, lowest first.
+// Take appends the signals caught since the last call, in the order of their coming.
 func Take(arrivals []Arrival) []Arrival {
-	var wakes [256]byte
-	_, _ = unix.Read(int(wakeRead), wakes[:]) // whatever is left only wakes us again
 	// The kernel merges ordinary signals too. Without a limit, a flood would
 	// keep the caller from ever looking at anything else.
 	const mostRepeats = 64
-	for sig := range counts {
+	var (
+		order   [1024]byte
+		repeats [len(counts)]int
+	)
+	take := func(sig syscall.Signal) (found bool) {
 		for origin := range FromUnknown + 1 {
-			count := &counts[sig][origin]
-			repeats := min(count.Load(), mostRepeats)
-			if repeats == 0 {
-				continue
-			}
-			if sig < 32 {
-				repeats = min(count.Swap(0), mostRepeats)
-			} else if count.Add(-repeats) > 0 {
-				wake()
-			}
-			for range repeats {
-				arrivals = append(arrivals, Arrival{syscall.Signal(sig), origin})
+			if count := &counts[sig][origin]; count.Load() > 0 {
+				if repeats[sig]++; sig < 32 && (repeats[sig] == mostRepeats || sig == unix.SIGCHLD) {
+					count.Store(1)
+				}
+				count.Add(^uint32(0))
+				arrivals = append(arrivals, Arrival{sig, origin})
+				return true
 			}
 		}
+		return false
+	}
+	n, _ := unix.Read(int(wakeRead), order[:]) // whatever is left only wakes us again
+	for _, sig := range order[:max(n, 0)] {
+		if sig >= 32 || repeats[sig] < mostRepeats {
+			take(syscall.Signal(sig))
+		}
+	}
+	if flooded = flooded || n == len(order) || slices.Max(repeats[:]) >= mostRepeats; !flooded {
+		return arrivals
+	}
+	// A signal that found the pipe full is only in the counts.
+	flooded = false
+	for sig := range syscall.Signal(len(counts)) {
+		for repeats[sig] < mostRepeats && take(sig) {
+			continue
+		}
+		flooded = flooded || repeats[sig] >= mostRepeats
+	}
+	if flooded {
+		wake(0)
 	}
 	return arrivals
 }
 
-func wake() {
-	_, _ = unix.Write(int(wakeWrite), []byte{0}) // a full pipe is awake already
+func wake(sig syscall.Signal) {
+	_, _ = unix.Write(int(wakeWrite), []byte{byte(sig)}) // a full pipe is awake already
 }
 
 // ignored holds one bit for each signal that was ignored when we started.

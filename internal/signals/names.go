@@ -86,3 +86,11 @@ func (r Rewrites) Apply(sig syscall.Signal) syscall.Signal {
 	}
 	return sig
 }
+
+// IsCrash reports whether a death by sig is a fault or an exceeded limit, and not
+// someone's wish.
+func IsCrash(sig syscall.Signal) bool {
+	return slices.Contains([]syscall.Signal{
+		unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS, unix.SIGXCPU, unix.SIGXFSZ,
+	}, sig)
+}

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
 )
 
 // OwnHandler says that this build does without os/signal. Suspend then needs no
@@ -33,6 +35,10 @@ const (
 	flagRestart  = 0x10000000
 )
 
+// faultSignals is the mask of SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV and SIGSYS,
+// which a thread must never block.
+const faultSignals = 0x400004d8 //nolint:unused // the handler uses it
+
 // The handler reads these.
 var (
 	// ownPID marks the signals that we cause ourselves, which are dropped: the
@@ -53,7 +59,7 @@ func wakePipe() (ends [2]int, err error) {
 
 func catchUnlessIgnored() {
 	ownPID = int32(os.Getpid())
-	for _, sig := range []syscall.Signal{unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS} {
+	for _, sig := range []syscall.Signal{unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV} {
 		faultHandlers[sig] = swapAction(sig, nil).handler
 	}
 	for sig := syscall.Signal(1); sig <= realTimeMax; sig++ {
@@ -76,6 +82,34 @@ func CatchRest() {
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 }
 
+// KeepOrder leaves one thread to take all signals. With several, one that has taken
+// SIGTSTP can be overtaken by another that takes the SIGCONT after it. Children
+// could inherit the others' masks, so it must follow every spawn and CatchRest.
+// The caller stays on that thread.
+func KeepOrder() {
+	runtime.LockOSThread()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
+	if proc.Check() != nil {
+		return
+	}
+	threads, _ := proc.NumberedEntries("/proc/self/task")
+	for _, thread := range threads {
+		if thread != unix.Gettid() {
+			_ = unix.Tgkill(int(ownPID), thread, realTimeMax) // see the handler
+		}
+	}
+}
+
+// Uncatch gives their default actions back to the signals that the runtime would
+// swallow or act on late, in a process that is about to exec.
+func Uncatch() {
+	for _, sig := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
+		if swapAction(sig, nil).handler != handlerIgnore {
+			swapAction(sig, &action{handler: handlerDefault})
+		}
+	}
+}
+
 // MuteChildren turns SIGCHLD off, or on again. Children still become zombies.
 func MuteChildren(mute bool) {
 	if mute {
@@ -86,8 +120,9 @@ func MuteChildren(mute bool) {
 }
 
 // Suspend stops this process as job control would, until it is continued or
-// the socket has input.
-func Suspend(sig syscall.Signal, socket int) {
+// the socket has input. It reports false if it did not stop, because there was
+// input or a signal to deal with first.
+func Suspend(sig syscall.Signal, socket int) (stopped bool) {
 	if !Suspends(sig) {
 		sig = unix.SIGTSTP // SIGSTOP cannot be held pending, as below
 	}
@@ -99,12 +134,13 @@ func Suspend(sig syscall.Signal, socket int) {
 	swapAction(sig, &action{handler: handlerDefault})
 	WhileBlocked(sig, func() {
 		_ = unix.Tgkill(int(ownPID), unix.Gettid(), sig)
-		if hasInput(socket) {
+		if stopped = !hasInput(socket) && !hasInput(int(wakeRead)); !stopped {
 			swapAction(sig, &action{handler: handlerIgnore}) // discards it
 		}
 	})
 	catch(sig)
 	_, _ = unix.FcntlInt(uintptr(socket), unix.F_SETFL, flags)
+	return stopped
 }
 
 // WhileBlocked runs f on a thread that has sig blocked.

@@ -52,7 +52,7 @@ func catchUnlessIgnored() {
 				// Our own log writes raise these two, and nothing says whose they are.
 				if got != unix.SIGPIPE && got != unix.SIGXFSZ {
 					counts[got][FromUnknown].Add(1)
-					wake()
+					wake(got)
 				}
 			}
 		}
@@ -86,14 +86,20 @@ func catch(sig syscall.Signal) {
 	}
 }
 
+// KeepOrder does nothing, as os/signal keeps no order.
+func KeepOrder() {}
+
+// Uncatch does nothing, as os/signal cannot give a default action back.
+func Uncatch() {}
+
 // MuteChildren does nothing, as the runtime's handler would run all the same.
 func MuteChildren(bool) {}
 
-// Suspend stops this process until it is continued, unless the socket has
-// input. It uses SIGSTOP, as os/signal cannot give a default action back.
-func Suspend(_ syscall.Signal, socket int) {
-	if hasInput(socket) {
-		return
+// Suspend stops this process until it is continued, unless there is input
+// or a signal to deal with first. It uses SIGSTOP, as os/signal cannot give a default action back.
+func Suspend(_ syscall.Signal, socket int) (stopped bool) {
+	if hasInput(socket) || hasInput(int(wakeRead)) {
+		return false
 	}
 	continued, counted := make(chan os.Signal, 1), make(barrier)
 	signal.Notify(continued, unix.SIGCONT)
@@ -110,6 +116,7 @@ func Suspend(_ syscall.Signal, socket int) {
 	for _, sig := range []syscall.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU} {
 		counts[sig][FromUnknown].Store(0)
 	}
+	return true
 }
 
 // WhileBlocked runs f with sig out of the way.

@@ -1,33 +1,56 @@
 package spawn
 
 import (
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
 )
 
-// Release closes the descriptors that we inherited, apart from stderr and
-// keep, so that we delay nobody's EOF; and leaves the working directory, so
-// that we hold no mount busy. Our own descriptors are all close-on-exec, which
-// an inherited one cannot be.
-func Release(keep ...int) {
-	_ = unix.Chdir("/")
+// Release closes the descriptors that we inherited, apart from stderr and keep, so
+// that we delay nobody's EOF. Our own descriptors are all close-on-exec, which an
+// inherited one cannot be. It returns the pipes and sockets among them all.
+func Release(keep ...int) (pipes []proc.PipeID) {
+	var closing []int
+	for _, fd := range candidates() {
+		var st unix.Stat_t
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 || unix.Fstat(fd, &st) != nil {
+			continue
+		}
+		kind := st.Mode & unix.S_IFMT
+		if kind == unix.S_IFIFO || kind == unix.S_IFSOCK {
+			pipes = append(pipes, proc.PipeID{Device: uint64(st.Dev), Inode: st.Ino}) //nolint:unconvert // its type differs by system
+		}
+		// An fcntl lock from before our exec belongs to this process, and any close drops it.
+		if fd != unix.Stderr && !slices.Contains(keep, fd) && (kind != unix.S_IFREG || !mayBeLocked(fd)) {
+			closing = append(closing, fd)
+		}
+	}
 	null, err := unix.Open("/dev/null", unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(null)
 	}
-	for _, fd := range candidates() {
-		if fd == unix.Stderr || slices.Contains(keep, fd) {
-			continue
-		}
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
-			continue
-		}
+	for _, fd := range closing {
 		// Keep 0 and 1 taken, so that nothing opened later is mistaken for them.
 		if fd > unix.Stderr || unix.Dup2(null, fd) != nil {
 			_ = unix.Close(fd)
 		}
 	}
+	return pipes
+}
+
+// LeaveDirectory leaves the working directory, so that we hold no mount busy.
+func LeaveDirectory() { _ = unix.Chdir("/") }
+
+// Environment returns the environment that we were started with. Unlike
+// os.Environ, it keeps every entry of a name that is given twice.
+func Environment() []string {
+	if environment, _ := proc.Environ(os.Getpid()); len(environment) > len(os.Environ()) {
+		return environment
+	}
+	return os.Environ()
 }
 
 // Inheritable lets the next spawn inherit a descriptor, at its own number.

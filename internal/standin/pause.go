@@ -20,6 +20,7 @@ func Pause() error {
 	self.SettleRuntime()
 	self.ReserveThreads()
 	spawn.Release()
+	spawn.LeaveDirectory()
 	fds := []unix.PollFd{signals.PollFd()}
 	var arrivals []signals.Arrival
 	for {

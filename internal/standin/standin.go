@@ -4,7 +4,6 @@ package standin
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"syscall"
 
@@ -54,7 +53,7 @@ func Run(options Options) result.Result {
 	s := &standIn{Options: options, log: eventlog.New(eventlog.Options{Level: options.Level}, unix.Stderr)}
 	defer s.log.Flush()
 	origin := launch.Here()
-	defer origin.RestoreTerminal()
+	defer origin.GuardTerminal()(result.Status{})
 	if err := s.start(origin); err != nil {
 		return result.Unstarted(s.log, err)
 	}
@@ -97,15 +96,17 @@ func (s *standIn) start(origin launch.Origin) error {
 		s.parent, err = watch.Start(watched, nil)
 	}
 	if err == nil {
-		s.job, err = launch.Start(launch.Options{Command: launch.Command{Args: s.Args}, Environment: os.Environ(), Origin: origin, Placement: s.Placement})
+		options := launch.Options{Command: launch.Command{Args: s.Args}, Environment: spawn.Environment(), Origin: origin, Placement: s.Placement}
+		s.job, err = launch.Start(options, func() {})
 	}
 	if err != nil {
 		return err
 	}
 	pid := s.job.Command.Info().PID
 	s.log.Logf(eventlog.Verbose, "start", pid, "started %s (%d)", s.Args[0], pid)
+	spawn.LeaveDirectory()
 	if origin.PID == 1 {
-		spawn.Release(unix.Stdout) // others write to /proc/1/fd/1 to reach the container's log
+		spawn.Release(unix.Stdin, unix.Stdout) // others reach the command and the log through /proc/1/fd
 	} else {
 		spawn.Release()
 	}

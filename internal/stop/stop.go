@@ -13,6 +13,8 @@ const (
 	Forever time.Duration = math.MaxInt64
 	// DefaultGrace is the usual time from SIGTERM to SIGKILL.
 	DefaultGrace = 3 * time.Second
+	// DrainTime is how long readers may outlive the grace period.
+	DrainTime = 500 * time.Millisecond
 	// KillWait is how long SIGKILL may make no progress before we give up.
 	KillWait = 2 * time.Second
 )
@@ -21,15 +23,24 @@ const (
 type Policy struct {
 	// Grace runs from SIGTERM to SIGKILL.
 	Grace time.Duration
-	// SignalGrace stands in for Grace while the command lives, in a stop that
-	// only a signal asked for. As PID 1 that deadline is the runtime's.
+	// SignalGrace stands in for Grace in a stop that only a signal asked for. As
+	// PID 1 that deadline is the runtime's.
 	SignalGrace time.Duration
 	// Delay holds the first SIGTERM back.
 	Delay time.Duration
 	// MainFirst leaves the rest of the tree alone until the command has exited.
 	MainFirst bool
+	// ParentsFirst lets a process that handles the stop signal stop its children.
+	ParentsFirst bool
+	// ReadersLast lets a process that reads the tree's output read it to its end.
+	ReadersLast bool
 	// WaitAll keeps the command's exit from beginning a stop.
 	WaitAll bool
+}
+
+// Default returns the ordinary stop.
+func Default(grace time.Duration) Policy {
+	return Policy{Grace: grace, SignalGrace: grace, ParentsFirst: true, ReadersLast: true}
 }
 
 // Phase is how far a run has come. It never goes back.
@@ -41,7 +52,9 @@ const (
 	Delaying              // SIGTERM came and is held back
 	Lingering             // the watched descriptor closed; the command may finish unaided
 	StoppingCommand       // only the command has been asked to exit
-	StoppingAll           // everyone has been asked to exit
+	StoppingParents       // the first half of the grace period: children and readers may wait
+	StoppingAll           // all are asked to exit, but for readers that are still at work
+	Draining              // all get SIGKILL, but for those readers
 	Killing
 	Done
 )
@@ -52,6 +65,10 @@ type State struct {
 	CommandExited bool
 	// Timed says that a Deadline event is on its way.
 	Timed bool
+	// Requested says that a signal to diewith began the stop.
+	Requested bool
+	// Termed says that diewith's SIGTERM has gone on to the tree.
+	Termed bool
 	// Abandoned says that whoever could enforce a deadline for us has gone.
 	Abandoned bool
 }
@@ -63,34 +80,40 @@ type Event uint8
 const (
 	Term        Event = iota // diewith got SIGTERM
 	Interrupt                // diewith got SIGINT, and not from a terminal
-	Died                     // a watched process, or diewith's other half, is gone
+	Died                     // a watched process or the keeper is gone, or the keeper got SIGTERM
+	FrontKilled              // the process that the launcher knows was killed
+	Hurry                    // an outer run has used half of its grace period
 	Hangup                   // the watched descriptor's other end closed
 	CommandExit              // the command has exited
-	Deadline                 // the wait that the last Arm asked for is over
+	Deadline                 // the wait that was last asked for is over
 	Force                    // the caller will not wait out the grace period
+	Drained                  // no reader is left to wait for
 	Progress                 // SIGKILL is still having an effect
 	Stuck                    // only processes that we may not signal are left
 	Empty                    // nothing is left that we should end
 )
 
 // Action is a set of things to do, in the order of their declaration.
-type Action uint8
+type Action uint16
 
-// The actions.
+// The actions. Once the command has exited, what it left behind takes its place
+// for the first two.
 const (
 	PassSignal  Action = 1 << iota // give the command the signal that came
 	AskCommand                     // give the command the stop signal
 	KillCommand                    // give the command SIGKILL
+	KillAsked                      // give SIGKILL to whoever has had the stop signal
 	AskRest                        // give everyone else the stop signal, from now on
 	KillAll                        // give everyone SIGKILL, from now on
 	Arm                            // replace the deadline with one Wait from now
+	Extend                         // move the deadline on by Wait
 )
 
 // Step is the machine's answer to an event.
 type Step struct {
 	State   State
 	Actions Action
-	// Wait goes with Arm. Forever withdraws the deadline.
+	// Wait goes with Arm and Extend. Forever withdraws the deadline.
 	Wait time.Duration
 }
 
@@ -105,24 +128,37 @@ func (p Policy) Next(state State, event Event) Step {
 		return step.enter(Done, 0).arm(Forever)
 	case Force:
 		if state.Phase < Killing {
-			return step.enter(Killing, KillAll).arm(KillWait)
+			return step.kill()
 		}
 	case CommandExit:
 		step.State.CommandExited = true
-	case Died, Hangup:
+	case Died, FrontKilled, Hangup:
 		step.State.Abandoned = true
 	default:
 	}
 	switch state.Phase {
-	case StoppingCommand:
-		return p.stoppingCommand(step, event)
-	case StoppingAll:
-		return p.stoppingAll(step, event)
-	case Killing:
+	case StoppingCommand, StoppingParents, StoppingAll:
+		return p.stopping(step, event)
+	case Draining, Killing:
 		return killing(step, event)
 	default:
 		return p.beforeStop(step, event)
 	}
+}
+
+// ParentsWait reports whether the children of a process that is handling the
+// stop signal are left to it.
+func (p Policy) ParentsWait(state State) bool {
+	// A runtime that keeps the deadline would have given the parent all of it.
+	runtimesDeadline := p.grace(state) == Forever && p.Grace != Forever
+	return p.ParentsFirst && (state.Phase == StoppingParents || state.Phase == StoppingAll && runtimesDeadline)
+}
+
+func (p Policy) grace(state State) time.Duration {
+	if state.Requested && !state.Abandoned {
+		return p.SignalGrace
+	}
+	return p.Grace
 }
 
 func (p Policy) beforeStop(step Step, event Event) Step {
@@ -132,75 +168,89 @@ func (p Policy) beforeStop(step Step, event Event) Step {
 		return step.enter(Delaying, 0).arm(p.Delay)
 	case event == Hangup && phase == Running:
 		// An endless wait here would make the watch pointless.
-		if p.Grace == Forever {
-			return step.enter(Lingering, 0).arm(DefaultGrace)
-		}
-		return step.enter(Lingering, 0).arm(p.Grace)
+		return step.enter(Lingering, 0).arm(finite(p.Grace, p.Grace))
 	case event == Term, event == Interrupt, event == Deadline && phase == Delaying:
+		step.State.Requested, step.State.Termed = true, event != Interrupt
 		return p.begin(step, PassSignal)
-	case event == Died, event == Deadline, event == CommandExit && !p.WaitAll:
+	case event == CommandExit && !p.WaitAll:
+		return p.askRest(step)
+	case event == Died, event == FrontKilled, event == Deadline:
 		return p.begin(step, AskCommand)
 	}
 	return step
 }
 
 func (p Policy) begin(step Step, toCommand Action) Step {
-	grace := p.SignalGrace
-	if step.State.Abandoned {
-		grace = p.Grace
+	if step.Actions |= toCommand; p.MainFirst && !step.State.CommandExited {
+		return step.enter(StoppingCommand, 0).arm(p.grace(step.State))
 	}
+	return p.askRest(step)
+}
+
+func (p Policy) askRest(step Step) Step {
+	grace := p.grace(step.State)
+	if p.ParentsFirst || p.ReadersLast {
+		return step.enter(StoppingParents, AskRest).arm(finite(grace, grace/2))
+	}
+	return step.enter(StoppingAll, AskRest).arm(grace)
+}
+
+// finite returns wait, or a bounded time in its place if the grace period has no end.
+func finite(grace, wait time.Duration) time.Duration {
+	if grace == Forever {
+		return DefaultGrace
+	}
+	return wait
+}
+
+func (p Policy) stopping(step Step, event Event) Step {
+	phase, grace := step.State.Phase, p.grace(step.State)
 	switch {
-	case step.State.CommandExited:
-		return step.enter(StoppingAll, AskRest).arm(p.Grace)
-	case p.MainFirst:
-		return step.enter(StoppingCommand, toCommand).arm(grace)
-	}
-	return step.enter(StoppingAll, toCommand|AskRest).arm(grace)
-}
-
-func (p Policy) stoppingCommand(step Step, event Event) Step {
-	switch event {
-	case Term, Interrupt:
+	case event == Term, event == Interrupt:
 		// Many servers take a second signal as "stop now".
-		step.Actions = PassSignal
-	case Died, Hangup:
-		return step.armOnce(p.Grace)
-	case CommandExit:
-		return step.enter(StoppingAll, AskRest).arm(p.Grace)
-	case Deadline:
-		return step.enter(StoppingAll, KillCommand|AskRest).arm(p.Grace)
-	default:
-	}
-	return step
-}
-
-func (p Policy) stoppingAll(step Step, event Event) Step {
-	switch event {
-	case Interrupt:
+		step.State.Termed = step.State.Termed || event == Term
 		if !step.State.CommandExited {
 			step.Actions = PassSignal
 		}
-	case Died, Hangup, CommandExit:
-		return step.armOnce(p.Grace)
-	case Stuck:
+		return step
+	case event == FrontKilled && step.State.Termed:
+		// The launcher has waited as long as it will, and may start a successor now.
+		step.State.Termed, step.Actions = false, KillAsked
+	case phase == StoppingCommand && event == Deadline:
+		step.Actions = KillCommand
+		return p.askRest(step)
+	case phase == StoppingCommand && event == CommandExit:
+		return p.askRest(step)
+	case phase == StoppingParents && (event == Deadline || event == Hurry):
+		if grace != Forever {
+			grace -= grace / 2
+		}
+		step.State.Timed, step.Wait = grace != Forever, grace
+		return step.enter(StoppingAll, Extend)
+	case event == Deadline && p.ReadersLast && p.Grace > 0:
+		return step.enter(Draining, KillAll).arm(DrainTime)
+	case event == Deadline:
+		return step.kill()
+	case event == Stuck && phase > StoppingCommand:
 		return step.armOnce(KillWait)
-	case Deadline:
-		return step.enter(Killing, KillAll).arm(KillWait)
-	default:
+	}
+	// Once the runtime's deadline is gone, ours applies.
+	return step.armOnce(grace)
+}
+
+func killing(step Step, event Event) Step {
+	switch draining := step.State.Phase == Draining; {
+	case draining && (event == Deadline || event == Drained || event == Stuck):
+		return step.kill()
+	case !draining && event == Progress:
+		return step.arm(KillWait)
+	case event == Deadline || event == Stuck:
+		return step.enter(Done, 0).arm(Forever)
 	}
 	return step
 }
 
-func killing(step Step, event Event) Step {
-	switch event {
-	case Progress:
-		return step.arm(KillWait)
-	case Deadline, Stuck:
-		return step.enter(Done, 0).arm(Forever)
-	default:
-		return step
-	}
-}
+func (s Step) kill() Step { return s.enter(Killing, KillAll).arm(KillWait) }
 
 func (s Step) enter(phase Phase, actions Action) Step {
 	s.State.Phase = phase

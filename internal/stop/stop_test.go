@@ -13,10 +13,11 @@ const (
 func policies() []Policy {
 	var all []Policy
 	for _, graces := range [][2]time.Duration{{grace, grace}, {0, 0}, {Forever, Forever}, {grace, Forever}} {
-		for choice := range 8 {
+		for choice := range 24 {
 			all = append(all, Policy{
 				Grace: graces[0], SignalGrace: graces[1],
 				Delay: delay * time.Duration(choice&1), MainFirst: choice&2 != 0, WaitAll: choice&4 != 0,
+				ReadersLast: choice >= 8, ParentsFirst: choice >= 16,
 			})
 		}
 	}
@@ -66,40 +67,44 @@ var rules = map[string]func(move) bool{
 	"a phase never goes back":    func(m move) bool { return m.State.Phase >= m.before.Phase },
 	"nothing follows the end":    func(m move) bool { return implies(m.before.Phase == Done, m.Actions == 0) },
 	"an empty tree ends the run": func(m move) bool { return implies(m.event == Empty, m.State.Phase == Done) },
-	"only Arm changes the timer": func(m move) bool {
-		return m.State.Timed == (m.does(Arm) && m.Wait != Forever || !m.does(Arm) && m.before.Timed)
+	"only Arm and Extend change the timer": func(m move) bool {
+		return m.State.Timed == (m.does(Arm|Extend) && m.Wait != Forever || !m.does(Arm|Extend) && m.before.Timed)
 	},
 	"the rest are asked once":         func(m move) bool { return implies(m.does(AskRest), !m.before.restAsked) },
 	"the stop signal is not repeated": func(m move) bool { return implies(m.does(AskCommand), !m.before.commandAsked) },
-	"SIGTERM is passed on once, outside main-first": func(m move) bool {
-		return implies(m.event == Term && m.does(PassSignal) && m.before.commandAsked, m.before.Phase == StoppingCommand)
+	"every signal in a stop reaches a live command": func(m move) bool {
+		inGrace := m.before.Phase >= StoppingCommand && m.before.Phase <= StoppingAll
+		return implies((m.event == Term || m.event == Interrupt) && inGrace && !m.before.CommandExited, m.does(PassSignal))
+	},
+	"only SIGKILL after SIGTERM cuts the grace period short": func(m move) bool {
+		return implies(m.does(KillAsked), m.event == FrontKilled && m.before.Termed)
 	},
 	"nobody is killed unasked, unless by force": func(m move) bool {
 		return implies(m.does(KillCommand), m.before.commandAsked) &&
-			implies(m.does(KillAll) && m.event != Force, m.before.restAsked && (m.before.commandAsked || m.before.CommandExited))
+			implies(m.does(KillAll) && m.event != Force && m.before.Phase != Draining, m.before.restAsked && (m.before.commandAsked || m.before.CommandExited))
 	},
 	"only a deadline or force kills": func(m move) bool {
-		return implies(m.does(KillCommand|KillAll), m.event == Force || m.event == Deadline && m.before.Timed)
+		return implies(m.does(KillCommand|KillAll), m.event == Force || m.event == Deadline && m.before.Timed || m.before.Phase == Draining)
 	},
-	"an exited command is not signalled": func(m move) bool {
-		return implies(m.State.CommandExited, !m.does(PassSignal|AskCommand|KillCommand))
+	"only under --wait-all do orphans take an exited command's place": func(m move) bool {
+		return implies(m.State.CommandExited && m.does(PassSignal|AskCommand|KillCommand), m.policy.WaitAll && m.does(AskRest))
 	},
 	"a deadline is never moved within a phase": func(m move) bool {
-		return implies(m.does(Arm) && m.before.Timed && m.State.Phase == m.before.Phase, m.event == Progress && m.State.Phase == Killing)
+		return implies(m.does(Arm|Extend) && m.before.Timed && m.State.Phase == m.before.Phase, m.event == Progress && m.State.Phase == Killing)
 	},
 	"main-first leaves the rest to the command": func(m move) bool {
 		return implies(m.policy.MainFirst && m.does(AskRest), m.State.CommandExited || m.does(KillCommand))
 	},
 	"a death always begins a stop": func(m move) bool { return implies(m.event == Died, m.State.Phase >= StoppingCommand) },
-	"news of a pass begins none": func(m move) bool {
-		return implies((m.event == Progress || m.event == Stuck) && m.before.Phase < StoppingAll, m.Step == Step{State: m.before.State})
+	"news of a scan begins none": func(m move) bool {
+		return implies((m.event == Progress || m.event == Stuck) && m.before.Phase < StoppingParents, m.Step == Step{State: m.before.State})
 	},
 	"a run ends with survivors only after SIGKILL": func(m move) bool {
 		return implies(m.State.Phase == Done && m.before.Phase != Done && m.event != Empty, m.before.Phase == Killing)
 	},
 	"an abandoned tree ends by deadlines alone": func(m move) bool {
 		state := m.State
-		if doomed := state.Abandoned || state.CommandExited && !m.policy.WaitAll; !doomed || m.policy.Grace == Forever {
+		if doomed := state.Abandoned || state.CommandExited && !m.policy.WaitAll && !state.Requested; !doomed || m.policy.Grace == Forever {
 			return true
 		}
 		for range Done {
@@ -138,16 +143,21 @@ func TestSequences(t *testing.T) {
 		policy Policy
 		turns  []turn
 	}{
-		"launcher dies": {plain, []turn{{Died, AskCommand | AskRest | Arm, grace}, {Term, 0, 0}, {Deadline, KillAll | Arm, KillWait}}},
+		"launcher dies": {plain, []turn{{Died, AskCommand | AskRest | Arm, grace}, {Term, PassSignal, 0}, {Deadline, KillAll | Arm, KillWait}}},
 		"pipe closes":   {plain, []turn{{Hangup, Arm, grace}, {Deadline, AskCommand | AskRest | Arm, grace}}},
 		"PID 1 has no deadline of its own": {pid1, []turn{
-			{Term, PassSignal | Arm, Forever}, {Deadline, 0, 0}, {CommandExit, AskRest | Arm, grace},
+			{Term, PassSignal | Arm, Forever}, {Deadline, 0, 0}, {CommandExit, AskRest | Arm, Forever},
 		}},
 		"PID 1 loses a watched process": {pid1, []turn{{Term, PassSignal | Arm, Forever}, {Died, Arm, grace}}},
 		"second SIGTERM ends the delay": {Policy{Grace: grace, SignalGrace: grace, Delay: delay}, []turn{
 			{Term, Arm, delay}, {Term, PassSignal | AskRest | Arm, grace},
 		}},
-		"wait-all": {Policy{Grace: grace, WaitAll: true}, []turn{{CommandExit, 0, 0}, {Term, AskRest | Arm, grace}}},
+		"wait-all": {Policy{Grace: grace, SignalGrace: grace, WaitAll: true}, []turn{{CommandExit, 0, 0}, {Term, PassSignal | AskRest | Arm, grace}}},
+		"the default stop takes the grace period and the draining time": {Default(grace), []turn{
+			{CommandExit, AskRest | Arm, grace / 2}, {Deadline, Extend, grace / 2}, {Deadline, KillAll | Arm, DrainTime}, {Deadline, KillAll | Arm, KillWait},
+		}},
+		"SIGKILL after SIGTERM": {Default(grace), []turn{{Term, PassSignal | AskRest | Arm, grace / 2}, {FrontKilled, KillAsked, 0}, {FrontKilled, 0, 0}}},
+		"SIGKILL alone":         {Default(grace), []turn{{FrontKilled, AskCommand | AskRest | Arm, grace / 2}, {FrontKilled, 0, 0}}},
 	} {
 		var state State
 		for i, turn := range c.turns {

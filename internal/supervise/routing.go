@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -8,6 +9,7 @@ import (
 	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/launch"
+	"github.com/diewith/diewith/internal/link"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/signals"
@@ -20,30 +22,58 @@ type Forwarding struct {
 	// Group sends them to the command's process group.
 	Group    bool
 	Rewrites signals.Rewrites
+	// Passed lists signals that are only forwarded, and begin no stop.
+	Passed []syscall.Signal
 	// Force, if not 0, is not forwarded but ends the grace period.
 	Force syscall.Signal
 }
 
 // route handles a signal that was meant for the command.
-func (s *Supervisor) route(sig syscall.Signal, toGroup bool) {
-	to := s.forwarding.Rewrites.Apply(sig)
+func (s *Supervisor) route(m *link.Message) {
+	sig, to := m.Signal, s.forwarding.Rewrites.Apply(m.Signal)
+	s.lastRouted = to
 	s.Log.Logf(eventlog.Verbose, "signal", s.Job.Origin.PID, "received %s", signals.Name(sig))
-	// Whoever starts a job with SIGINT ignored does not want it to end the job.
-	stops := sig == unix.SIGTERM || sig == unix.SIGINT && !signals.WasIgnored(sig)
-	switch {
+	switch toGroup := m.Audience != link.FrontAlone; {
 	case sig == s.forwarding.Force:
 		s.driver.Fire(stop.Force, s.signalCause(unix.SIGTERM))
 	case to == 0:
-	case toGroup && (!stops || !s.driver.State.CommandExited):
+	case s.beginsStop(m):
+		s.stopFor(m, to)
+	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) && s.Job.PassJobSignal(sig, toGroup):
+	case toGroup && sig != unix.SIGCONT && (sig == to || m.Audience == link.TerminalToGroup):
 		s.Job.FollowGroup(sig)
-	case stops && sig == unix.SIGINT:
-		s.driver.FireSignal(stop.Interrupt, to, s.signalCause(sig))
-	case stops:
-		s.driver.FireSignal(stop.Term, to, s.signalCause(sig))
-	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) && s.Job.PassJobSignal(sig):
 	default:
 		s.forward(to)
 	}
+}
+
+func (s *Supervisor) beginsStop(m *link.Message) bool {
+	// Whoever starts a job with SIGINT ignored does not want it to end the job.
+	stops := m.Signal == unix.SIGTERM || m.Signal == unix.SIGINT && !signals.WasIgnored(m.Signal)
+	// Ctrl-C is the command's to act on, for as long as there is a command.
+	forCommand := m.Audience == link.TreeToGroup || m.Audience == link.TerminalToGroup && !s.driver.State.CommandExited
+	return stops && !forCommand && !slices.Contains(s.forwarding.Passed, m.Signal)
+}
+
+// stopFor hands the driver a signal that asks for a stop. The command gets to,
+// unless it has had that already.
+func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
+	state, event := s.driver.State, stop.Term
+	if m.Signal == unix.SIGINT {
+		event = stop.Interrupt
+	}
+	switch command := s.Job.Command.Member(); {
+	case m.Audience == link.OutsiderToGroup && to == m.Signal:
+		s.driver.NoteAsked(s.Job.Origin.Group, to)
+		if command == nil || command.Info().PGID == s.Job.Origin.Group {
+			to = 0
+		}
+	// One kill can both end the launcher and reach us. If we saw the death first,
+	// the command has had its SIGTERM.
+	case !m.InStop && state.Phase >= stop.StoppingCommand && !state.Requested && !state.Termed && to == s.commandSignal:
+		to = 0
+	}
+	s.driver.FireSignal(event, to, s.signalCause(m.Signal))
 }
 
 func (s *Supervisor) signalCause(sig syscall.Signal) result.Cause {

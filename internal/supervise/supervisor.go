@@ -5,6 +5,7 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,11 +44,14 @@ type Run struct {
 // Supervisor is the loop's state.
 type Supervisor struct {
 	Run
-	forwarding Forwarding
-	driver     *drive.Driver
-	reaper     bool
+	forwarding    Forwarding
+	driver        *drive.Driver
+	reaper        bool
+	commandSignal syscall.Signal
 
 	status result.Status
+	// lastRouted is the latest signal that was meant for the command.
+	lastRouted syscall.Signal
 	// told is what the upstream knows.
 	told link.State
 	// mayReap says that a child may be waiting to be reaped.
@@ -57,7 +61,10 @@ type Supervisor struct {
 // New returns a Supervisor for the processes that subject finds.
 func New(options Options, run Run, subject drive.Subject) *Supervisor {
 	subject.Command, subject.Log = run.Job.Command, run.Log
-	s := &Supervisor{Run: run, forwarding: options.Forward, driver: drive.New(options.Stop, subject), reaper: subject.Reaper, mayReap: true}
+	s := &Supervisor{
+		Run: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
+		driver: drive.New(options.Stop, subject), reaper: subject.Reaper, mayReap: true,
+	}
 	s.Upstream.attach(s)
 	return s
 }
@@ -87,6 +94,9 @@ func (s *Supervisor) Loop() result.Result {
 		fds      []unix.PollFd
 		arrivals []signals.Arrival
 	)
+	for _, sig := range s.Job.Missed {
+		s.route(&link.Message{Signal: sig})
+	}
 	s.Upstream.read(s) // messages may have come with the plan
 	for s.driver.State.Phase != stop.Done {
 		s.share()
@@ -123,7 +133,10 @@ func (s *Supervisor) Loop() result.Result {
 		}
 	}
 	s.Upstream.finish(s)
-	return result.Result{Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty()}
+	return result.Result{
+		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(),
+		Forwarded: s.lastRouted != 0 && s.lastRouted == s.status.Signal(),
+	}
 }
 
 func (s *Supervisor) onDeath(dead watch.Target) {

@@ -42,7 +42,11 @@ func (Direct) finish(*Supervisor)    {}
 
 func (Direct) onSignal(s *Supervisor, arrival signals.Arrival) {
 	if arrival.Signal != unix.SIGCHLD {
-		s.route(arrival.Signal, terminal.SentToGroup(arrival))
+		m := link.Message{Signal: arrival.Signal, InStop: true}
+		if terminal.SentToGroup(arrival) {
+			m.Audience = link.TerminalToGroup
+		}
+		s.route(&m)
 	} else if dead, found := s.Watches.Check(); found { // it may be the parent-death signal
 		s.onDeath(dead)
 	}
@@ -73,22 +77,28 @@ func (f *Front) pollFd() unix.PollFd { return f.Link.PollFd() }
 func (f *Front) read(s *Supervisor) {
 	f.Link.Fill()
 	for m := range link.Messages(f.Link) {
-		if m.Kind == link.Signal {
-			s.route(m.Signal, m.ToGroup)
-		} else {
+		switch m.Kind {
+		case link.Signal:
+			s.route(m)
+		case link.HungUp:
+			s.driver.Fire(stop.Hangup, result.Cause{Reason: result.Terminal, Text: "the terminal was closed", PID: f.PID})
+		default:
 			s.driver.Fire(stop.Died, m.Cause)
 		}
 	}
 	if f.Link.Closed() {
-		s.driver.Fire(stop.Died, result.Cause{Reason: result.Front, Text: fmt.Sprintf("diewith (%d) was killed", f.PID), PID: f.PID})
+		s.driver.Fire(stop.FrontKilled, result.Cause{Reason: result.Front, Text: fmt.Sprintf("diewith (%d) was killed", f.PID), PID: f.PID})
 	}
 }
 
-// SIGTERM to a keeper is a sweep, or an outer run's stop. Anything else was meant
-// for the command's parent, or has reached the front too.
+// SIGTERM to a keeper is a sweep, or an outer run's stop. Most others were meant
+// for the command's parent, or have reached the front too.
 func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
-	if arrival.Signal == unix.SIGTERM {
+	switch {
+	case arrival.Signal == unix.SIGTERM:
 		s.driver.Fire(stop.Died, s.signalCause(unix.SIGTERM))
+	case arrival.Signal == tree.HurrySignal && s.driver.State.Phase == stop.StoppingParents:
+		s.driver.Fire(stop.Hurry, result.Cause{})
 	}
 }
 

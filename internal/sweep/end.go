@@ -23,6 +23,8 @@ type Result struct {
 	result.Aftermath
 	// Ancestors are this process's own, and were left alone.
 	Ancestors result.Names
+	// Unsure may have been the run's, but their marker cannot be read.
+	Unsure result.Names
 }
 
 // Preview says what End would do, and changes nothing.
@@ -30,10 +32,10 @@ func Preview(survey *runs.Survey) []Result {
 	var results []Result
 	for i, run := range slices.Concat(survey.Runs, survey.Dead) {
 		live := run.Ender.Each(func(*tree.Member) {}).Live
-		r := Result{Run: run, Aftermath: run.Ender.Aftermath()}
+		r := Result{Run: run, Aftermath: run.Ender.Aftermath(), Unsure: survey.Unsure(run)}
 		r.Ended = live
 		r.Ancestors = tree.NamesOf(slices.DeleteFunc(slices.Clone(run.Shielded), func(m *tree.Member) bool { return m.PID() == os.Getpid() }))
-		if i < len(survey.Runs) || r.Doubtful.Count > 0 {
+		if i < len(survey.Runs) || r.Doubtful.Count+r.Unsure.Count > 0 {
 			results = append(results, r)
 		}
 	}

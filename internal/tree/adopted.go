@@ -58,6 +58,9 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 	for len(next) > 0 {
 		level, next = next, nil
 		for _, parent := range level {
+			if parent.leftToParent {
+				continue
+			}
 			if parent.dying && len(level) > WideLevel {
 				steady = false
 				continue

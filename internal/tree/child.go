@@ -26,6 +26,9 @@ type Child struct {
 	// BeforeReap, if set, is called once the child has exited and while its PID is
 	// still reserved. Not every system can tell the status by then.
 	BeforeReap func(result.Status)
+	// Group, if not 0, is a process group that was made for it and that it does
+	// not lead. It keeps that number reserved for as long as it is a member.
+	Group int
 
 	info   proc.Info
 	status result.Status
@@ -54,7 +57,13 @@ func (c *Child) Member() *Member {
 
 // SignalGroup implements Command.
 func (c *Child) SignalGroup(sig syscall.Signal) bool {
-	return !c.status.Known && unix.Kill(-c.info.PID, sig) == nil
+	if c.status.Known {
+		return false
+	}
+	if group, _ := unix.Getpgid(c.info.PID); c.Group != 0 && group == c.Group {
+		return unix.Kill(-group, sig) == nil
+	}
+	return unix.Kill(-c.info.PID, sig) == nil
 }
 
 func ownChild(pid int) *Member { return &Member{pid: pid, proof: unreaped(reaps)} }

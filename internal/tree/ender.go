@@ -22,22 +22,35 @@ type Ender struct {
 	finder  Finder
 	sparing *sparing // nil without rules
 
-	began   time.Time
-	mark    proc.Mark
-	records map[int]record
-	storm   storm
+	began, firstKill time.Time
+	mark             proc.Mark
+	records          map[int]record
+	storm            storm
 
 	// Patience is how long, from Begin, the children of a wide level may have to
 	// wait for their signal.
 	Patience time.Duration
+	// ParentsFirst and ReadersLast are as in stop.Policy.
+	ParentsFirst, ReadersLast bool
+	// Inherited lists the pipes that the tree was started with. Reading one of
+	// them makes no process a reader.
+	Inherited []proc.PipeID
 
 	aftermath result.Aftermath
 	delegated bool
+	readers   readers
+	// live counts the members in the last scan, and maskLooks the masks read since.
+	live, maskLooks int
 }
 
 type record struct {
 	birth                         proc.Birth // 0 if it was never read
 	asked, frozen, killed, denied bool
+	// signal is what it is asked with, and listened says that it did not ignore that.
+	signal   syscall.Signal
+	listened bool
+	// lastChance marks a reader that was first asked after the deadline.
+	lastChance bool
 }
 
 // Census is what one scan found.
@@ -49,6 +62,9 @@ type Census struct {
 	// Fresh counts those that got their first signal of this kind.
 	Fresh  int
 	Spared int
+	// Readers counts those that were left to read, and Dumping those left to
+	// finish a core file.
+	Readers, Dumping int
 	// Steady is as for Finder.Walk.
 	Steady bool
 }
@@ -59,12 +75,14 @@ func (c *Census) Add(other Census) {
 	c.Denied += other.Denied
 	c.Fresh += other.Fresh
 	c.Spared += other.Spared
+	c.Readers += other.Readers
+	c.Dumping += other.Dumping
 	c.Steady = c.Steady && other.Steady
 }
 
 // NewEnder returns an Ender. command is the command's row as it was spawned.
 func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
-	ender := &Ender{finder: finder, records: map[int]record{}}
+	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}}
 	if rules.Any() {
 		ender.sparing = newSparing(rules, command)
 	}
@@ -79,19 +97,10 @@ func (e *Ender) Begin(mark proc.Mark) { e.began, e.mark = time.Now(), mark }
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
 // it can act if it is stopped. Scans then leave it alone.
 func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
+	listened := e.recordOf(member).listened || e.listens(member, sig)
 	err := member.Signal(sig, unix.SIGCONT)
-	e.note(member, err, record{asked: true})
+	e.note(member, err, record{asked: true, signal: sig, listened: listened})
 	return err
-}
-
-// AskAll asks everyone who has not been asked, apart from clean-up work whose
-// parent lives.
-func (e *Ender) AskAll(sig syscall.Signal) Census {
-	early := time.Since(e.began) < e.Patience
-	return e.scan(func(member *Member) (fresh bool) {
-		member.dying = early
-		return !e.recordOf(member).asked && !e.exempt(member) && e.Ask(member, sig) == nil
-	})
 }
 
 // Each visits the processes that a stop would end, and signals none.
@@ -139,6 +148,7 @@ func (e *Ender) Aftermath() result.Aftermath {
 // Reaped says that a PID no longer means the process that it did.
 func (e *Ender) Reaped(pid int) {
 	delete(e.records, pid)
+	delete(e.readers.byPID, pid)
 	if finder, ok := e.finder.(*adopted); ok {
 		finder.reaped(pid)
 	}
@@ -162,15 +172,8 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 			census.Denied++
 		}
 	})
-	e.aftermath.Spared = census.Spared
+	e.aftermath.Spared, e.live, e.maskLooks = census.Spared, census.Live, 0
 	return census
-}
-
-func (e *Ender) exempt(member *Member) bool {
-	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) {
-		return true
-	}
-	return e.sparing != nil && e.mark.Age(member.Info().Identity)+time.Since(e.began) < settleTime
 }
 
 func (e *Ender) recordOf(member *Member) record {

@@ -1,6 +1,13 @@
 package tree
 
-import "golang.org/x/sys/unix"
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
+)
 
 // Kill gives one process SIGKILL.
 func (e *Ender) Kill(member *Member) error {
@@ -48,25 +55,65 @@ const (
 	maxFreezes = 16
 )
 
-// KillAll gives everyone SIGKILL. In a fork storm it gives SIGSTOP instead, until
-// a scan finds nobody new.
-func (e *Ender) KillAll() Census {
-	if e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
+// KillAsked gives SIGKILL to whoever has had the stop signal.
+func (e *Ender) KillAsked() {
+	e.Each(func(member *Member) {
+		if e.recordOf(member).asked {
+			_ = e.Kill(member) // a refusal shows in the scans
+		}
+	})
+}
+
+// KillAll gives everyone SIGKILL, apart from those that are writing a core file.
+// While draining, readers are left too, and an idle one is asked to exit with sig.
+// In a fork storm it gives SIGSTOP instead, until a scan finds nobody new.
+func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
+	if !draining && e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
 		e.storm.freezes++
 		if census := e.scan(e.freeze); census.Fresh > 0 && census.Denied == 0 {
 			return census
 		}
 	}
+	e.readers.beginScan(e, draining)
+	var looks, dumping, asked int
 	census := e.scan(func(member *Member) (fresh bool) {
-		fresh = !e.recordOf(member).killed
-		member.dying = e.Kill(member) == nil && fresh
+		known := e.recordOf(member)
+		if draining && !known.asked && e.isReading(member) {
+			return false
+		}
+		if reader := e.readers.byPID[member.pid]; draining && reader != nil && reader.seen && !known.asked || draining && known.lastChance {
+			asked++
+			return !known.asked && e.askLast(member, sig)
+		}
+		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && e.mayDump() && proc.DumpingCore(member.pid) {
+			dumping++
+			return false
+		}
+		member.dying = e.Kill(member) == nil && !known.killed
 		return member.dying
 	})
+	census.Readers, census.Dumping = e.readers.count+asked, dumping
 	e.storm = storm{outrun: e.storm.outrun + 1}
 	if census.Fresh == 0 {
 		e.storm.outrun = 0
 	}
 	return census
+}
+
+// askLast asks a reader to exit after the deadline, with the rest of the draining
+// time to do so.
+func (e *Ender) askLast(member *Member, sig syscall.Signal) (fresh bool) {
+	err := member.Signal(sig, unix.SIGCONT)
+	e.note(member, err, record{asked: true, lastChance: err == nil})
+	return err == nil
+}
+
+// mayDump bounds the wait for core files, which a stuck core handler could make endless.
+func (e *Ender) mayDump() bool {
+	if e.firstKill.IsZero() {
+		e.firstKill = time.Now()
+	}
+	return time.Since(e.firstKill) < time.Minute
 }
 
 func (e *Ender) freeze(member *Member) (fresh bool) {

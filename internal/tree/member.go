@@ -34,6 +34,12 @@ type Member struct {
 	bornInStop bool
 	// dying says that it has just had a signal, so listing its children can wait.
 	dying bool
+	// leftToParent says that it waits for its parent, and so do its descendants.
+	leftToParent bool
+	// handling says that it is stopping its own children.
+	handling, handlingKnown bool
+	// reader is the one that it is, or descends from.
+	reader *reader
 
 	info     proc.Info
 	infoRead bool

@@ -17,6 +17,8 @@ type Evidence struct {
 	// older.
 	Keeper  proc.Identity
 	Command proc.Identity
+	// Survivors are members that the keeper had to leave.
+	Survivors []proc.Identity
 	// SessionLeader made the command's session, if that holds only this run.
 	SessionLeader proc.Identity
 	// SessionToken is that session's proc.SessionToken.
@@ -24,6 +26,17 @@ type Evidence struct {
 	User         int
 	// Terminal is the run's controlling terminal, or 0.
 	Terminal uint64
+}
+
+// LeaderOf returns the command or the keeper if it made that session, which then
+// holds only this run.
+func (e Evidence) LeaderOf(session int) proc.Identity {
+	for _, leader := range []proc.Identity{e.Command, e.Keeper} {
+		if session > 1 && leader.PID == session {
+			return leader
+		}
+	}
+	return proc.Identity{}
 }
 
 // Tracked finds a run's processes in snapshots of the process table: by
@@ -93,6 +106,9 @@ func (t *Tracked) Update() {
 		t.admitIdentity(info.Identity)
 	}
 	t.admitIdentity(t.evidence.Command)
+	for _, survivor := range t.evidence.Survivors {
+		t.admitIdentity(survivor)
+	}
 	if keeper, found := t.snapshot.Find(t.evidence.Keeper); found {
 		t.admitAll(t.snapshot.children[keeper.PID], keeper.Birth)
 	}

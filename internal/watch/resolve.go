@@ -24,6 +24,8 @@ const createTimeTolerance = 5 * time.Second
 // Options say which processes to watch, and how.
 type Options struct {
 	NoParent bool
+	// FindLauncher looks past the parent, unless Launcher names it.
+	FindLauncher bool
 	// Launcher is an ancestor to watch, or 0.
 	Launcher int
 	Others   []int
@@ -75,7 +77,9 @@ type Plan struct {
 	Backend      Backend
 	PollInterval time.Duration
 	// Child is the process that the roles refer to.
-	Child   int
+	Child int
+	// Adopted says that the launcher had probably gone before we looked.
+	Adopted bool
 	Targets []Target
 }
 
@@ -100,6 +104,15 @@ func Resolve(options Options) (Plan, error) {
 	parent := os.Getppid()
 	if parent != 0 && (!options.NoParent || options.Launcher == parent) {
 		plan.Targets = append(plan.Targets, Target{PID: parent, Role: Parent})
+	}
+	if options.FindLauncher && options.Launcher == 0 && len(plan.Targets) > 0 {
+		beyond, adopted, err := findLauncher(parent)
+		if plan.Adopted = adopted; err != nil {
+			return plan, err
+		}
+		for _, pid := range beyond {
+			plan.Targets = append(plan.Targets, Target{PID: pid, Role: Ancestor})
+		}
 	}
 	if options.Launcher != 0 && options.Launcher != parent {
 		plan.Targets = append(plan.Targets, Target{PID: options.Launcher, Role: Ancestor})
@@ -161,7 +174,7 @@ func (t Target) Gone() error {
 }
 
 func (t Target) confirm(options Options) error {
-	owner := t.Role == Ancestor || t.Role == Other && options.Launcher == 0
+	owner := t.PID == options.Launcher && t.Role == Ancestor || t.Role == Other && options.Launcher == 0
 	switch t.Role {
 	case Parent:
 		if os.Getppid() != t.PID {
@@ -171,6 +184,9 @@ func (t Target) confirm(options Options) error {
 		ancestors, err := proc.Ancestors(os.Getpid())
 		if slices.Contains(ancestors, t.PID) {
 			return nil // being our ancestor identifies it, so a wrong create time is ignored
+		}
+		if err == nil && options.Launcher == 0 {
+			return t.Gone()
 		}
 		if err == nil || os.Getppid() == 0 {
 			return fmt.Errorf("%s is no longer an ancestor, so it is already gone and the command was not started; "+

@@ -138,7 +138,7 @@ func TestTreeIsFoundWithoutChildrenFiles(t *testing.T) {
 	}
 	b := testbed.New(t)
 	script := "ignore TERM detach [ ignore TERM group [ on TERM [ say asked exit 0 ] say ready hold ] wait ] say command wait exit 4"
-	p := b.Start(wrap(longGrace, act(script)...)...)
+	p := b.Start(wrap(allAtOnce, act(script)...)...)
 	keeper := p.Expect("command").PPID
 	p.Expect("ready")
 	// The keeper now finds no children file, as on a kernel built without them.

@@ -34,7 +34,7 @@ func TestTenThousandProcessesEndUnderADescriptorLimitOf64(t *testing.T) {
 		return
 	}
 	// Under a leader that stays, each one must be proved and signalled by handle.
-	command := wrap(longGrace, act("ignore TERM spawn [ ignore TERM crowd 10000 say ready childless ] wait exit 3")...)
+	command := wrap(allAtOnce, act("ignore TERM spawn [ ignore TERM crowd 10000 say ready childless ] wait exit 3")...)
 	p := b.Start(shell(`ulimit -n 64; exec "$@"`, command...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
@@ -48,7 +48,7 @@ func TestChainAThousandDeepEnds(t *testing.T) {
 	}
 	script := b.WriteFile("chain", `if [ $1 -gt 0 ]; then trap : TERM; n=$(($1 - 1)); shift; sh "$0" $n "$@"; else shift; exec "$@"; fi; :`, 0o644)
 	command := append([]string{"sh", script, "1000"}, act("on TERM [ say asked exit 0 ] say ready hold")...)
-	p := b.Start(shell(`ulimit -n 64; exec "$@"`, wrap(longGrace, command...)...)...)
+	p := b.Start(shell(`ulimit -n 64; exec "$@"`, wrap(allAtOnce, command...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
 	wantSilentExit(t, p.Finish(), 0)

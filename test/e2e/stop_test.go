@@ -13,6 +13,9 @@ import (
 // longGrace makes a test hang, and so fail, if diewith waits out the grace period.
 const longGrace = "--grace 10m"
 
+// allAtOnce is for a tree whose parents handle SIGTERM and then wait for their children.
+const allAtOnce = longGrace + " --order all"
+
 func TestTreeEndsWhenLauncherExitsNormally(t *testing.T) {
 	p := newBed(t).Start(act("launch line exit 0", wrap(longGrace, shell("sleep 99 & echo ready >&3; wait")...)...)...)
 	p.Expect("ready")
@@ -26,7 +29,7 @@ func TestTreeEndsWhenLauncherExitsNormally(t *testing.T) {
 
 func TestTreeEndsWhenDiewithsGroupIsKilled(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(wrap(longGrace, act("report TERM detach [ on TERM [ say cleaned exit 0 ] say ready hold ] wait")...)...)
+	p := b.Start(wrap(allAtOnce, act("report TERM detach [ on TERM [ say cleaned exit 0 ] say ready hold ] wait")...)...)
 	p.Expect("ready")
 	b.Pin(p.PID).SignalGroup(syscall.SIGKILL)
 	wantPhrases(t, p.Finish().Stderr, "was killed")
@@ -113,7 +116,6 @@ func TestEveryDescendantGetsSigtermOnce(t *testing.T) {
 	p.ExpectN("ready", 5)
 	p.Signal(syscall.SIGTERM)
 	got := p.ExpectN("got-TERM", 4)
-	p.Signal(syscall.SIGTERM)
 	wantExit(t, p.Finish(), 137)
 	wantCount(t, p, "got-TERM", 4)
 	slices.SortFunc(got, func(a, b testbed.Report) int { return a.PID - b.PID })
@@ -146,7 +148,7 @@ func TestCleanUpWorkGetsSigtermOnceOrphaned(t *testing.T) {
 	// The parent that dies is not diewith's child, so no SIGCHLD announces it.
 	script := "ignore TERM spawn [ on TERM [ spawn [ on TERM [ say asked exit 0 ] say working hold ] line exit 0 ] say ready hold ] hold"
 	b := newBed(t)
-	p := b.Start(wrap(longGrace, act(script)...)...)
+	p := b.Start(wrap(allAtOnce, act(script)...)...)
 	command := b.Pin(p.Expect("ready").PPID)
 	p.Signal(syscall.SIGTERM)
 	p.Expect("working")
@@ -159,7 +161,7 @@ func TestCleanUpWorkGetsSigtermOnceOrphaned(t *testing.T) {
 
 func TestCommandGetsSigintAndTheRestGetSigterm(t *testing.T) {
 	script := "report TERM on INT [ say interrupted wait exit 4 ] spawn [ report INT on TERM [ say asked line exit 0 ] say ready hold ] hold"
-	p := newBed(t).Start(wrap(longGrace, act(script)...)...)
+	p := newBed(t).Start(wrap(allAtOnce, act(script)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGINT)
 	p.Expect("interrupted")
@@ -212,7 +214,7 @@ func TestChildrenOfAWideLevelStillGetSigterm(t *testing.T) {
 	// A stop puts off looking below so many, and must not do so for too long.
 	script := "times 70 [ spawn [ ignore TERM say ready hold ] ] spawn [ ignore TERM spawn [ on TERM [ say asked exit 0 ] say ready hold ] hold ] hold"
 	b := newBed(t)
-	p := b.Start(wrap(longGrace, act(script)...)...)
+	p := b.Start(wrap(allAtOnce, act(script)...)...)
 	p.ExpectN("ready", 71)
 	p.Signal(syscall.SIGTERM)
 	p.Expect("asked")

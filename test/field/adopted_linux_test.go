@@ -91,6 +91,10 @@ sys.exit(subprocess.call(sys.argv[2:], stdin=stdin, stdout=stdout, start_new_ses
 		"ordinary": {}, "new session": {newSession: true}, "launcher is PID 1": {asPID1: true},
 	}, func(t *testing.T, b *testbed.Bed, c place) {
 		args := append(testbed.Python(t, launcher, strconv.FormatBool(c.newSession)), wrap("", shell("exit 4")...)...)
-		b.WantSilentExit(start(t, b, c.asPID1, args...).Finish(), 4)
+		if result := start(t, b, c.asPID1, args...).Finish(); c.asPID1 {
+			b.WantExit(result, 4, "--no-parent") // PID 1's own child looks just like one that it adopted
+		} else {
+			b.WantSilentExit(result, 4)
+		}
 	})
 }

@@ -26,7 +26,7 @@ func TestKernelEndsTheCommandsGroupWhenBothProcessesAreKilled(t *testing.T) {
 	}, func(t *testing.T, b *testbed.Bed, args []string) {
 		p, child, front := startSettled(b.AsOrdinaryUser(), args...)
 		doomed := []testbed.Pinned{b.Pin(child.PID), b.Pin(child.PPID)}
-		front.Crash()
+		front.KillBoth()
 		for _, process := range doomed {
 			process.AwaitGone()
 		}
@@ -43,7 +43,7 @@ func TestKernelDoesNotEndWhatIsSpared(t *testing.T) {
 	}, func(_ *testing.T, b *testbed.Bed, c struct{ flags, verb string }) {
 		p, ready, front := startSettled(b, wrap(c.flags, act("report USR2 "+c.verb+" [ on USR1 [ say kept ] say ready hold ] hold")...)...)
 		spared := b.Pin(ready.PID)
-		front.Crash()
+		front.KillBoth()
 		spared.Signal(syscall.SIGUSR1)
 		p.Expect("kept")
 	})
@@ -56,7 +56,7 @@ func TestKernelDoesNotEndAGroupSharedWithTheLauncher(t *testing.T) {
 	front := b.Pin(s.Expect("launched").PID)
 	s.Expect("ready")
 	roundTrip(s.Process, front)
-	front.Crash()
+	front.KillBoth()
 	s.Signal(syscall.SIGUSR1)
 	s.Expect("alive")
 }

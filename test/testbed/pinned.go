@@ -2,7 +2,10 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -59,8 +62,16 @@ func (p Pinned) Keeper() Pinned {
 	return Pinned{}
 }
 
-// Crash kills a front and its keeper, and gives neither time to act.
+// Crash is KillBoth, but the whole tree survives, as it does on a system where the
+// kernel cannot end the command's group.
 func (p Pinned) Crash() {
+	p.bed.t.Helper()
+	defer p.HoldPipes()()
+	p.KillBoth()
+}
+
+// KillBoth kills a front and its keeper, and gives neither time to act.
+func (p Pinned) KillBoth() {
 	p.bed.t.Helper()
 	keeper := p.Keeper()
 	p.Signal(syscall.SIGSTOP)
@@ -69,6 +80,25 @@ func (p Pinned) Crash() {
 	keeper.AwaitGone()
 	p.Signal(syscall.SIGKILL)
 	p.AwaitGone()
+}
+
+// HoldPipes opens both ends of each pipe that the process holds, so that
+// its death closes none of them until release is called.
+func (p Pinned) HoldPipes() (release func()) {
+	var held []int
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.PID)) // the pattern is sound
+	for _, path := range paths {
+		if target, _ := os.Readlink(path); strings.HasPrefix(target, "pipe:") {
+			if fd, err := syscall.Open(path, syscall.O_RDWR|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0); err == nil {
+				held = append(held, fd)
+			}
+		}
+	}
+	return func() {
+		for _, fd := range held {
+			_ = syscall.Close(fd)
+		}
+	}
 }
 
 // AwaitGone waits for the process to exit.

@@ -1,0 +1,33 @@
+package front
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/link"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/terminal"
+)
+
+// audienceOf says who else has had a signal that came to us.
+func (f *front) audienceOf(arrival signals.Arrival) link.Audience {
+	sender, toGroup := f.witness.Saw(arrival.Signal)
+	switch {
+	case terminal.SentToGroup(arrival):
+		return link.TerminalToGroup
+	case toGroup && f.inTree(sender):
+		return link.TreeToGroup
+	// With no witness, a SIGCONT on a terminal is taken for the shell's.
+	case toGroup, arrival.Signal == unix.SIGCONT && f.witness == nil && f.plan.Launch.Origin.Terminal:
+		return link.OutsiderToGroup
+	}
+	return link.FrontAlone
+}
+
+// inTree also says yes for a sender that has gone, as a script's /bin/kill has.
+func (f *front) inTree(sender int) bool {
+	ancestors, err := proc.Ancestors(sender)
+	return sender != 0 && (err != nil || slices.Contains(ancestors, f.plan.Keeper.PID))
+}

@@ -1,0 +1,25 @@
+package launch
+
+import "golang.org/x/sys/unix"
+
+// Tripwire has the kernel kill the command's process group if the front and the
+// keeper are both killed. It is a pipe that only those two hold, and whose closing
+// is set to send SIGKILL. The zero value does nothing.
+type Tripwire struct {
+	// Ends holds two pipes, since the command may later make a group of its own.
+	Ends []int
+}
+
+// Withhold keeps the tripwire from any later spawn.
+func (t Tripwire) Withhold() {
+	for _, fd := range t.Ends {
+		unix.CloseOnExec(fd)
+	}
+}
+
+// Disarm disarms the tripwire, for the front and the keeper alike.
+func (t Tripwire) Disarm() {
+	for _, fd := range t.Ends {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0)
+	}
+}

@@ -1,0 +1,29 @@
+package proc
+
+import "syscall"
+
+// Activity is what a process is doing, and what it would do with a signal.
+type Activity struct {
+	// Ignored and Handled have bit N-1 set for signal N. A signal is handled if
+	// the process lives on after it without ignoring it.
+	Ignored, Handled uint64
+	// Running is set while it is on a processor, or waits for one or for a disk.
+	Running bool
+	// CPU grows as it and the children that it has reaped use the processor.
+	CPU uint64
+}
+
+// Ignores reports whether the process discards sig.
+func (a Activity) Ignores(sig syscall.Signal) bool { return a.Ignored>>(sig-1)&1 != 0 }
+
+// Handles reports whether a process that has been sent sig is acting on it.
+func (a Activity) Handles(sig syscall.Signal) bool { return a.Handled>>(sig-1)&1 != 0 }
+
+// PipeID names a pipe, a FIFO or one end of a socket. A pipe's two ends share it.
+type PipeID struct{ Device, Inode uint64 }
+
+// Pipe is a process's descriptor of a pipe, a FIFO or a socket.
+type Pipe struct {
+	ID                    PipeID
+	Reads, Writes, Socket bool
+}

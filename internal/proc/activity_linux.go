@@ -1,0 +1,71 @@
+//go:build !model
+
+package proc
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// ReadActivity returns what the process is doing.
+func ReadActivity(pid int) (Activity, error) {
+	// Field numbers of /proc/PID/stat, and PF_EXITING with PF_SIGNALED.
+	const flags, firstTime, lastTime, pending, ignored, exiting = 9, 14, 17, 31, 33, 0x404
+	var buf [512]byte
+	line, err := readEntry(pid, "stat", buf[:0])
+	if err != nil {
+		return Activity{}, err
+	}
+	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
+	if len(fields) <= ignored-fieldState {
+		return Activity{}, errMalformedStat
+	}
+	number := func(field int) uint64 {
+		n, _ := strconv.ParseUint(string(fields[field-fieldState]), 10, 64)
+		return n
+	}
+	activity := Activity{Ignored: number(ignored), Running: bytes.ContainsAny(fields[0], "RD")}
+	for field := firstTime; field <= lastTime; field++ {
+		activity.CPU += number(field)
+	}
+	// The mask of caught signals would miss a process that uses sigwait. But a
+	// fatal signal marks its victim at once, so whoever is not marked lives on.
+	if number(pending)&(1<<(unix.SIGKILL-1)) == 0 && (number(flags)&exiting == 0 || number(fieldThreads) > 1) {
+		activity.Handled = ^activity.Ignored
+	}
+	return activity, nil
+}
+
+// DumpingCore reports whether the process is writing a core file.
+func DumpingCore(pid int) bool {
+	var buf [2048]byte
+	status, _ := readEntry(pid, "status", buf[:0])
+	return string(statusField(status, "CoreDumping")) == "1"
+}
+
+// Descriptors lists a process's open descriptors, or none if we may not look.
+func Descriptors(pid int) []int {
+	fds, _ := NumberedEntries("/proc/" + strconv.Itoa(pid) + "/fd")
+	return fds
+}
+
+// PipeAt returns what a process's descriptor is, if it is a pipe, a FIFO or a
+// socket that is not in except.
+func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
+	path := "/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd)
+	// A plain stat could hang on a file whose server has gone away.
+	var target unix.Statx_t
+	if Check() != nil || unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &target) != nil {
+		return Pipe{}, false
+	}
+	kind, id := target.Mode&unix.S_IFMT, PipeID{unix.Mkdev(target.Dev_major, target.Dev_minor), target.Ino}
+	// The link's own mode shows how the file was opened.
+	var link unix.Stat_t
+	if kind != unix.S_IFIFO && kind != unix.S_IFSOCK || slices.Contains(except, id) || unix.Lstat(path, &link) != nil {
+		return Pipe{}, false
+	}
+	return Pipe{id, link.Mode&unix.S_IRUSR != 0, link.Mode&unix.S_IWUSR != 0, kind == unix.S_IFSOCK}, true
+}
