@@ -33,6 +33,7 @@ type subcommand struct {
 
 func subcommands() []subcommand {
 	return []subcommand{
+		{"orphans", "find and end processes that have lost their launcher", orphansCommand},
 		{"ps", "list the trees that diewith has started", psCommand},
 		{"sweep", "end the trees that have lost their diewith", sweepCommand},
 		{"guard", "end a host's registered process groups when it dies", guardCommand},

@@ -1,0 +1,201 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/diewith/diewith/internal/inspect"
+	"github.com/diewith/diewith/internal/orphans"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/text"
+)
+
+type orphanRow struct {
+	PID       int           `json:"pid"`
+	ParentPID int           `json:"parent_pid"`
+	State     orphans.State `json:"state"`
+	Reasons   []string      `json:"reasons"`
+	Ports     []int         `json:"ports"`
+	Processes int           `json:"processes"`
+	Memory    uint64        `json:"memory_bytes"`
+	CPU       float64       `json:"cpu_seconds"`
+	Age       float64       `json:"age_seconds"`
+	Directory string        `json:"cwd"`
+	Command   string        `json:"command"`
+	RunID     string        `json:"run_id,omitempty"`
+	Ended     bool          `json:"ended"`
+	Killed    []string      `json:"killed,omitempty"`
+	Left      []string      `json:"left,omitempty"`
+
+	tree    *orphans.Tree
+	outcome orphans.Outcome
+}
+
+// refusal says why --end leaves a tree that was asked for.
+func (r *orphanRow) refusal() string {
+	switch {
+	case r.State == orphans.Detached:
+		return fmt.Sprintf("it may be a daemon or a nohup job; if it is not wanted, run: diewith orphans --end %d", r.PID)
+	case r.State == orphans.InUse && r.RunID != "":
+		return "it is in use, in a run that this ends: diewith stop " + r.RunID
+	case r.State == orphans.InUse:
+		return "it is in use: " + r.Reasons[0]
+	}
+	return "it was not in the list that you agreed to"
+}
+
+// orphanList is a survey with all that is shown of it, read before any signal.
+type orphanList struct {
+	survey  *orphans.Survey
+	request orphans.Request
+	rows    []*orphanRow
+}
+
+func newOrphanList(survey *orphans.Survey, request orphans.Request) *orphanList {
+	list, now := &orphanList{survey, request, []*orphanRow{}}, proc.Now()
+	for _, tree := range survey.Trees {
+		root, usage := tree.Root(), inspect.UsageOf(tree.PIDs()...)
+		list.rows = append(list.rows, &orphanRow{
+			PID: root.PID, ParentPID: root.PPID, State: tree.State, Reasons: tree.Reasons, Ports: tree.Ports,
+			Processes: len(tree.Members), Memory: usage.Memory, CPU: usage.CPU.Seconds(), Age: now.Age(root.Identity).Seconds(),
+			Directory: inspect.Directory(root.PID), Command: cmp.Or(commandLine(root.Identity), root.Name),
+			RunID: tree.RunID, tree: tree,
+		})
+	}
+	return list
+}
+
+func (l *orphanList) where(keep func(*orphanRow) bool) []*orphanRow {
+	return slices.DeleteFunc(slices.Clone(l.rows), func(row *orphanRow) bool { return !keep(row) })
+}
+
+func (l *orphanList) chosen() []*orphanRow {
+	return l.where(func(row *orphanRow) bool { return row.tree.Chosen })
+}
+
+func (l *orphanList) inState(state orphans.State) []*orphanRow {
+	return l.where(func(row *orphanRow) bool { return row.State == state })
+}
+
+// warn says on stderr what the rows cannot show.
+func (l *orphanList) warn() {
+	if hidden := l.survey.Hidden; len(hidden) > 0 {
+		const most = 10
+		pids := joinNumbers(hidden[:min(len(hidden), most)], ", ")
+		if len(hidden) > most {
+			pids += ", ..."
+		}
+		complain(0, fmt.Errorf("cannot judge %s with hidden descriptors: PID %s", text.Count(len(hidden)), pids))
+	}
+	for _, port := range l.survey.Unmatched {
+		if len(port.Users) > 0 {
+			complain(0, fmt.Errorf("port %d is held by user %s, in a process that is hidden from us or in another PID namespace; root may see it",
+				port.Number, joinNumbers(port.Users, " and ")))
+		} else if !port.Free {
+			complain(0, fmt.Errorf("no process that we may examine holds port %d; root may see more", port.Number))
+		}
+	}
+}
+
+// printTable ends with a total and, if asked, with the next step.
+func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
+	out, width := bufio.NewWriter(file), terminalWidth(file)
+	for _, port := range l.survey.Unmatched {
+		if port.Free {
+			fmt.Fprintf(out, "nothing listens on port %d\n", port.Number)
+		}
+	}
+	if len(l.rows) == 0 {
+		if !l.request.Any() {
+			fmt.Fprintln(out, "no orphans found")
+		}
+		return out.Flush()
+	}
+	t := table{
+		titles:   []string{"PID", "STATE", "PORTS", "PROCESSES", "MEMORY", "CPU", "AGE", "COMMAND"},
+		optional: []string{"PROCESSES", "CPU", "AGE", "MEMORY", "PORTS"},
+		below: func(out io.Writer, i int) {
+			why := strings.Join(l.rows[i].Reasons, "; ")
+			if directory := l.rows[i].Directory; directory != "" {
+				why = "in " + directory + ": " + why
+			}
+			printWrapped(out, width, "    ", why)
+		},
+	}
+	for _, row := range l.rows {
+		t.rows = append(t.rows, []string{
+			strconv.Itoa(row.PID), string(row.State), joinNumbers(row.Ports, ","), strconv.Itoa(row.Processes),
+			formatBytes(row.Memory), formatCPU(row.CPU), formatSeconds(row.Age), row.Command,
+		})
+	}
+	t.print(out, width)
+	fmt.Fprintln(out)
+	for _, state := range []orphans.State{orphans.Abandoned, orphans.Suspect, orphans.Detached, orphans.InUse} {
+		if rows := l.inState(state); len(rows) > 0 {
+			printWrapped(out, width, "", fmt.Sprintf("%s: %s", state, total(rows)))
+		}
+	}
+	if withNextStep {
+		for _, step := range l.nextSteps() {
+			printWrapped(out, width, "", step)
+		}
+	}
+	return out.Flush()
+}
+
+func total(rows []*orphanRow) string {
+	processes, memory := 0, uint64(0)
+	for _, row := range rows {
+		processes, memory = processes+row.Processes, memory+row.Memory
+	}
+	return fmt.Sprintf("%s (%s, %s)", count(len(rows), "tree"), text.Count(processes), formatBytes(memory))
+}
+
+func (l *orphanList) nextSteps() (steps []string) {
+	if l.request.Any() {
+		var pids []int
+		for _, row := range l.rows {
+			if row.State != orphans.InUse {
+				pids = append(pids, row.PID)
+			} else if row.RunID != "" {
+				steps = append(steps, "To end its run: diewith stop "+row.RunID)
+			}
+		}
+		if len(pids) > 0 {
+			steps = append(steps, "To end what is not in use: diewith orphans --end "+joinNumbers(pids, " "))
+		}
+		return steps
+	}
+	if len(l.inState(orphans.Abandoned)) > 0 {
+		steps = append(steps, "To end all that are abandoned: diewith orphans --end")
+	}
+	if len(l.inState(orphans.Suspect)) > 0 {
+		steps = append(steps, "To end a suspect: diewith orphans --end PID")
+	}
+	return steps
+}
+
+func (l *orphanList) record(outcomes map[*orphans.Tree]orphans.Outcome) {
+	for _, row := range l.chosen() {
+		row.outcome = outcomes[row.tree]
+		row.Ended, row.Killed, row.Left = row.outcome.Left.Count == 0, row.outcome.Killed.First, row.outcome.Left.First
+	}
+}
+
+func (l *orphanList) printOutcomes() {
+	for _, row := range l.chosen() {
+		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended), row.outcome.String())
+		fmt.Println(text.Printable(line))
+	}
+	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {
+		fmt.Printf("left %s; to end one: diewith orphans --end PID\n", count(len(suspects), "suspect"))
+	}
+}

@@ -1,0 +1,111 @@
+package orphans
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/diewith/diewith/internal/inspect"
+	"github.com/diewith/diewith/internal/proc"
+)
+
+const stdin, stdout = 0, 1
+
+// machine is what one survey has learned. Each fact is read when a verdict
+// first depends on it, so that most processes cost only their row of the table.
+type machine struct {
+	*adoption
+	*ledgerView
+	inspector inspect.Inspector
+
+	// hidden holds the processes of ours that lack a verdict for want of access.
+	hidden map[int]bool
+	// writers lists the processes that have each pipe or socket as their stdout.
+	writers map[inspect.Stream][]proc.Info
+	// launched gives the writer of a stream that has a live launcher, if one does.
+	launched map[inspect.Stream]proc.Info
+	// firstOfService holds the oldest process of each service, by manager.
+	firstOfService map[int]map[string]int
+}
+
+func readMachine() (*machine, error) {
+	// The table comes first, so that every run that it shows has a record.
+	table, err := proc.Table()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the process table: %w", err)
+	}
+	m := &machine{
+		adoption: newAdoption(newFamily(table)),
+		hidden:   map[int]bool{}, launched: map[inspect.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
+	}
+	m.ledgerView, err = readLedger(m.family)
+	return m, err
+}
+
+// leftovers returns the abandoned and suspect trees.
+func (m *machine) leftovers() (trees []*Tree, failure error) {
+	for _, top := range m.tops {
+		m.descend(top, func(process proc.Info) bool {
+			if m.keepers[process.PID] || failure != nil {
+				return false
+			}
+			tree, err := m.judge(process)
+			if tree != nil {
+				trees = append(trees, tree)
+			} else if !errors.Is(err, inspect.ErrHidden) {
+				failure = err
+			} else if m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !m.managesServices(process.PID) && !process.Gone() {
+				m.hidden[process.PID] = true
+			}
+			return tree == nil
+		})
+	}
+	trees = append(trees, m.orphanedRuns()...)
+	for _, tree := range trees {
+		if failure == nil {
+			failure = m.addSockets(tree)
+		}
+	}
+	return trees, failure
+}
+
+// addSockets fills in the ports, and allows for the clients.
+func (m *machine) addSockets(tree *Tree) error {
+	sockets, err := m.inspector.Sockets(tree.PIDs()...)
+	tree.Ports = sockets.Ports()
+	if clients := sockets.Clients(); clients == 1 {
+		tree.doubt("it is serving a client")
+	} else if clients > 1 {
+		tree.doubt(fmt.Sprintf("it is serving %d clients", clients))
+	}
+	return err
+}
+
+// doubt gives a reason why the tree may still be wanted.
+func (t *Tree) doubt(reason string) {
+	t.Reasons = append(t.Reasons, reason)
+	if t.State == Abandoned {
+		t.State = Suspect
+	}
+}
+
+// members lists a root and its descendants, without those that are meant to
+// outlive it.
+func (m *machine) members(root proc.Info) (members []proc.Info) {
+	m.descend(root, func(process proc.Info) bool {
+		belongs := process.PID == root.PID || !m.standsAlone(process)
+		if belongs {
+			members = append(members, process)
+		}
+		return belongs
+	})
+	return members
+}
+
+// standsAlone is true of a run, which ends by its own rules, and of a nohup job.
+func (m *machine) standsAlone(process proc.Info) bool {
+	if m.inRun(process.PID) {
+		return true
+	}
+	output, err := inspect.StreamOf(process.PID, stdout)
+	return err == nil && output.Kind == inspect.Other && inspect.IgnoresHangup(process.PID) && !inspect.IgnoresHangup(process.PPID)
+}
