@@ -44,7 +44,7 @@ func (in *Inspector) Sockets(pids ...int) (Sockets, error) {
 		}
 		all = append(all, sockets...)
 	}
-	return all, nil
+	return in.place(all, pids), nil
 }
 
 // Holding returns those of the processes that listen on a port.

@@ -129,6 +129,9 @@ func (*Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
 	return sockets, err
 }
 
+// place has nothing to do, as every socket describes itself.
+func (*Inspector) place(sockets Sockets, _ []int) Sockets { return sockets }
+
 // PortOwners says that macOS does not tell which users listen on a port.
 func (*Inspector) PortOwners(int) (users []int, known bool, _ error) { return nil, false, nil }
 

@@ -28,6 +28,8 @@ func (*Inspector) PortOwners(int) (users []int, known bool, _ error) { return ni
 
 func (*Inspector) socketsOf(int) (Sockets, error) { return nil, Check() }
 
+func (*Inspector) place(sockets Sockets, _ []int) Sockets { return sockets }
+
 func usageOf(pid int) Usage {
 	memory, _ := proc.Memory(pid)
 	return Usage{Memory: memory}

@@ -73,6 +73,23 @@ func (in *Inspector) lookUp(pid int, inode uint64) (socket, error) {
 	return in.networkOf(pid).sockets[inode], nil
 }
 
+// place looks for unplaced sockets in the namespaces of all the processes, as a
+// browser holds sockets that its sandboxed children made.
+func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
+	for _, pid := range pids {
+		if !slices.ContainsFunc(sockets, func(s socket) bool { return s.unplaced }) {
+			break
+		}
+		table := in.networkOf(pid).sockets
+		for i, s := range sockets {
+			if found, known := table[s.id]; s.unplaced && known {
+				sockets[i] = found
+			}
+		}
+	}
+	return sockets
+}
+
 // PortOwners lists the users who listen on a port, and says that it can tell.
 func (in *Inspector) PortOwners(port int) (users []int, known bool, _ error) {
 	home := in.homeNetwork()
@@ -90,8 +107,9 @@ func (in *Inspector) homeNetwork() *network {
 func (in *Inspector) networkOf(pid int) *network {
 	name, err := os.Readlink(entry(pid, "ns/net"))
 	if err != nil {
-		name = in.home
+		name = strconv.Itoa(pid) // a sandbox hides the name, but not the tables
 	}
+	// A table may have failed because the process that it was read through exited.
 	if known := in.networks[name]; known == nil || known.err != nil {
 		in.networks[name] = readNetwork(pid, true)
 	}

@@ -91,6 +91,8 @@ func (m *machine) whyInUse(process proc.Info, e evidence) string {
 		return "a live diewith looks after it"
 	case process.PPID == 0:
 		return "it was started from outside this PID namespace, or by the kernel"
+	case m.managesServices(process.PID):
+		return "it is a service manager"
 	case !m.adopted(process):
 		return "its launcher, " + describe(m.parent(process)) + ", is alive"
 	}
@@ -135,9 +137,15 @@ func (m *machine) service(process proc.Info, e evidence) (_ inspect.Service, is 
 	return service, first[service.ID] == process.PID
 }
 
-// launchedWriter returns a process that a live launcher started with this
-// stdout, if there is one. An adopted process that shares it is that program's
-// helper, as Chromium's crash handler is.
+func (m *machine) isService(process proc.Info) bool {
+	e, _ := m.gather(process.PID) // with no evidence, age alone decides
+	_, is := m.service(process, e)
+	return is
+}
+
+// launchedWriter returns a process that a live launcher or a service manager
+// started with this stdout, if there is one. An adopted process that shares it is
+// that program's helper, as Chromium's crash handler is.
 func (m *machine) launchedWriter(output inspect.Stream) proc.Info {
 	launched, known := m.launched[output]
 	if known || !output.HasPeer() {
@@ -149,7 +157,10 @@ func (m *machine) launchedWriter(output inspect.Stream) proc.Info {
 	}
 	for _, writer := range writers {
 		// A keeper holds no stdout, so its command would seem to be the first writer.
-		if !writes[writer.PPID] && !m.inRun(writer.PID) && !m.adopted(writer) {
+		if writes[writer.PPID] || m.inRun(writer.PID) {
+			continue
+		}
+		if !m.adopted(writer) || len(writers) > 1 && m.isService(writer) {
 			launched = writer
 		}
 	}

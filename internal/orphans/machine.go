@@ -53,31 +53,45 @@ func (m *machine) leftovers() (trees []*Tree, failure error) {
 				trees = append(trees, tree)
 			} else if !errors.Is(err, inspect.ErrHidden) {
 				failure = err
-			} else if m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !m.managesServices(process.PID) && !process.Gone() {
+			} else if m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !process.Gone() {
 				m.hidden[process.PID] = true
 			}
 			return tree == nil
 		})
 	}
 	trees = append(trees, m.orphanedRuns()...)
-	for _, tree := range trees {
-		if failure == nil {
-			failure = m.addSockets(tree)
-		}
+	if failure != nil {
+		return nil, failure
 	}
-	return trees, failure
+	return trees, m.allowForClients(trees)
 }
 
-// addSockets fills in the ports, and allows for the clients.
-func (m *machine) addSockets(tree *Tree) error {
-	sockets, err := m.inspector.Sockets(tree.PIDs()...)
-	tree.Ports = sockets.Ports()
-	if clients := sockets.Clients(); clients == 1 {
-		tree.doubt("it is serving a client")
-	} else if clients > 1 {
-		tree.doubt(fmt.Sprintf("it is serving %d clients", clients))
+// allowForClients fills in the ports, and doubts whatever still has a client.
+func (m *machine) allowForClients(trees []*Tree) error {
+	serving := map[inspect.Stream]*Tree{}
+	for _, tree := range trees {
+		sockets, err := m.inspector.Sockets(tree.PIDs()...)
+		if err != nil {
+			return err
+		}
+		tree.Ports = sockets.Ports()
+		switch clients := sockets.Clients(); clients {
+		case 0:
+			continue
+		case 1:
+			tree.doubt("it is serving a client")
+		default:
+			tree.doubt(fmt.Sprintf("it is serving %d clients", clients))
+		}
+		serving[tree.output] = tree
 	}
-	return err
+	// A helper that detached itself is as much in use as its program.
+	for _, tree := range trees {
+		if program := serving[tree.output]; program != nil && tree.State == Abandoned && tree.output.HasPeer() {
+			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is serving a client")
+		}
+	}
+	return nil
 }
 
 // doubt gives a reason why the tree may still be wanted.

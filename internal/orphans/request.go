@@ -17,7 +17,11 @@ func (s *Survey) answer(request Request) error {
 	m, treeOf := s.machine, map[int]*Tree{}
 	for _, tree := range s.Trees {
 		for _, member := range tree.Members {
-			treeOf[member.PID] = tree
+			// A suspect may be an editor whose first terminal has closed. What runs
+			// in a session of its own under it has a live launcher.
+			if tree.State == Abandoned || tree.RunID != "" || member.SID == tree.Root().SID {
+				treeOf[member.PID] = tree
+			}
 		}
 	}
 	s.Trees = nil

@@ -67,6 +67,17 @@ func TestHolderInsideANohupJobPointsToItsTop(t *testing.T) {
 	})
 }
 
+func TestPortInATerminalOfASuspectEditorIsInUse(t *testing.T) {
+	isolated(t, func(b bed) {
+		closed := b.terminal().broken()
+		editor, port := b.serve(server{in: closed, out: closed, program: shell(
+			`"$1" 'setsid say ready hold' & exec "$1" 'say ready hold' 7<&-`, testbed.Actor())})
+		b.wantRow("", editor.PID, "suspect")
+		b.wantExit(b.orphans("--end --yes --port "+port), 1, "its launcher, "+named(editor)+", is alive")
+		b.wantAlive(editor)
+	})
+}
+
 func TestUDPAndIPv6PortsAreFound(t *testing.T) {
 	isolated(t, func(b bed) {
 		udp, err := net.ListenPacket("udp", "127.0.0.1:0")

@@ -240,6 +240,16 @@ func TestDetachedHelperOfALiveServerIsNotListed(t *testing.T) {
 	})
 }
 
+func TestDetachedHelperOfAServerWithAClientIsLeft(t *testing.T) {
+	isolated(t, func(b bed) {
+		l, in, out := b.listenTCP(), b.input().broken(), b.output().broken()
+		s := b.start(server{in: in, out: out, holds: []*os.File{l.file, b.connect(l).near}})
+		helper := b.start(server{in: in, out: out})
+		b.wantExit(b.orphans("--end --yes"), 0, "shares its stdout with "+named(s))
+		b.wantAlive(s, helper)
+	})
+}
+
 func TestOurOwnAncestorsAreNotListed(t *testing.T) {
 	isolated(t, func(b bed) {
 		out := filepath.Join(b.Dir, "out")
