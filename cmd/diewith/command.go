@@ -35,6 +35,7 @@ func subcommands() []subcommand {
 	return []subcommand{
 		{"orphans", "find and end processes that have lost their launcher", orphansCommand},
 		{"ps", "list the trees that diewith has started", psCommand},
+		{"stop", "end the runs that are named", stopCommand},
 		{"sweep", "end the trees that have lost their diewith", sweepCommand},
 		{"guard", "end a host's registered process groups when it dies", guardCommand},
 		{"trace", "log the forks, execs and exits of a running tree", traceCommand},

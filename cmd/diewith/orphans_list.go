@@ -15,6 +15,7 @@ import (
 	"github.com/diewith/diewith/internal/inspect"
 	"github.com/diewith/diewith/internal/orphans"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/text"
 )
 
@@ -36,7 +37,7 @@ type orphanRow struct {
 	Left      []string      `json:"left,omitempty"`
 
 	tree    *orphans.Tree
-	outcome orphans.Outcome
+	outcome result.Aftermath
 }
 
 // refusal says why --end leaves a tree that was asked for.
@@ -87,6 +88,7 @@ func (l *orphanList) inState(state orphans.State) []*orphanRow {
 
 // warn says on stderr what the rows cannot show.
 func (l *orphanList) warn() {
+	complain(0, l.survey.Unread)
 	if hidden := l.survey.Hidden; len(hidden) > 0 {
 		const most = 10
 		pids := joinNumbers(hidden[:min(len(hidden), most)], ", ")
@@ -183,7 +185,7 @@ func (l *orphanList) nextSteps() (steps []string) {
 	return steps
 }
 
-func (l *orphanList) record(outcomes map[*orphans.Tree]orphans.Outcome) {
+func (l *orphanList) record(outcomes map[*orphans.Tree]result.Aftermath) {
 	for _, row := range l.chosen() {
 		row.outcome = outcomes[row.tree]
 		row.Ended, row.Killed, row.Left = row.outcome.Left.Count == 0, row.outcome.Killed.First, row.outcome.Left.First
@@ -192,7 +194,7 @@ func (l *orphanList) record(outcomes map[*orphans.Tree]orphans.Outcome) {
 
 func (l *orphanList) printOutcomes() {
 	for _, row := range l.chosen() {
-		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended), row.outcome.String())
+		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended), row.outcome.Clauses())
 		fmt.Println(text.Printable(line))
 	}
 	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"strconv"
 	"time"
-	"unicode/utf8"
 
+	"github.com/diewith/diewith/internal/inspect"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/spawn"
@@ -21,8 +21,12 @@ import (
 
 type psRow struct {
 	runJSON
-	Age     float64       `json:"age_seconds"`
-	Memory  uint64        `json:"memory_bytes"`
+	Age    float64 `json:"age_seconds"`
+	Memory uint64  `json:"memory_bytes"`
+	// CPU and Ports are nil where the system does not give them.
+	CPU     *float64      `json:"cpu_seconds"`
+	Ports   []int         `json:"ports"`
+	Command string        `json:"command"`
 	Contain string        `json:"contain"`
 	Cgroup  string        `json:"cgroup,omitempty"`
 	Tree    []processJSON `json:"tree,omitempty"`
@@ -57,7 +61,7 @@ func psCommand() *command {
 			if asJSON {
 				err = printJSON(rows)
 			} else {
-				err = printTable(rows)
+				err = printRuns(os.Stdout, rows)
 			}
 			if err = errors.Join(err, survey.Refused); err != nil {
 				return spawn.ExitFailure, err
@@ -68,18 +72,26 @@ func psCommand() *command {
 }
 
 func psRows(found []*runs.Run, withTree bool) []psRow {
-	now := proc.Now()
+	var inspector inspect.Inspector
+	now, inspectable := proc.Now(), inspect.Check() == nil
 	rows := make([]psRow, 0, len(found))
 	for _, run := range found {
 		row := psRow{
 			runJSON: describeRun(run, len(run.Members)), Age: now.Age(proc.Identity(run.Keeper)).Seconds(),
-			Contain: cmp.Or(run.Contain, "none"), Cgroup: run.Cgroup,
+			Command: commandLine(run.Leader().Identity), Contain: cmp.Or(run.Contain, "none"), Cgroup: run.Cgroup,
 		}
+		var cpu time.Duration
 		for _, member := range run.Members {
-			memory, _ := proc.Memory(member.PID()) // it may have exited since
-			row.Memory += memory
+			usage := inspect.UsageOf(member.PID())
+			row.Memory, cpu = row.Memory+usage.Memory, cpu+usage.CPU
 			if withTree {
-				row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, memory})
+				row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, usage.Memory})
+			}
+		}
+		if inspectable {
+			row.CPU = new(cpu.Seconds())
+			if sockets, err := inspector.Sockets(run.PIDs()...); err == nil {
+				row.Ports = sockets.Ports()
 			}
 		}
 		rows = append(rows, row)
@@ -87,34 +99,35 @@ func psRows(found []*runs.Run, withTree bool) []psRow {
 	return rows
 }
 
-func printTable(rows []psRow) error {
-	table := [][]string{{"NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CONTAIN"}}
+func printRuns(file *os.File, rows []psRow) error {
+	out, width := bufio.NewWriter(file), terminalWidth(file)
+	t := table{
+		titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
+		optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
+		below:    func(out io.Writer, i int) { drawTree(out, rows[i].Tree) },
+	}
 	for _, row := range rows {
-		table = append(table, []string{
-			text.Printable(row.Name), cmp.Or(text.Printable(row.Scope), "-"), string(row.State), fmt.Sprint(row.PID),
-			fmt.Sprint(row.LauncherPID), formatAge(time.Duration(row.Age * float64(time.Second))),
-			fmt.Sprint(row.Processes), formatBytes(row.Memory), text.Printable(row.Contain),
+		id, cpu, ports := row.ID, "?", "?"
+		if width > 0 {
+			id = id[:min(len(id), shortID)]
+		}
+		if row.CPU != nil {
+			cpu = formatCPU(*row.CPU)
+		}
+		if row.Ports != nil {
+			ports = joinNumbers(row.Ports, ",")
+		}
+		t.rows = append(t.rows, []string{
+			id, row.Name, row.Scope, string(row.State), strconv.Itoa(row.PID), strconv.Itoa(row.LauncherPID), formatSeconds(row.Age),
+			strconv.Itoa(row.Processes), formatBytes(row.Memory), cpu, ports, row.Contain, row.Command,
 		})
 	}
-	widths := make([]int, len(table[0]))
-	for _, cells := range table {
-		for i, cell := range cells {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	out := bufio.NewWriter(os.Stdout)
-	for line, cells := range table {
-		last := len(cells) - 1
-		for i, cell := range cells[:last] {
-			fmt.Fprintf(out, "%-*s  ", widths[i], cell)
-		}
-		fmt.Fprintln(out, cells[last])
-		if line > 0 {
-			drawTree(out, rows[line-1].Tree)
-		}
-	}
+	t.print(out, width)
 	return out.Flush()
 }
+
+// shortID is how much of an ID a terminal shows. stop takes any unique start.
+const shortID = 8
 
 // drawTree takes parents before their children.
 func drawTree(out io.Writer, processes []processJSON) {
@@ -140,22 +153,4 @@ func drawTree(out io.Writer, processes []processJSON) {
 		}
 	}
 	draw(root, "")
-}
-
-func formatAge(age time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case age >= day:
-		return fmt.Sprintf("%dd%dh", age/day, age%day/time.Hour)
-	case age >= time.Hour:
-		return strings.TrimSuffix(age.Truncate(time.Minute).String(), "0s")
-	}
-	return age.Truncate(time.Second).String()
-}
-
-func formatBytes(bytes uint64) string {
-	if bytes >= 1<<30 {
-		return fmt.Sprintf("%.1fG", float64(bytes)/(1<<30))
-	}
-	return fmt.Sprintf("%.1fM", float64(bytes)/(1<<20))
 }

@@ -77,7 +77,7 @@ func (o *sweepOptions) run() (code int, _ error) {
 	} else {
 		results, err = sweep.End(context.Background(), survey, o.grace)
 	}
-	if err = errors.Join(err, o.print(results), survey.Refused); err != nil {
+	if err = errors.Join(err, printEnded("sweep", results, o.asJSON, o.dryRun), survey.Refused); err != nil {
 		code = spawn.ExitFailure
 	}
 	if slices.ContainsFunc(results, func(r sweep.Result) bool { return r.Left.Count > 0 }) {
@@ -97,23 +97,24 @@ func liveLaunchers(found []*runs.Run) (pids []int) {
 	return pids
 }
 
-func (o *sweepOptions) print(results []sweep.Result) error {
-	if o.asJSON {
+func printEnded(subcommand string, results []sweep.Result, asJSON, dryRun bool) error {
+	if asJSON {
 		list := func(names result.Names) []string { return append([]string{}, names.First...) }
 		rows := make([]sweptJSON, 0, len(results))
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
-				describeRun(r.Run, r.Ended), o.dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors),
+				describeRun(r.Run, r.Ended), dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors),
 			})
 		}
 		return printJSON(rows)
 	}
 	if len(results) == 0 {
 		fmt.Println("nothing to sweep")
+		fmt.Println("To look for leftovers that diewith did not start: diewith orphans")
 	}
 	for _, r := range results {
 		verb, name := "ended", r.Name
-		if o.dryRun {
+		if dryRun {
 			verb = "would end"
 		}
 		if r.Scope != "" {
@@ -122,7 +123,7 @@ func (o *sweepOptions) print(results []sweep.Result) error {
 		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended))
 		line += r.Clauses()
 		if r.Ancestors.Count > 0 {
-			line += "; left alone, as this sweep descends from them: " + r.Ancestors.String()
+			line += "; left alone, as this " + subcommand + " descends from them: " + r.Ancestors.String()
 		}
 		fmt.Println(text.Printable(line))
 	}

@@ -183,3 +183,21 @@ func count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
 }
+
+func formatAge(age time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case age >= day:
+		return fmt.Sprintf("%dd%dh", age/day, age%day/time.Hour)
+	case age >= time.Hour:
+		return strings.TrimSuffix(age.Truncate(time.Minute).String(), "0s")
+	}
+	return age.Truncate(time.Second).String()
+}
+
+func formatBytes(bytes uint64) string {
+	if bytes >= 1<<30 {
+		return fmt.Sprintf("%.1fG", float64(bytes)/(1<<30))
+	}
+	return fmt.Sprintf("%.1fM", float64(bytes)/(1<<20))
+}

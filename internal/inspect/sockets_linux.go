@@ -26,7 +26,8 @@ type network struct {
 	sockets map[uint64]socket
 	// owners lists the users who listen on each port.
 	owners map[int][]int
-	err    error
+	// noPeers says why sock_diag failed, and err why there is no table at all.
+	noPeers, err error
 }
 
 func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
@@ -123,10 +124,11 @@ func readNetwork(pid int, foreign bool) *network {
 	if err == nil {
 		err = n.readInternet(fs, foreign)
 	}
-	if err == nil && foreign {
-		err = n.readForeignUnix(fs)
-	} else if err == nil {
-		err = dumpUnixSockets(func(s socket) { n.sockets[s.id] = s })
+	if err == nil && !foreign {
+		n.noPeers = dumpUnixSockets(func(s socket) { n.sockets[s.id] = s })
+	}
+	if err == nil && (foreign || n.noPeers != nil) {
+		err = n.readUnixWithoutPeers(fs)
 	}
 	if err != nil {
 		n.err = fmt.Errorf("cannot read this system's socket tables: %w", err)
@@ -189,16 +191,16 @@ func addrPort(ip []byte, port uint64) netip.AddrPort {
 	return netip.AddrPortFrom(addr.Unmap(), uint16(port))
 }
 
-// readForeignUnix serves where sock_diag cannot reach. This table has no peers,
+// readUnixWithoutPeers serves where sock_diag cannot reach. This table has no peers,
 // so every connection counts as a live one from outside.
-func (n *network) readForeignUnix(fs procfs.FS) error {
+func (n *network) readUnixWithoutPeers(fs procfs.FS) error {
 	table, err := fs.NetUNIX()
 	if err != nil {
 		return err
 	}
 	for _, row := range table.Rows {
 		n.sockets[row.Inode] = socket{
-			id: row.Inode, protocol: unixDomain, foreign: true, path: row.Path,
+			id: row.Inode, protocol: unixDomain, path: row.Path,
 			listening: row.Flags.String() == "listen", connected: row.State.String() == "connected",
 		}
 	}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -50,6 +51,9 @@ func (in *Inspector) PeerGone(pid, fd int, stream Stream) (bool, error) {
 		return pipePeerGone(pid, fd, stream.id)
 	case Socket:
 		s, err := in.lookUp(pid, stream.id)
+		if noPeers := in.homeNetwork().noPeers; s.protocol == unixDomain && noPeers != nil {
+			return false, fmt.Errorf("cannot tell whether a Unix socket has a peer: %w", noPeers)
+		}
 		return s.peerGone, err
 	default:
 		return false, nil

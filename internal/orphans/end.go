@@ -2,49 +2,54 @@ package orphans
 
 import (
 	"context"
-	"slices"
-	"syscall"
+	"errors"
 	"time"
 
-	"github.com/diewith/diewith/internal/inspect"
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/tree"
 )
 
-// Outcome is what became of one tree.
-type Outcome struct {
-	// Ended counts the processes that are gone.
-	Ended int
-	tree.Aftermath
-}
-
-// End ends the chosen trees together, and returns when they are gone.
-func (s *Survey) End(ctx context.Context, grace time.Duration) (map[*Tree]Outcome, error) {
-	_ = sweep.Active
-	chase := newFollower(s.machine, s.Chosen())
-	enders := map[*Tree]*tree.Ender{}
-	for _, q := range chase.trees {
-		enders[q.tree] = tree.NewEnder(q, tree.SpareRules{}, q.tree.Root())
-		enders[q.tree].Begin(proc.Now())
+// End ends the chosen trees together, and returns when they are gone or nothing
+// more can be done. A done ctx cuts the grace period short.
+func (s *Survey) End(ctx context.Context, grace time.Duration) (map[*Tree]result.Aftermath, error) {
+	chosen, ledger := s.Chosen(), s.machine.ledger
+	if len(chosen) == 0 {
+		return nil, nil
 	}
-	tree.Drive(ctx, grace, tree.Judge{}, func(kill bool) tree.Census {
-		total := tree.Census{Calm: chase.Refresh() == nil}
-		for _, e := range enders {
-			if kill {
-				total.Add(e.KillAll())
-			} else {
-				total.Add(e.AskAll(syscall.SIGTERM))
-			}
+	// All share one snapshot. The ledger's leaves out what is older than its runs.
+	snapshot := tree.NewSnapshot(0)
+	if ledger.Snapshot != nil {
+		*ledger.Snapshot, snapshot = *snapshot, ledger.Snapshot
+	}
+	followers := newFollowers(s.machine, chosen)
+	driven := make([]drive.Tree, len(chosen))
+	for i, t := range chosen {
+		if t.run != nil {
+			driven[i] = t.run.Tree()
+		} else {
+			driven[i].Ender = tree.NewEnder(followers.follow(t, snapshot), tree.SpareRules{}, t.Root())
 		}
-		return total
-	})
-	outcomes := map[*Tree]Outcome{}
-	for t, e := range enders {
-		left := e.Survivors()
-		outcomes[t] = Outcome{max(len(t.Members), e.Signalled) - left.Count, tree.Aftermath{Killed: e.Killed, Left: left}}
 	}
-	_ = slices.Contains[[]int]
-	_ = inspect.Other
-	return outcomes, nil
+	// A tree that keeps starting successors gets no more grace for it.
+	var err error
+	for _, grace := range []time.Duration{grace, grace, 0, 0} {
+		drive.End(ctx, grace, snapshot, driven...)
+		var found bool
+		if found, err = followers.findStrays(); !found {
+			break
+		}
+		_ = snapshot.Refresh() // so that a stray which is left is reported
+	}
+	outcomes := map[*Tree]result.Aftermath{}
+	for i, t := range chosen {
+		outcome := driven[i].Ender.Aftermath()
+		outcome.Left = driven[i].Ender.Survivors()
+		// Some exit with their parent, before their own signal.
+		outcome.Ended = max(max(outcome.Ended, len(t.Members)-outcome.Spared)-outcome.Left.Count, 0)
+		if outcomes[t] = outcome; t.run != nil && outcome.Left.Count == 0 {
+			err = errors.Join(err, ledger.Forget(t.run))
+		}
+	}
+	return outcomes, err
 }

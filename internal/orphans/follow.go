@@ -8,101 +8,80 @@ import (
 	"github.com/diewith/diewith/internal/tree"
 )
 
-// follower keeps track of the chosen trees while they are ended. They are not
-// our descendants, so all share one reading of the table for each scan.
+// followers keep track of the chosen trees while they are ended.
+type followers struct {
+	*machine
+	chosen map[int]bool
+	// byOutput has the streams that only the chosen trees write to.
+	byOutput map[inspect.Stream]*follower
+}
+
+// follower is the tree.Finder of one tree. It visits the members that the
+// survey found, and what those have started since.
 type follower struct {
-	survey *machine
-	trees  []*followed
-	// byOutput has each tree that alone writes to a stream.
-	byOutput map[inspect.Stream]*followed
-	// seen holds the processes that have been placed in a tree, or in none.
-	seen map[proc.Identity]bool
-
-	now *family
-	// err is that of the latest reading. now is older then.
-	err error
+	surveyed *family
+	tracked  *tree.Tracked
+	members  map[proc.Identity]bool
 }
 
-// followed is the tree.Finder of one tree.
-type followed struct {
-	*follower
-	tree *Tree
-	// known holds every member so far, in the order found. It keeps one whose
-	// parent has died.
-	known []proc.Identity
-}
-
-func newFollower(m *machine, trees []*Tree) *follower {
-	f := &follower{survey: m, now: m.family, byOutput: map[inspect.Stream]*followed{}, seen: map[proc.Identity]bool{}}
-	for _, process := range m.rows {
-		f.seen[process.Identity] = true
-	}
-	chosen := map[int]bool{}
-	for _, t := range trees {
-		one := &followed{follower: f, tree: t}
+func newFollowers(m *machine, chosen []*Tree) *followers {
+	all := &followers{machine: m, chosen: map[int]bool{}, byOutput: map[inspect.Stream]*follower{}}
+	for _, t := range chosen {
 		for _, member := range t.Members {
-			one.known, chosen[member.PID] = append(one.known, member.Identity), true
-		}
-		if f.trees = append(f.trees, one); t.output.HasPeer() && t.State != Detached {
-			f.byOutput[t.output] = one
+			all.chosen[member.PID] = true
 		}
 	}
-	for output := range f.byOutput {
-		if slices.ContainsFunc(m.writersOf(output), func(writer proc.Info) bool { return !chosen[writer.PID] }) {
-			delete(f.byOutput, output)
+	return all
+}
+
+func (all *followers) follow(t *Tree, snapshot *tree.Snapshot) *follower {
+	f := &follower{surveyed: all.family, tracked: tree.Track(tree.Evidence{}, snapshot), members: map[proc.Identity]bool{}}
+	for _, member := range t.Members {
+		f.members[member.Identity] = true
+	}
+	// These numbers only say where to look. Walk compares the identities.
+	f.tracked.Contained = func() (pids []int) {
+		for member := range f.members {
+			pids = append(pids, member.PID)
 		}
+		return pids
+	}
+	if t.output.HasPeer() && t.State != Detached && all.byOutput[t.output] == nil &&
+		!slices.ContainsFunc(all.writersOf(t.output), func(writer proc.Info) bool { return !all.chosen[writer.PID] }) {
+		all.byOutput[t.output] = f
 	}
 	return f
 }
 
-// Refresh reads the table again, and adds the processes born since to their trees.
-func (f *follower) Refresh() error {
-	var table []proc.Info
-	if table, f.err = proc.Table(); f.err != nil {
-		return f.err
-	}
-	f.now = newFamily(table)
-	for _, one := range f.trees {
-		one.known = slices.DeleteFunc(one.known, func(id proc.Identity) bool { return !f.now.has(id) })
-		for _, id := range one.known {
-			for _, child := range f.now.children[id.PID] {
-				one.admit(child)
-			}
+// Walk passes over the rest of what is tracked, such as a nohup job in the
+// root's session.
+func (f *follower) Walk(visit func(*tree.Member)) (steady bool) {
+	return f.tracked.Walk(func(member *tree.Member) {
+		id := member.Info().Identity
+		if member.Parent != nil && f.members[member.Parent.Info().Identity] && !f.surveyed.has(id) {
+			f.members[id] = true
 		}
-	}
-	// A new process may have lost its parent between two scans. Its stdout
-	// still shows where it came from.
-	for _, process := range table {
-		if f.seen[process.Identity] {
-			continue
+		if f.members[id] {
+			visit(member)
 		}
-		if output, _ := inspect.StreamOf(process.PID, stdout); f.byOutput[output] != nil {
-			f.byOutput[output].admit(process)
-		}
-		f.seen[process.Identity] = true
-	}
-	return nil
-}
-
-// admit adds a new process and its descendants. One that the survey left out of
-// the tree stays out.
-func (t *followed) admit(process proc.Info) {
-	t.now.descend(process, func(process proc.Info) bool {
-		if t.seen[process.Identity] {
-			return false
-		}
-		t.seen[process.Identity], t.known = true, append(t.known, process.Identity)
-		return true
 	})
 }
 
-// Walk visits the members. Each is checked by its identity before a signal.
-func (t *followed) Walk(visit func(*tree.Member)) (calm bool) {
-	members := make(map[int]*tree.Member, len(t.known))
-	for _, id := range t.known {
-		member := tree.Known(id)
-		member.Parent, members[id.PID] = members[t.now.rows[id.PID].PPID], member
-		visit(member)
+// findStrays adds the processes that were started and lost their parent between
+// two scans. Their stdout still shows where they came from.
+func (all *followers) findStrays() (found bool, _ error) {
+	if len(all.byOutput) == 0 {
+		return false, nil
 	}
-	return t.err == nil
+	table, err := proc.Table()
+	for _, process := range table {
+		if process.Zombie || all.has(process.Identity) {
+			continue
+		}
+		output, _ := inspect.StreamOf(process.PID, stdout)
+		if f := all.byOutput[output]; f != nil && !f.members[process.Identity] && !process.Gone() {
+			f.members[process.Identity], found = true, true
+		}
+	}
+	return found, err
 }

@@ -5,12 +5,14 @@ package orphans
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/diewith/diewith/internal/inspect"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/runs"
 )
 
 // State is how strong the evidence against a tree is.
@@ -44,6 +46,8 @@ type Tree struct {
 
 	// output is the root's stdout.
 	output inspect.Stream
+	// run is set for an orphaned run, which is ended as a sweep would.
+	run *runs.Run
 }
 
 // Root is the process that the launcher started.
@@ -75,6 +79,8 @@ type Survey struct {
 	Missing []int
 	// Unmatched lists the requested ports that no process was seen to hold.
 	Unmatched []Port
+	// Unread says which records or directories of the ledger could not be read.
+	Unread error
 
 	machine *machine
 }
@@ -97,7 +103,7 @@ func Take(request Request) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{machine: m}
+	s := &Survey{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
 	if s.Trees, err = m.leftovers(); err != nil {
 		return nil, err
 	}

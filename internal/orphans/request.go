@@ -79,7 +79,7 @@ func (m *machine) explain(process proc.Info) (*Tree, error) {
 	e, unseen := m.gather(process.PID)
 	chain := m.ancestors(process)
 	why := m.whyInUse(process, e)
-	if slices.ContainsFunc(chain, func(ancestor proc.Info) bool { return m.keepers[ancestor.PID] }) {
+	if m.underKeeper(process) {
 		why = "a live diewith looks after it"
 	}
 	if why != "" {

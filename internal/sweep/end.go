@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/tree"
@@ -44,13 +47,33 @@ func Preview(survey *runs.Survey) []Result {
 // is gone. A done ctx cuts the grace period short.
 func End(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Result, error) {
 	results := Preview(survey)
-	if len(survey.Runs) > 0 {
-		trees := make([]drive.Tree, len(survey.Runs))
-		for i, run := range survey.Runs {
-			trees[i] = run.Tree()
+	resumeFronts(survey)
+	trees := make([]drive.Tree, len(survey.Runs))
+	for i, run := range survey.Runs {
+		trees[i] = run.Tree()
+	}
+	driveAll(ctx, grace, survey, trees)
+	return conclude(survey, results)
+}
+
+// resumeFronts lets a job that was suspended, as by Ctrl-Z, see its run end.
+func resumeFronts(survey *runs.Survey) {
+	for _, run := range survey.Runs {
+		if front, found := survey.Snapshot.Find(proc.Identity(run.Front)); found && front.Stopped {
+			_ = tree.Known(front.Identity).Signal(unix.SIGCONT) // it may have been killed since
 		}
+	}
+}
+
+func driveAll(ctx context.Context, grace time.Duration, survey *runs.Survey, trees []drive.Tree) {
+	if len(trees) > 0 {
 		drive.End(ctx, grace, survey.Snapshot, trees...)
 	}
+}
+
+// conclude turns a preview into what happened, and removes the records of what
+// is gone.
+func conclude(survey *runs.Survey, results []Result) ([]Result, error) {
 	var err error
 	for i := range results {
 		r := &results[i]

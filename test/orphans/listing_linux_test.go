@@ -24,12 +24,10 @@ func TestEmptyListIsSaid(t *testing.T) {
 
 func TestRowDescribesTheWholeTree(t *testing.T) {
 	isolated(t, func(b bed) {
-		// The child works until the kernel has charged it a tick of CPU time.
-		const script = `(until read -r stat </proc/self/stat; set -- $stat; [ ${14} -gt 0 ]; do :; done; exec "$0" 'say ready hold') & wait`
-		s, port := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: []string{"/bin/sh", "-c", script, testbed.Actor(), "two words", ""}})
+		s, port := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: shell("("+busyThenReady+") & wait", testbed.Actor(), "two words", "")})
 		got := b.wantRow("", s.PID, "abandoned")
 		if got.Processes != 2 || got.Memory < 1<<20 || got.CPU <= 0 || got.Age <= 0 || got.Cwd != b.Dir || len(got.Ports) != 1 || itoa(got.Ports[0]) != port ||
-			!strings.HasPrefix(got.Command, "/bin/sh -c '(until") || !strings.HasSuffix(got.Command, " 'two words' ''") || got.Ended {
+			!strings.HasPrefix(got.Command, "/bin/sh -c '(actor=") || !strings.HasSuffix(got.Command, " 'two words' ''") || got.Ended {
 			t.Errorf("the row is %+v", got)
 		}
 		b.wantExit(b.orphans(""), 0, " "+port+" ", got.Command+"\n", "in "+b.Dir+": it was adopted by ")

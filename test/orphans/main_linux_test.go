@@ -27,6 +27,9 @@ var (
 const (
 	obedient = "say ready hold"
 	stubborn = "report TERM say ready hold"
+	// busyThenReady is a shell script that uses a tick of CPU time, and then
+	// becomes the actor in $1.
+	busyThenReady = `actor=$1; until read -r stat </proc/self/stat; set -- $stat; [ ${14} -gt 0 ]; do :; done; exec "$actor" 'say ready hold'`
 )
 
 // bed adds this package's verbs to a testbed.Bed.

@@ -21,10 +21,10 @@ func TestPsDescribesActiveAndOrphanedRuns(t *testing.T) {
 	if got := b.onlyRow("ps --name lost"); got.State != "orphaned" || got.Processes != 1 || got.PID != lost.ready[0].PID {
 		t.Errorf("the orphaned run is %+v", got)
 	}
-	want := fmt.Sprintf(`^NAME +SCOPE +STATE +PID +LAUNCHER +AGE +PROCESSES +MEMORY +CONTAIN
-live +work +active +\d+ +%[1]d +\d+s +2 +[\d.]+M +none
-lost +- +orphaned +\d+ +%[1]d +\d+s +1 +[\d.]+M +none
-$`, os.Getpid())
+	want := fmt.Sprintf(`^ID +NAME +SCOPE +STATE +PID +LAUNCHER +AGE +PROCESSES +MEMORY +CPU +PORTS +CONTAIN +COMMAND
+%[2]s +live +work +active +\d+ +%[1]d +\d+s +2 +[\d.]+M +([\d.]+s +-|\? +\?) +none +\S+/actor 'spawn .* hold'
+%[3]s +lost +- +orphaned +\d+ +%[1]d +\d+s +1 +[\d.]+M +([\d.]+s +-|\? +\?) +none +\S+/actor 'say ready hold'
+$`, os.Getpid(), live.record.ID, lost.record.ID)
 	if table := b.diewith("ps").Stdout; !regexp.MustCompile(want).MatchString(table) {
 		t.Errorf("the table is:\n%s", table)
 	}

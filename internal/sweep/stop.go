@@ -1,0 +1,39 @@
+package sweep
+
+import (
+	"context"
+
+	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/runs"
+	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// Stop is End with no deadline of its own for a live run, whose diewith keeps the
+// run's grace period. A run that has lost its diewith gets the default one.
+func Stop(ctx context.Context, survey *runs.Survey) ([]Result, error) {
+	results := Preview(survey)
+	resumeFronts(survey)
+	var watched, unwatched, keepers []drive.Tree
+	for _, run := range survey.Runs {
+		t := run.Tree()
+		if t.Keeper == nil || t.Keeper() == nil {
+			unwatched = append(unwatched, t)
+			continue
+		}
+		keeper := drive.Tree{Ender: tree.NewEnder(nobody{}, tree.SpareRules{}, proc.Info{}), Keeper: t.Keeper}
+		keeper.Ender.Delegate(tree.Known(proc.Identity(run.Keeper)))
+		watched, keepers = append(watched, t), append(keepers, keeper)
+	}
+	driveAll(ctx, stop.DefaultGrace, survey, unwatched)
+	driveAll(ctx, stop.Forever, survey, keepers)
+	// Something is left only if a diewith failed, or was killed during its stop.
+	driveAll(ctx, stop.DefaultGrace, survey, watched)
+	return conclude(survey, results)
+}
+
+// nobody is the tree of a driver that only waits for a keeper.
+type nobody struct{}
+
+func (nobody) Walk(func(*tree.Member)) (steady bool) { return true }
