@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -18,8 +19,23 @@ func Check() error { return proc.Check() }
 
 func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// mounted spares each read procfs's own checks of /proc.
+var mounted struct {
+	once sync.Once
+	fs   procfs.FS
+	err  error
+}
+
+func processAt(pid int) (procfs.Proc, error) {
+	mounted.once.Do(func() { mounted.fs, mounted.err = procfs.NewDefaultFS() })
+	if mounted.err != nil {
+		return procfs.Proc{}, mounted.err
+	}
+	return mounted.fs.Proc(pid)
+}
+
 func usageOf(pid int) (usage Usage) {
-	process, err := procfs.NewProc(pid)
+	process, err := processAt(pid)
 	if err != nil {
 		return usage
 	}
@@ -35,7 +51,7 @@ func usageOf(pid int) (usage Usage) {
 
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
-	process, err := procfs.NewProc(pid)
+	process, err := processAt(pid)
 	if err != nil {
 		return ""
 	}
@@ -68,7 +84,7 @@ func ServiceOf(pid int) Service {
 
 // unitOf returns the cgroup of the innermost systemd unit that holds a process.
 func unitOf(pid int) string {
-	process, err := procfs.NewProc(pid)
+	process, err := processAt(pid)
 	if err != nil {
 		return ""
 	}

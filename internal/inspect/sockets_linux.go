@@ -31,7 +31,7 @@ type network struct {
 }
 
 func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	process, err := procfs.NewProc(pid)
+	process, err := processAt(pid)
 	if err != nil {
 		return nil, ErrHidden
 	}

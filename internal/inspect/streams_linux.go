@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -94,7 +93,7 @@ func pipePeerGone(pid, fd int, inode uint64) (bool, error) {
 }
 
 func openFlags(pid, fd int) (int, error) {
-	process, err := procfs.NewProc(pid)
+	process, err := processAt(pid)
 	if err != nil {
 		return 0, err
 	}

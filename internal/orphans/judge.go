@@ -17,7 +17,7 @@ type evidence struct {
 
 // gather looks no further than stdout, if that is a file or has a reader.
 func (m *machine) gather(pid int) (e evidence, err error) {
-	if e.output, err = inspect.StreamOf(pid, stdout); err != nil || e.output.Kind == inspect.Other {
+	if e.output, err = m.outputOf(pid); err != nil || e.output.Kind == inspect.Other {
 		return e, err
 	}
 	if e.outputGone, err = m.inspector.PeerGone(pid, stdout, e.output); err != nil {
@@ -55,7 +55,11 @@ func (e evidence) verdict(pid int) (State, []string) {
 // judge returns the tree that a process is the root of, if that is abandoned or
 // suspect.
 func (m *machine) judge(process proc.Info) (*Tree, error) {
-	if !m.mayBeAdopted(process) || m.ours[process.PID] || m.inRun(process.PID) || owner(process) != os.Getuid() {
+	if !m.mayBeAdopted(process) || m.ours[process.PID] || m.inRun(process.PID) {
+		return nil, nil
+	}
+	// Most are settled by their stdout, which is cheaper to read than their owner.
+	if output, err := m.outputOf(process.PID); err == nil && output.Kind == inspect.Other || owner(process) != os.Getuid() {
 		return nil, nil
 	}
 	e, err := m.gather(process.PID)
@@ -91,7 +95,7 @@ func (m *machine) whyInUse(process proc.Info, e evidence) string {
 		return "a live diewith looks after it"
 	case process.PPID == 0:
 		return "it was started from outside this PID namespace, or by the kernel"
-	case m.managesServices(process.PID):
+	case len(m.children[process.PID]) > 0 && m.managesServices(process.PID):
 		return "it is a service manager"
 	case !m.adopted(process):
 		return "its launcher, " + describe(m.parent(process)) + ", is alive"
@@ -172,7 +176,7 @@ func (m *machine) writersOf(output inspect.Stream) []proc.Info {
 	if m.writers == nil {
 		m.writers = map[inspect.Stream][]proc.Info{}
 		for pid, process := range m.rows {
-			if stream, err := inspect.StreamOf(pid, stdout); err == nil && stream.HasPeer() {
+			if stream, err := m.outputOf(pid); err == nil && stream.HasPeer() {
 				m.writers[stream] = append(m.writers[stream], process)
 			}
 		}

@@ -19,6 +19,8 @@ type machine struct {
 
 	// hidden holds the processes of ours that lack a verdict for want of access.
 	hidden map[int]bool
+	// outputs holds each stdout that has been read.
+	outputs map[int]inspect.Stream
 	// writers lists the processes that have each pipe or socket as their stdout.
 	writers map[inspect.Stream][]proc.Info
 	// launched gives the writer of a stream that has a live launcher, if one does.
@@ -35,10 +37,21 @@ func readMachine() (*machine, error) {
 	}
 	m := &machine{
 		adoption: newAdoption(newFamily(table)),
+		outputs:  map[int]inspect.Stream{},
 		hidden:   map[int]bool{}, launched: map[inspect.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
 	}
 	m.ledgerView, err = readLedger(m.family)
 	return m, err
+}
+
+func (m *machine) outputOf(pid int) (output inspect.Stream, err error) {
+	output, known := m.outputs[pid]
+	if !known {
+		if output, err = inspect.StreamOf(pid, stdout); err == nil {
+			m.outputs[pid] = output
+		}
+	}
+	return output, err
 }
 
 // leftovers returns the abandoned and suspect trees.
@@ -120,6 +133,6 @@ func (m *machine) standsAlone(process proc.Info) bool {
 	if m.inRun(process.PID) {
 		return true
 	}
-	output, err := inspect.StreamOf(process.PID, stdout)
+	output, err := m.outputOf(process.PID)
 	return err == nil && output.Kind == inspect.Other && inspect.IgnoresHangup(process.PID) && !inspect.IgnoresHangup(process.PPID)
 }

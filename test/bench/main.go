@@ -37,6 +37,7 @@ var figures = []figure{
 	{"crowd", "a stop among 10,000 unrelated processes", (*bench).crowd},
 	{"ps", "listing 1,000 trees against 100", (*bench).ps},
 	{"sweep", "ending 1,000 orphaned trees that ignore SIGTERM", (*bench).sweep},
+	{"leftovers", "`orphans` among 10,000 processes against 1,000", (*bench).leftovers},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
 }

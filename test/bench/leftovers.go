@@ -1,0 +1,115 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+// leftovers times `diewith orphans`, on a machine where one process in a hundred
+// is abandoned and on one where all are.
+func (b *bench) leftovers() error {
+	few, many := scaled(b, 1000), scaled(b, 10000)
+	for _, share := range []struct {
+		label string
+		oneIn int
+	}{{"1%", 100}, {"all", 1}} {
+		times := map[int]results{}
+		for _, processes := range []int{few, many} {
+			abandoned := max(processes/share.oneIn, 1)
+			err := b.amongStrangers(max(processes-abandoned, 1), func() error {
+				return amongAbandoned(abandoned, func() (err error) {
+					times[processes], err = inTurns(5, b.builds(), func(w wrapper) (samples, error) { return timeOrphans(w, abandoned) })
+					return err
+				})
+			})
+			if err != nil {
+				return err
+			}
+		}
+		r := row{table: scaleTable, unit: inMilliseconds, columns: b.builds()}
+		label := "`orphans` among %s processes, %s of them abandoned"
+		r.label, r.results = fmt.Sprintf(label, thousands(few), share.label), times[few]
+		b.report(r)
+		r.label, r.results = fmt.Sprintf(label, thousands(many), share.label), times[many]
+		r.target = withinOwn(12, "that among "+thousands(few), times[few])
+		if share.oneIn > 1 {
+			b.report(r)
+			r.label, r.target = "The same, against the clock", &target{text: "≤ 1 s", met: atMost(1)}
+		}
+		b.report(r)
+	}
+	return nil
+}
+
+// timeOrphans fails unless just so many trees are listed.
+func timeOrphans(w wrapper, want int) (samples, error) {
+	began := time.Now()
+	listing, err := output(w.path(), "orphans", "--json")
+	took := time.Since(began)
+	if err != nil {
+		return nil, err
+	}
+	var rows []struct{ State string }
+	if err := json.Unmarshal(listing, &rows); err != nil || len(rows) != want {
+		return nil, errors.Join(err, fmt.Errorf("orphans lists %d trees, not %d", len(rows), want))
+	}
+	return seconds(took), nil
+}
+
+// amongAbandoned calls use while some children of PID 1 sleep, each on two
+// broken pipes of its own.
+func amongAbandoned(count int, use func() error) (err error) {
+	var started []proc.Identity
+	defer func() {
+		for _, id := range started {
+			err = errors.Join(err, tree.Known(id).Signal(unix.SIGKILL))
+		}
+		for _, id := range started {
+			for deadline := time.Now().Add(patience); !id.Gone() && time.Now().Before(deadline); {
+				time.Sleep(time.Millisecond)
+			}
+		}
+	}()
+	for range count {
+		id, err := abandon()
+		if err != nil {
+			return err
+		}
+		started = append(started, id)
+	}
+	return use()
+}
+
+func abandon() (proc.Identity, error) {
+	var ends [4]*os.File
+	for i := 0; i < len(ends); i += 2 {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return proc.Identity{}, err
+		}
+		defer r.Close()
+		defer w.Close()
+		ends[i], ends[i+1] = r, w
+	}
+	sleeper := exec.Command("sleep", "600")
+	sleeper.Stdin, sleeper.Stdout = ends[0], ends[3]
+	// Our parent is the namespace's PID 1.
+	sleeper.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_PARENT}
+	if err := sleeper.Start(); err != nil {
+		return proc.Identity{}, err
+	}
+	info, err := proc.Read(sleeper.Process.Pid)
+	return info.Identity, errors.Join(err, sleeper.Process.Release())
+}
