@@ -65,7 +65,8 @@ func IgnoresHangup(pid int) bool {
 	status, _ := os.ReadFile(entry(pid, "status"))
 	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
 	mask, _, _ := strings.Cut(rest, "\n")
-	return mask != "" && strings.Contains("13579bdf", mask[len(mask)-1:])
+	lowest, _ := strconv.ParseUint(mask[max(len(mask)-1, 0):], 16, 8)
+	return lowest&1 != 0
 }
 
 // ManagesServices reports whether the process is a service manager. systemd

@@ -62,11 +62,12 @@ func (m *machine) leftovers() (trees []*Tree, failure error) {
 				return false
 			}
 			tree, err := m.judge(process)
-			if tree != nil {
+			switch {
+			case tree != nil:
 				trees = append(trees, tree)
-			} else if !errors.Is(err, inspect.ErrHidden) {
+			case !errors.Is(err, inspect.ErrHidden):
 				failure = err
-			} else if m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !process.Gone() {
+			case m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !process.Gone():
 				m.hidden[process.PID] = true
 			}
 			return tree == nil

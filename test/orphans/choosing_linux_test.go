@@ -82,11 +82,9 @@ func TestUDPAndIPv6PortsAreFound(t *testing.T) {
 	isolated(t, func(b bed) {
 		udp, err := net.ListenPacket("udp", "127.0.0.1:0")
 		b.Check(err)
-		defer udp.Close()
-		ports, holds := []int{udp.LocalAddr().(*net.UDPAddr).Port}, []*os.File{b.fileOf(udp)}
+		ports, holds := []int{udp.LocalAddr().(*net.UDPAddr).Port}, []*os.File{b.toFile(udp)}
 		if six, err := net.Listen("tcp", "[::1]:0"); err == nil { // a machine may have no IPv6
-			defer six.Close()
-			ports, holds = append(ports, six.Addr().(*net.TCPAddr).Port), append(holds, b.fileOf(six))
+			ports, holds = append(ports, six.Addr().(*net.TCPAddr).Port), append(holds, b.toFile(six))
 		}
 		s := b.start(server{in: b.input().broken(), out: b.output().broken(), holds: holds})
 		slices.Sort(ports)
@@ -162,9 +160,11 @@ func (b bed) awaitCommandRecorded(runs int) {
 
 func TestOrphanedRunsOfTheLedgerAreShownAndEnded(t *testing.T) {
 	isolated(t, func(b bed) {
-		lost := b.start(server{in: b.null(), out: b.log(), program: wrapped("--name lost", obedient)})
-		used := b.start(server{in: b.input(), out: b.output(), launcher: "launch hold", program: testbed.Wrap("", act(obedient)...)})
+		const daemon = "detach [ say ready hold ]"
+		lost := b.start(server{in: b.null(), out: b.log(), program: wrapped("--name lost --wait-all", daemon)})
+		used := b.start(server{in: b.input(), out: b.output(), launcher: "launch hold", program: testbed.Wrap("--wait-all", act(daemon)...)})
 		b.awaitCommandRecorded(2)
+		b.awaitParent(started{Pinned: lost.ready[0]}, lost.Keeper().PID)
 		lost.Crash()
 		used.Crash()
 		rows := b.rows("--end --yes")

@@ -182,8 +182,7 @@ s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); os.read(4, 1)`
 		b.Start("unshare", "--map-current-user", "--net", python, "-c", script, path)
 		accepted, err := l.Accept()
 		b.Check(err)
-		defer accepted.Close()
-		s := b.start(server{in: b.input().broken(), out: b.output().broken(), holds: []*os.File{l.file, b.fileOf(accepted)}})
+		s := b.start(server{in: b.input().broken(), out: b.output().broken(), holds: []*os.File{l.file, b.toFile(accepted)}})
 		b.wantRow("", s.PID, "suspect", "serving a client")
 	})
 }

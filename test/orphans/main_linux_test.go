@@ -3,6 +3,7 @@ package orphans
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -118,6 +119,14 @@ func (b bed) fileOf(socket any) *os.File {
 	return b.keep(file, nil).near
 }
 
+// toFile is fileOf for a socket that is needed in no other form.
+func (b bed) toFile(socket io.Closer) *os.File {
+	b.t.Helper()
+	file := b.fileOf(socket)
+	b.Check(socket.Close())
+	return file
+}
+
 func (b bed) listen(network, address string) listener {
 	b.t.Helper()
 	socket, err := net.Listen(network, address)
@@ -139,8 +148,7 @@ func (b bed) dial(l listener) *os.File {
 	b.t.Helper()
 	conn, err := net.Dial(l.Addr().Network(), l.Addr().String())
 	b.Check(err)
-	defer conn.Close()
-	return b.fileOf(conn)
+	return b.toFile(conn)
 }
 
 // connect has the accepted end near, and the client's far.
@@ -149,8 +157,7 @@ func (b bed) connect(l listener) link {
 	client := b.dial(l)
 	accepted, err := l.Accept()
 	b.Check(err)
-	defer accepted.Close()
-	return link{b.fileOf(accepted), client}
+	return link{b.toFile(accepted), client}
 }
 
 // server is how a process is to be started.

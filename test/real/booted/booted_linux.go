@@ -92,7 +92,7 @@ func (m *Machine) WriteFile(inside, content string, mode os.FileMode) {
 	m.t.Helper()
 	root, err := os.OpenRoot(m.Path("/")) // a Root follows no link out of the container
 	m.bed.Check(err)
-	defer root.Close()
+	defer func() { m.bed.Check(root.Close()) }()
 	name := filepath.Join(".", inside)
 	m.bed.Check(root.MkdirAll(filepath.Dir(name), 0o755))
 	m.bed.Check(root.RemoveAll(name))

@@ -155,11 +155,13 @@ func (l laptop) wantListed(hosts []*host) {
 				got = rows[i]
 				rows = slices.Delete(rows, i, i+1)
 			}
-			if got.State != h.state {
+			switch {
+			case got.State != h.state:
 				l.t.Errorf("%s: process %d is %+v, want %q", h.name, pid, got, h.state)
-			} else if h.state != "" && (got.ParentPID == userManager) != (h.tmux == "desktop") {
+			case h.state == "":
+			case (got.ParentPID == userManager) != (h.tmux == "desktop"):
 				l.t.Errorf("%s: an unexpected process adopted %+v", h.name, got)
-			} else if h.state != "" && pid == h.tool && (got.Processes < 2 || h.port != 0 && !slices.Contains(got.Ports, h.port)) {
+			case pid == h.tool && (got.Processes < 2 || h.port != 0 && !slices.Contains(got.Ports, h.port)):
 				l.t.Errorf("%s: want its children and its port in %+v", h.name, got)
 			}
 		}
