@@ -8,10 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/diewith/diewith/internal/drive"
-	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/tree"
@@ -47,22 +44,12 @@ func Preview(survey *runs.Survey) []Result {
 // is gone. A done ctx cuts the grace period short.
 func End(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Result, error) {
 	results := Preview(survey)
-	resumeFronts(survey)
 	trees := make([]drive.Tree, len(survey.Runs))
 	for i, run := range survey.Runs {
 		trees[i] = run.Tree()
 	}
 	driveAll(ctx, grace, survey, trees)
 	return conclude(survey, results)
-}
-
-// resumeFronts lets a job that was suspended, as by Ctrl-Z, see its run end.
-func resumeFronts(survey *runs.Survey) {
-	for _, run := range survey.Runs {
-		if front, found := survey.Snapshot.Find(proc.Identity(run.Front)); found && front.Stopped {
-			_ = tree.Known(front.Identity).Signal(unix.SIGCONT) // it may have been killed since
-		}
-	}
 }
 
 func driveAll(ctx context.Context, grace time.Duration, survey *runs.Survey, trees []drive.Tree) {

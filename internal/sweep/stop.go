@@ -14,7 +14,6 @@ import (
 // run's grace period. A run that has lost its diewith gets the default one.
 func Stop(ctx context.Context, survey *runs.Survey) ([]Result, error) {
 	results := Preview(survey)
-	resumeFronts(survey)
 	var watched, unwatched, keepers []drive.Tree
 	for _, run := range survey.Runs {
 		t := run.Tree()
