@@ -46,13 +46,23 @@ func Preview(survey *runs.Survey) []Result {
 // is gone. A done ctx cuts the grace period short.
 func End(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Result, error) {
 	results := Preview(survey)
-	if len(survey.Runs) > 0 {
-		trees := make([]drive.Tree, len(survey.Runs))
-		for i, run := range survey.Runs {
-			trees[i] = run.Tree()
-		}
+	trees := make([]drive.Tree, len(survey.Runs))
+	for i, run := range survey.Runs {
+		trees[i] = run.Tree()
+	}
+	driveAll(ctx, grace, survey, trees)
+	return conclude(survey, results)
+}
+
+func driveAll(ctx context.Context, grace time.Duration, survey *runs.Survey, trees []drive.Tree) {
+	if len(trees) > 0 {
 		drive.End(ctx, grace, survey.Snapshot, trees...)
 	}
+}
+
+// conclude turns a preview into what happened, and removes the records of what
+// is gone.
+func conclude(survey *runs.Survey, results []Result) ([]Result, error) {
 	var err error
 	for i := range results {
 		r := &results[i]
