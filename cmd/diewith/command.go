@@ -35,6 +35,7 @@ func subcommands() []subcommand {
 	return []subcommand{
 		{"ps", "list the trees that diewith has started", psCommand},
 		{"sweep", "end the trees that have lost their diewith", sweepCommand},
+		{"mcp", "put diewith in front of the servers in MCP hosts' configs", mcpCommand},
 		{"guard", "end a host's registered process groups when it dies", guardCommand},
 		{"trace", "log the forks, execs and exits of a running tree", traceCommand},
 		{"doctor", "show what this machine offers, and prove that it works", doctorCommand},

@@ -1,0 +1,191 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/mcpconfig"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/text"
+)
+
+// mcpEditor is wrap or unwrap.
+type mcpEditor struct {
+	mcpChoice
+	yes, dryRun bool
+	// verb is the subcommand's name.
+	verb string
+	plan func(*mcpSurvey, *mcpconfig.Config) (*mcpconfig.Change, error)
+}
+
+func mcpWrapCommand() *command {
+	e := &mcpEditor{verb: "wrap"}
+	e.plan = e.planWrap
+	return e.build("Put diewith in front of each stdio server, and repair its path where that is stale.")
+}
+
+func mcpUnwrapCommand() *command {
+	e := &mcpEditor{verb: "unwrap"}
+	e.plan = func(_ *mcpSurvey, config *mcpconfig.Config) (*mcpconfig.Change, error) {
+		return config.Unwrap(e.includes)
+	}
+	return e.build("Take diewith and its flags out of each server's entry.")
+}
+
+func (e *mcpEditor) build(about string) *command {
+	return e.command(&command{
+		usage: "diewith mcp " + e.verb + " [flags] [FILE...]",
+		about: about + "\nShow the changes, and ask before making them.",
+		flags: []flag{switchFlag("yes", "do not ask", &e.yes), switchFlag("dry-run", "show the changes, and make none", &e.dryRun)},
+	}, e.run)
+}
+
+func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpconfig.Change, error) {
+	change, err := config.Wrap(e.includes)
+	if err != nil || len(change.Edits) == 0 {
+		return change, err
+	}
+	if !config.UserLevel {
+		warn("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
+			config.Path, survey.wrapper.Path)
+	}
+	if config.ByHand() {
+		warn("%s", change.Edits[0].Host.Caution)
+	}
+	return change, survey.wrapper.CheckPath()
+}
+
+func (e *mcpEditor) run() (int, error) {
+	survey, err := e.survey()
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	changes := e.propose(survey)
+	switch {
+	case len(changes) == 0:
+	case e.dryRun:
+		fmt.Println("nothing was changed, as this is a dry run")
+	case !e.yes && !stdinIsTerminal():
+		survey.failed(usagef("nothing was changed, as there is no terminal to ask on; add --yes to make these changes"))
+	case !e.yes && !confirmed(fmt.Sprintf("Change %s?", counted(len(changes), "file"))):
+		fmt.Println("nothing was changed")
+	default:
+		e.save(survey, changes)
+	}
+	return survey.outcome()
+}
+
+// propose shows what there is to do, and returns the changes that we can make.
+func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
+	servers, edits := 0, 0
+	for _, config := range survey.configs {
+		servers += len(config.Servers)
+		e.reportSkipped(config)
+		change, err := e.plan(survey, config)
+		if survey.failed(err) || len(change.Edits) == 0 {
+			continue
+		}
+		edits += len(change.Edits)
+		if config.ByHand() {
+			survey.failed(printToPaste(change))
+		} else if !survey.failed(change.CheckWritable()) && !survey.failed(printDiff(change)) {
+			changes = append(changes, change)
+			if caution := change.Edits[0].Host.Caution; caution != "" {
+				warn("%s", caution)
+			}
+		}
+	}
+	switch {
+	case len(survey.failures) > 0:
+	case servers == 0:
+		fmt.Println(text.Printable(e.noServers()))
+	case edits == 0:
+		fmt.Println("nothing to", e.verb)
+	}
+	return changes
+}
+
+func (e *mcpEditor) reportSkipped(config *mcpconfig.Config) {
+	for _, s := range config.Servers {
+		if s.State == mcpconfig.Skipped && e.includes(s) {
+			complain(0, fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason))
+		}
+	}
+}
+
+func (e *mcpEditor) save(survey *mcpSurvey, changes []*mcpconfig.Change) {
+	var restart []string
+	for _, change := range changes {
+		if survey.failed(change.Save()) {
+			continue
+		}
+		fmt.Printf("%sped %s in %s\n", e.verb, counted(len(change.Edits), "server"), text.Printable(change.Path))
+		for _, edit := range change.Edits {
+			host := edit.Host.Name
+			if !edit.Host.Known() {
+				host = "the host that reads " + change.Path
+			}
+			if !slices.Contains(restart, host) {
+				restart = append(restart, host)
+			}
+		}
+	}
+	if len(restart) > 0 {
+		fmt.Println("for this to take effect, restart", text.Printable(strings.Join(restart, ", ")))
+	}
+}
+
+func printDiff(change *mcpconfig.Change) error {
+	out, path := bufio.NewWriter(os.Stdout), text.Printable(change.Path)
+	fmt.Fprintf(out, "--- %s\n+++ %s\n", path, path)
+	for _, edit := range change.Edits {
+		fmt.Fprintf(out, "@@ line %d: %s @@\n", edit.Line, text.Printable(serverLabel(edit.Server)))
+		for _, line := range edit.Old {
+			fmt.Fprintln(out, "-", line)
+		}
+		for _, line := range edit.New {
+			fmt.Fprintln(out, "+", line)
+		}
+	}
+	return out.Flush()
+}
+
+func printToPaste(change *mcpconfig.Change) error {
+	out := bufio.NewWriter(os.Stdout)
+	fmt.Fprintf(out, "%s was not changed. To change it yourself, paste these settings over each entry's own:\n", text.Printable(change.Path))
+	for _, edit := range change.Edits {
+		fmt.Fprintf(out, "  # %s, at line %d\n", text.Printable(edit.Name), edit.Line)
+		for _, line := range edit.New {
+			fmt.Fprintln(out, "   ", line)
+		}
+	}
+	return out.Flush()
+}
+
+func warn(format string, args ...any) { complain(0, fmt.Errorf("warning: "+format, args...)) }
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func stdinIsTerminal() bool {
+	_, err := unix.IoctlGetWinsize(unix.Stdin, unix.TIOCGWINSZ)
+	return err == nil
+}
+
+func confirmed(question string) bool {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	reply, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no reply is a no
+	reply = strings.ToLower(strings.TrimSpace(reply))
+	return reply == "y" || reply == "yes"
+}

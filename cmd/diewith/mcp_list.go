@@ -1,0 +1,89 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/diewith/diewith/internal/mcpconfig"
+	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/text"
+)
+
+// serverJSON has no arguments and no environment, as those may be secret.
+type serverJSON struct {
+	Host    string          `json:"host"`
+	File    string          `json:"file"`
+	Line    int             `json:"line"`
+	Name    string          `json:"name"`
+	Project string          `json:"project"`
+	State   mcpconfig.State `json:"state"`
+	Reason  string          `json:"reason"`
+	Command string          `json:"command"`
+	Diewith string          `json:"diewith"`
+}
+
+func mcpListCommand() *command {
+	var (
+		choice mcpChoice
+		asJSON bool
+	)
+	return choice.command(&command{
+		usage: "diewith mcp list [flags] [FILE...]",
+		about: "Show each host's servers: wrapped, not wrapped, remote, skipped, or stale, which is\n" +
+			"wrapped with a diewith that is no longer there.",
+		flags: []flag{switchFlag("json", "print JSON", &asJSON)},
+	}, func() (int, error) {
+		survey, err := choice.survey()
+		if err != nil {
+			return spawn.ExitFailure, err
+		}
+		if asJSON {
+			survey.failed(printJSON(serverRows(survey, &choice)))
+		} else {
+			survey.failed(printServers(survey, &choice))
+		}
+		return survey.outcome()
+	})
+}
+
+func serverRows(survey *mcpSurvey, choice *mcpChoice) []serverJSON {
+	rows := []serverJSON{}
+	for _, config := range survey.configs {
+		for _, s := range config.Servers {
+			if choice.includes(s) {
+				rows = append(rows, serverJSON{s.Host.Scope, config.Path, s.Line, s.Name, s.Project, s.State, s.Reason, s.Program, s.Diewith})
+			}
+		}
+	}
+	return rows
+}
+
+func printServers(survey *mcpSurvey, choice *mcpChoice) error {
+	out, heading := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), ""
+	for _, config := range survey.configs {
+		for _, s := range config.Servers {
+			if !choice.includes(s) {
+				continue
+			}
+			if next := s.Host.Name + ": " + config.Path; next != heading {
+				heading = next
+				fmt.Fprintln(out, text.Printable(heading))
+			}
+			detail := s.Program + s.Reason
+			if s.State == mcpconfig.Stale {
+				detail += " (" + s.Diewith + " is no longer there; diewith mcp wrap repairs that)"
+			}
+			if detail == "" {
+				detail = "-"
+			}
+			fmt.Fprintf(out, "  %s\t%s\t%s\n", text.Printable(serverLabel(s)), s.State, text.Printable(detail))
+		}
+	}
+	if heading == "" && len(survey.failures) == 0 {
+		fmt.Fprintln(out, text.Printable(choice.noServers()))
+	}
+	return out.Flush()
+}
