@@ -87,7 +87,7 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 	servers, edits := 0, 0
 	for _, config := range survey.configs {
 		servers += len(config.Servers)
-		e.reportSkipped(config)
+		e.reportSkipped(survey, config)
 		change, err := e.plan(survey, config)
 		if survey.failed(err) || len(change.Edits) == 0 {
 			continue
@@ -112,10 +112,16 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 	return changes
 }
 
-func (e *mcpEditor) reportSkipped(config *mcpconfig.Config) {
+func (e *mcpEditor) reportSkipped(survey *mcpSurvey, config *mcpconfig.Config) {
 	for _, s := range config.Servers {
-		if s.State == mcpconfig.Skipped && e.includes(s) {
-			complain(0, fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason))
+		if s.State != mcpconfig.Skipped || !e.includes(s) {
+			continue
+		}
+		err := fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason)
+		if len(e.servers) > 0 { // it was asked for by name
+			survey.failed(err)
+		} else {
+			complain(0, err)
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (p *splicer) unwrap(s *Server) {
 	p.replace(s.command.start, s.command.end, string(p.source(s.words[s.programAt])))
 	emptied := s.programAt == len(s.args.children) && p.hasNoComment(s.args)
 	switch {
-	case emptied && !hadEmptyArgs(s.commandLine()) && s.command.end <= s.args.keyStart && p.onlySeparates(s.command.end, s.args.keyStart):
+	case emptied && !hadEmptyArgs(s.commandLine()) && p.followsPlainly(s.command, s.args):
 		p.replace(s.command.end, s.args.end, "")
 	case emptied && s.args.children[0].start > s.args.start+1: // the host has spread it over lines since
 		p.replace(s.args.start, s.args.end, "[]")
@@ -135,6 +135,12 @@ func (p *splicer) cutFirst(list *node, count int) {
 
 func (p *splicer) onlySeparates(start, end int) bool {
 	return len(bytes.TrimLeft(p.text[start:end], blanks+",")) == 0
+}
+
+// followsPlainly reports whether only its key lies between a member and the one before.
+func (p *splicer) followsPlainly(previous, member *node) bool {
+	return previous.end <= member.keyStart && p.onlySeparates(previous.end, member.keyStart) &&
+		!bytes.Contains(p.text[member.nameStart:member.start], []byte("/"))
 }
 
 func (p *splicer) hasNoComment(list *node) bool {
