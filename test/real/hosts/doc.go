@@ -1,0 +1,3 @@
+// Package hosts tests diewith mcp with the real Gemini CLI and Codex. Install
+// both with: npm ci --prefix test/real/hosts
+package hosts
