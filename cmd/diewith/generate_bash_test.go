@@ -60,6 +60,11 @@ _diewith() {
 		@SUBCOMMAND_PATTERN@) mode=${COMP_WORDS[1]} ;;
 		esac
 	fi
+	if ((COMP_CWORD > 2)); then
+		case ${mode}_${COMP_WORDS[2]} in
+		@NESTED_PATTERN@) mode+=_${COMP_WORDS[2]} ;;
+		esac
+	fi
 
 	# Step back to the flag. Readline makes words of the = and : in --flag=A:B.
 	i=$((COMP_CWORD - 1))
@@ -100,10 +105,13 @@ func bashCompletion() string {
 		words := strings.Join(names, " ")
 		switch {
 		case m.name == "run":
-			fmt.Fprintf(&body, "\t\"run ${COMP_WORDS[0]}\") _diewith_words '%s -- %s' ;;\n", strings.Join(subcommandNames(), " "), words)
+			fmt.Fprintf(&body, "\t\"run ${COMP_WORDS[0]}\") _diewith_words '%s -- %s' ;;\n", strings.Join(namesOf(subcommands()), " "), words)
 			fmt.Fprintf(&body, "\t'run '*) _diewith_words '-- %s' ;;\n", words)
-		case m.takesPID:
-			fmt.Fprintf(&body, "\t'%s '*) if [[ $cur == -* ]]; then _diewith_words '%s'; else _diewith_pids; fi ;;\n", m.name, words)
+		case m.nested != nil:
+			fmt.Fprintf(&body, "\t'%s %[1]s') _diewith_words '%s %s' ;;\n", m.name, strings.Join(namesOf(m.nested), " "), words)
+		case m.operand != "":
+			fmt.Fprintf(&body, "\t'%s '*) if [[ $cur == -* ]]; then _diewith_words '%s'; else %s; fi ;;\n",
+				m.name, words, values.of(flag{Value: m.operand}))
 		default:
 			fmt.Fprintf(&body, "\t'%s '*) _diewith_words '%s' ;;\n", m.name, words)
 		}

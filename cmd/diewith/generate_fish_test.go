@@ -14,6 +14,8 @@ function __diewith_in --argument-names mode
     set -l words (commandline -opc)
     if contains -- -- $words
         test $mode = wrapped
+    else if contains -- "$words[2]_$words[3]" @NESTED@
+        test $mode = "$words[2]_$words[3]"
     else if contains -- "$words[2]" @SUBCOMMANDS@
         test $mode = $words[2]
     else
@@ -75,8 +77,14 @@ func fishCompletion() string {
 			}
 			fmt.Fprintf(&body, " -d '%s'\n", escape(f.Help))
 		}
-		if m.takesPID {
+		for _, inner := range m.nested {
+			fmt.Fprintf(&body, "%s -a %s -d '%s'\n", start, inner.name, escape(inner.summary))
+		}
+		switch m.operand {
+		case "PID":
 			fmt.Fprintln(&body, start, values.pid)
+		case "FILE":
+			fmt.Fprintln(&body, start, "-F")
 		}
 	}
 	return fillTemplate(fishTemplate, body.String())

@@ -47,8 +47,8 @@ func manPage() string {
 	fmt.Fprintf(page, ".\\\" %s\n.TH DIEWITH 1 \"\" diewith \"User Commands\"\n.nh\n.ad l\n", generatedNotice)
 	page.after(".SH NAME", "diewith - end a command's whole process tree when its launcher dies")
 	page.after(".SH SYNOPSIS", run.usage)
-	for _, sub := range subcommands() {
-		page.after(".br", sub.build().usage)
+	for _, c := range leafCommands() {
+		page.after(".br", c.usage)
 	}
 
 	page.after(".SH DESCRIPTION", run.about)
@@ -62,8 +62,7 @@ func manPage() string {
 	page.flags(run.allFlags())
 
 	fmt.Fprintln(page, ".SH SUBCOMMANDS")
-	for _, sub := range subcommands() {
-		c := sub.build()
+	for _, c := range leafCommands() {
 		page.after(".SS", c.usage)
 		page.text(c.about)
 		page.flags(c.flags)
@@ -76,6 +75,7 @@ func manPage() string {
 	fmt.Fprintln(page, ".SH EXAMPLES")
 	page.item("diewith -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
 	page.item("diewith --grace 10 --spare firefox -- ./server", "Allow ten seconds to clean up, and leave a browser running.")
+	page.item("diewith mcp wrap", "Protect every server in this user's MCP hosts, after showing the changes.")
 	page.item("diewith sweep --dry-run", "Show the trees that have lost their diewith.")
 	page.after(`.SH "SEE ALSO"`, "kill(1), ps(1), and the pages under docs/ in diewith's source.")
 	return page.String()

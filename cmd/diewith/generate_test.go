@@ -53,25 +53,62 @@ func TestOfferedSignalsAreAccepted(t *testing.T) {
 	}
 }
 
-// mode is the main job, which is named "run", or a subcommand.
+// mode is the main job, which is named "run", or a subcommand. A subcommand's
+// own are named as in "mcp_wrap".
 type mode struct {
 	name  string
 	flags flags.Set
-	// takesPID says that a process ID follows the flags.
-	takesPID bool
+	// operand is what follows the flags, in the terms of a flag's Value: PID, FILE or "".
+	operand string
+	// repeated says that there may be several.
+	repeated bool
+	nested   []subcommand
+}
+
+func nestedIn(sub subcommand) []subcommand {
+	if sub.name == "mcp" {
+		return mcpSubcommands()
+	}
+	return nil
+}
+
+func modeOf(name string, sub subcommand) mode {
+	c := sub.build()
+	m := mode{name: name, flags: c.allFlags(), nested: nestedIn(sub)}
+	last := strings.Trim(c.usage[strings.LastIndexByte(c.usage, ' '):], " []")
+	if operand, repeated := strings.CutSuffix(last, "..."); m.nested == nil && (operand == "PID" || operand == "FILE") {
+		m.operand, m.repeated = operand, repeated
+	}
+	return m
 }
 
 func allModes() []mode {
 	modes := []mode{{name: "run", flags: runCommand(nil).allFlags()}}
 	for _, sub := range subcommands() {
-		c := sub.build()
-		modes = append(modes, mode{sub.name, c.allFlags(), strings.HasSuffix(c.usage, " PID")})
+		modes = append(modes, modeOf(sub.name, sub))
+		for _, inner := range nestedIn(sub) {
+			modes = append(modes, modeOf(sub.name+"_"+inner.name, inner))
+		}
 	}
 	return modes
 }
 
-func subcommandNames() (names []string) {
+// leafCommands are the subcommands that do something themselves.
+func leafCommands() (commands []*command) {
 	for _, sub := range subcommands() {
+		leaves := nestedIn(sub)
+		if leaves == nil {
+			leaves = []subcommand{sub}
+		}
+		for _, leaf := range leaves {
+			commands = append(commands, leaf.build())
+		}
+	}
+	return commands
+}
+
+func namesOf(subs []subcommand) (names []string) {
+	for _, sub := range subs {
 		names = append(names, sub.name)
 	}
 	return names
@@ -113,8 +150,16 @@ func (v valueCompleters) of(f flag) string {
 // fillTemplate fills in the frame of a completion script, in which @BODY@ stands
 // for the part that is built from the flags.
 func fillTemplate(template, body string) string {
+	var nested []string
+	for _, m := range allModes() {
+		for _, inner := range m.nested {
+			nested = append(nested, m.name+"_"+inner.name)
+		}
+	}
+	top := namesOf(subcommands())
 	return strings.NewReplacer(
 		"@NOTICE@", generatedNotice, "@SIGNALS@", offeredSignals, "@BODY@\n", body,
-		"@SUBCOMMANDS@", strings.Join(subcommandNames(), " "), "@SUBCOMMAND_PATTERN@", strings.Join(subcommandNames(), " | "),
+		"@SUBCOMMANDS@", strings.Join(top, " "), "@SUBCOMMAND_PATTERN@", strings.Join(top, " | "),
+		"@NESTED@", strings.Join(nested, " "), "@NESTED_PATTERN@", strings.Join(nested, " | "),
 	).Replace(template)
 }

@@ -44,9 +44,22 @@ if ((CURRENT > 2)); then
 		;;
 	esac
 fi
+if ((CURRENT > 2)); then
+	case ${mode}_$words[2] in
+	@NESTED_PATTERN@)
+		mode+=_$words[2]
+		shift words
+		((CURRENT--))
+		;;
+	esac
+fi
 
 @BODY@
 `
+
+var zshValues = valueCompleters{
+	words: "(%s)", file: "_files", signal: "{compadd -a signal_names}", signalPair: "_diewith_signal_pair", pid: "_pids", other: " ",
+}
 
 func zshCompletion() string {
 	var body strings.Builder
@@ -62,10 +75,21 @@ func zshCompletion() string {
 				specs = append(specs, shellLine([]string{zshSpec(f, name)}))
 			}
 		}
-		if m.name == "run" {
+		switch {
+		case m.name == "run":
 			specs = append(specs, "'1: :_diewith_first_word'")
-		} else if m.takesPID {
-			specs = append(specs, "'1:PID:_pids'")
+		case m.nested != nil:
+			var choices []string
+			for _, inner := range m.nested {
+				choices = append(choices, fmt.Sprintf(`%s\:%q`, inner.name, inner.summary))
+			}
+			specs = append(specs, shellLine([]string{"1:subcommand:((" + strings.Join(choices, " ") + "))"}))
+		case m.operand != "":
+			position := "1"
+			if m.repeated {
+				position = "*"
+			}
+			specs = append(specs, fmt.Sprintf("'%s:%s:%s'", position, m.operand, zshValues.of(flag{Value: m.operand})))
 		}
 		fmt.Fprintf(&body, "%s)\n\t_arguments -s \\\n\t\t%s\n\t;;\n", m.name, strings.Join(specs, " \\\n\t\t"))
 	}
@@ -74,9 +98,6 @@ func zshCompletion() string {
 
 // zshSpec describes one name of a flag to _arguments.
 func zshSpec(f flag, name string) string {
-	values := valueCompleters{
-		words: "(%s)", file: "_files", signal: "{compadd -a signal_names}", signalPair: "_diewith_signal_pair", pid: "_pids", other: " ",
-	}
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, ":", `\:`).Replace
 	if strings.Contains(f.Help, "(repeatable)") {
 		name = "*" + name
@@ -88,5 +109,5 @@ func zshSpec(f flag, name string) string {
 	if strings.Contains(name, "--") {
 		joiner = "="
 	}
-	return name + joiner + "[" + escape(f.Help) + "]:" + escape(f.Value) + ":" + values.of(f)
+	return name + joiner + "[" + escape(f.Help) + "]:" + escape(f.Value) + ":" + zshValues.of(f)
 }

@@ -42,7 +42,7 @@ func mcpUnwrapCommand() *command {
 func (e *mcpEditor) build(about string) *command {
 	return e.command(&command{
 		usage: "diewith mcp " + e.verb + " [flags] [FILE...]",
-		about: about + "\nShow the changes, and ask before making them.",
+		about: about + "\nShow the changes, and ask first. With no FILE, find this user's configs.",
 		flags: []flag{switchFlag("yes", "do not ask", &e.yes), switchFlag("dry-run", "show the changes, and make none", &e.dryRun)},
 	}, e.run)
 }

@@ -33,7 +33,7 @@ func mcpListCommand() *command {
 	return choice.command(&command{
 		usage: "diewith mcp list [flags] [FILE...]",
 		about: "Show each host's servers: wrapped, not wrapped, remote, skipped, or stale, which is\n" +
-			"wrapped with a diewith that is no longer there.",
+			"wrapped with a diewith that is no longer there. With no FILE, find this user's configs.",
 		flags: []flag{switchFlag("json", "print JSON", &asJSON)},
 	}, func() (int, error) {
 		survey, err := choice.survey()
