@@ -100,16 +100,18 @@ func formatOf(text []byte) format {
 	if start := bytes.TrimLeft(text, blanks); len(start) == 0 || start[0] == '{' || start[0] == '/' {
 		return formatJSON
 	}
+	if _, err := parseTOML(text); err == nil {
+		return formatTOML
+	}
 	for line := range bytes.Lines(text) {
 		if bytes.HasPrefix(line, []byte("extensions:")) || bytes.HasPrefix(line, []byte("mcp_servers:")) {
-			// In TOML, such a line can only be part of a long string.
-			if _, err := parseTOML(text); err != nil {
-				return formatYAML
-			}
-			break
+			return formatYAML
 		}
 	}
-	return formatTOML
+	if bytes.Contains(text, []byte("mcp_servers")) {
+		return formatTOML
+	}
+	return formatJSON
 }
 
 func parse(text []byte, format format) (d *document, err error) {

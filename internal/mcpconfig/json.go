@@ -30,6 +30,7 @@ func parseJSON(text []byte) (*node, error) {
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errorAt(text, len(bytes.TrimRight(text, blanks)), "the file ends before a bracket, string or comment is closed")
 	}
+	broken.cause = "not valid JSON: " + broken.cause
 	return nil, broken
 }
 
