@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -15,7 +16,7 @@ func parseJSON(text []byte) (*node, error) {
 		return nil, err
 	}
 	// The parser wants a line break after a comment on the last line.
-	ended := append(text[:len(text):len(text)], '\n')
+	ended := slices.Concat(text, []byte("\n"))
 	root, err := hujson.Parse(ended)
 	switch {
 	case err == nil:

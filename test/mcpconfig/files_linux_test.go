@@ -28,7 +28,7 @@ func (h *home) answer(reply string, meanwhile func()) testbed.Result {
 
 func TestItAsks(t *testing.T) {
 	h := newHome(t)
-	for reply, want := range map[string]string{"y\n": "wrapped", " Yes\n": "wrapped", "n\n": "not wrapped", "\n": "not wrapped", "\x04": "not wrapped"} {
+	for reply, want := range map[string]string{"y\n": "wrapped", "Yes\r": "wrapped", "n\n": "not wrapped", "\n": "not wrapped", "\x04": "not wrapped"} {
 		h.write(cursorFile, oneServer)
 		if result := h.answer(reply, func() { h.expectContent(cursorFile, oneServer) }); result.Code != 0 {
 			t.Errorf("%q gives %+v", reply, result)
