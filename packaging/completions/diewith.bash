@@ -48,7 +48,12 @@ _diewith() {
 	done
 	if ((COMP_CWORD > 1)); then
 		case ${COMP_WORDS[1]} in
-		ps | sweep | guard | trace | doctor | pause) mode=${COMP_WORDS[1]} ;;
+		orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause) mode=${COMP_WORDS[1]} ;;
+		esac
+	fi
+	if ((COMP_CWORD > 2)); then
+		case ${mode}_${COMP_WORDS[2]} in
+		mcp_list | mcp_wrap | mcp_unwrap) mode+=_${COMP_WORDS[2]} ;;
 		esac
 	fi
 
@@ -74,26 +79,43 @@ _diewith() {
 	'run --grace') : ;;
 	'run --stop-signal') _diewith_words "$_diewith_signals" ;;
 	'run --stop-delay') : ;;
-	'run --order') _diewith_words 'all main-first' ;;
+	'run --order') _diewith_words 'parents-first all main-first' ;;
 	'run --spare') : ;;
 	'run --rewrite') _diewith_signal_pair ;;
+	'run --pass') _diewith_words "$_diewith_signals" ;;
 	'run --ok-exit') : ;;
 	'run --contain') _diewith_words 'none pidns cgroup' ;;
 	'run --backend') _diewith_words 'auto pidfd pdeath poll bpf' ;;
 	'run --poll-interval') : ;;
 	'run --log') _diewith_files ;;
 	'run --log-format') _diewith_words 'text json' ;;
-	"run ${COMP_WORDS[0]}") _diewith_words 'ps sweep guard trace doctor pause -- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
-	'run '*) _diewith_words '-- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --pass --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'run '*) _diewith_words '-- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --pass --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'orphans --port') : ;;
+	'orphans --grace') : ;;
+	'orphans '*) if [[ $cur == -* ]]; then _diewith_words '--end --yes --port --grace --json -h --help'; else _diewith_pids; fi ;;
 	'ps --name') : ;;
 	'ps --scope') : ;;
 	'ps --launcher') _diewith_pids ;;
 	'ps '*) _diewith_words '--name --scope --launcher --tree --json -h --help' ;;
+	'stop --name') : ;;
+	'stop --scope') : ;;
+	'stop --launcher') _diewith_pids ;;
+	'stop --port') : ;;
+	'stop --grace') : ;;
+	'stop '*) _diewith_words '--name --scope --launcher --port --grace --json -h --help' ;;
 	'sweep --name') : ;;
 	'sweep --scope') : ;;
 	'sweep --launcher') _diewith_pids ;;
 	'sweep --grace') : ;;
 	'sweep '*) _diewith_words '--name --scope --launcher --active --all --dry-run --grace --json -h --help' ;;
+	'mcp mcp') _diewith_words 'list wrap unwrap -h --help' ;;
+	'mcp_list --server') : ;;
+	'mcp_list '*) if [[ $cur == -* ]]; then _diewith_words '--json --server -h --help'; else _diewith_files; fi ;;
+	'mcp_wrap --server') : ;;
+	'mcp_wrap '*) if [[ $cur == -* ]]; then _diewith_words '--yes --dry-run --server -h --help'; else _diewith_files; fi ;;
+	'mcp_unwrap --server') : ;;
+	'mcp_unwrap '*) if [[ $cur == -* ]]; then _diewith_words '--yes --dry-run --server -h --help'; else _diewith_files; fi ;;
 	'guard --parent-pgid') : ;;
 	'guard --grace') : ;;
 	'guard '*) _diewith_words '--parent-pgid --grace -h --help' ;;

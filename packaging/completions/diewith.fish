@@ -5,7 +5,9 @@ function __diewith_in --argument-names mode
     set -l words (commandline -opc)
     if contains -- -- $words
         test $mode = wrapped
-    else if contains -- "$words[2]" ps sweep guard trace doctor pause
+    else if contains -- "$words[2]_$words[3]" mcp_list mcp_wrap mcp_unwrap
+        test $mode = "$words[2]_$words[3]"
+    else if contains -- "$words[2]" orphans ps stop sweep mcp guard trace doctor pause
         test $mode = $words[2]
     else
         test $mode = run
@@ -37,8 +39,11 @@ end
 
 complete -c diewith -f
 complete -c diewith -n '__diewith_in wrapped' -a '(__diewith_wrapped)'
+complete -c diewith -n __diewith_at_first_word -a orphans -d 'find and end processes that have lost their launcher'
 complete -c diewith -n __diewith_at_first_word -a ps -d 'list the trees that diewith has started'
+complete -c diewith -n __diewith_at_first_word -a stop -d 'end the runs that are named'
 complete -c diewith -n __diewith_at_first_word -a sweep -d 'end the trees that have lost their diewith'
+complete -c diewith -n __diewith_at_first_word -a mcp -d 'put diewith in front of the servers in MCP hosts\' configs'
 complete -c diewith -n __diewith_at_first_word -a guard -d 'end a host\'s registered process groups when it dies'
 complete -c diewith -n __diewith_at_first_word -a trace -d 'log the forks, execs and exits of a running tree'
 complete -c diewith -n __diewith_at_first_word -a doctor -d 'show what this machine offers, and prove that it works'
@@ -54,12 +59,13 @@ complete -c diewith -n '__diewith_in run' -l scope -x -d 'a label that ps and sw
 complete -c diewith -n '__diewith_in run' -l grace -x -d 'from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)'
 complete -c diewith -n '__diewith_in run' -l stop-signal -x -a '(__diewith_signals)' -d 'stop the tree with this signal (default TERM)'
 complete -c diewith -n '__diewith_in run' -l stop-delay -x -d 'hold SIGTERM back for this long; a second one ends the wait'
-complete -c diewith -n '__diewith_in run' -l order -x -a 'all main-first' -d 'who is stopped first: all, or main-first (the default as PID 1)'
+complete -c diewith -n '__diewith_in run' -l order -x -a 'parents-first all main-first' -d 'who is stopped first: parents-first (default), all, or main-first'
 complete -c diewith -n '__diewith_in run' -l wait-all -d 'when the command exits, wait for its descendants instead'
 complete -c diewith -n '__diewith_in run' -l spare -x -d 'leave running the descendants whose command line matches (repeatable)'
 complete -c diewith -n '__diewith_in run' -l spare-detached -d 'leave running the descendants in a session of their own'
 complete -c diewith -n '__diewith_in run' -l group -d 'forward signals to the command\'s process group'
 complete -c diewith -n '__diewith_in run' -l rewrite -x -a '(__diewith_signal_pair)' -d 'give the command signal TO for FROM; 0 drops it (repeatable)'
+complete -c diewith -n '__diewith_in run' -l pass -x -a '(__diewith_signals)' -d 'only forward this signal, such as INT, and begin no stop (repeatable)'
 complete -c diewith -n '__diewith_in run' -l ok-exit -x -d 'report this exit status as 0 (repeatable)'
 complete -c diewith -n '__diewith_in run' -l contain -x -a 'none pidns cgroup' -d 'have the kernel hold the tree: none (default), pidns or cgroup'
 complete -c diewith -n '__diewith_in run' -l backend -x -a 'auto pidfd pdeath poll bpf' -d 'how to learn of a death: auto (default), pidfd, pdeath, poll or bpf'
@@ -72,12 +78,28 @@ complete -c diewith -n '__diewith_in run' -s q -l quiet -d 'log only why a comma
 complete -c diewith -n '__diewith_in run' -l version -d 'show the version'
 complete -c diewith -n '__diewith_in run' -s h -l help -d 'show this help'
 
+complete -c diewith -n '__diewith_in orphans' -l end -d 'end the abandoned trees, or those chosen by --port or PID; asks first'
+complete -c diewith -n '__diewith_in orphans' -l yes -d 'with --end, do not ask'
+complete -c diewith -n '__diewith_in orphans' -l port -x -d 'say who holds this TCP or UDP port (repeatable)'
+complete -c diewith -n '__diewith_in orphans' -l grace -x -d 'from SIGTERM to SIGKILL (default 2s)'
+complete -c diewith -n '__diewith_in orphans' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in orphans' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in orphans' -x -a '(__fish_complete_pids)'
+
 complete -c diewith -n '__diewith_in ps' -l name -x -d 'only runs with this name'
 complete -c diewith -n '__diewith_in ps' -l scope -x -d 'only runs in this scope'
 complete -c diewith -n '__diewith_in ps' -l launcher -x -a '(__fish_complete_pids)' -d 'only runs that this process launched'
 complete -c diewith -n '__diewith_in ps' -l tree -d 'draw each tree'
 complete -c diewith -n '__diewith_in ps' -l json -d 'print JSON'
 complete -c diewith -n '__diewith_in ps' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in stop' -l name -x -d 'only runs with this name'
+complete -c diewith -n '__diewith_in stop' -l scope -x -d 'only runs in this scope'
+complete -c diewith -n '__diewith_in stop' -l launcher -x -a '(__fish_complete_pids)' -d 'only runs that this process launched'
+complete -c diewith -n '__diewith_in stop' -l port -x -d 'the run that listens on this port (repeatable)'
+complete -c diewith -n '__diewith_in stop' -l grace -x -d 'send SIGKILL after this long at the latest'
+complete -c diewith -n '__diewith_in stop' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in stop' -s h -l help -d 'show this help'
 
 complete -c diewith -n '__diewith_in sweep' -l name -x -d 'only runs with this name'
 complete -c diewith -n '__diewith_in sweep' -l scope -x -d 'only runs in this scope'
@@ -88,6 +110,28 @@ complete -c diewith -n '__diewith_in sweep' -l dry-run -d 'say what would be end
 complete -c diewith -n '__diewith_in sweep' -l grace -x -d 'from SIGTERM to SIGKILL (default 2s)'
 complete -c diewith -n '__diewith_in sweep' -l json -d 'print JSON'
 complete -c diewith -n '__diewith_in sweep' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in mcp' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in mcp' -a list -d 'show each host\'s servers, and which are wrapped'
+complete -c diewith -n '__diewith_in mcp' -a wrap -d 'put diewith in front of each stdio server'
+complete -c diewith -n '__diewith_in mcp' -a unwrap -d 'take diewith out again'
+
+complete -c diewith -n '__diewith_in mcp_list' -l json -d 'print JSON'
+complete -c diewith -n '__diewith_in mcp_list' -l server -x -d 'only the entries with this name (repeatable)'
+complete -c diewith -n '__diewith_in mcp_list' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in mcp_list' -F
+
+complete -c diewith -n '__diewith_in mcp_wrap' -l yes -d 'do not ask'
+complete -c diewith -n '__diewith_in mcp_wrap' -l dry-run -d 'show the changes, and make none'
+complete -c diewith -n '__diewith_in mcp_wrap' -l server -x -d 'only the entries with this name (repeatable)'
+complete -c diewith -n '__diewith_in mcp_wrap' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in mcp_wrap' -F
+
+complete -c diewith -n '__diewith_in mcp_unwrap' -l yes -d 'do not ask'
+complete -c diewith -n '__diewith_in mcp_unwrap' -l dry-run -d 'show the changes, and make none'
+complete -c diewith -n '__diewith_in mcp_unwrap' -l server -x -d 'only the entries with this name (repeatable)'
+complete -c diewith -n '__diewith_in mcp_unwrap' -s h -l help -d 'show this help'
+complete -c diewith -n '__diewith_in mcp_unwrap' -F
 
 complete -c diewith -n '__diewith_in guard' -l parent-pgid -x -d 'the host\'s process group, which is never signalled (default: the parent\'s)'
 complete -c diewith -n '__diewith_in guard' -l grace -x -d 'from SIGTERM to SIGKILL (default 3s)'

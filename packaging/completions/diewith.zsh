@@ -28,8 +28,17 @@ fi
 local mode=run
 if ((CURRENT > 2)); then
 	case $words[2] in
-	ps | sweep | guard | trace | doctor | pause)
+	orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause)
 		mode=$words[2]
+		shift words
+		((CURRENT--))
+		;;
+	esac
+fi
+if ((CURRENT > 2)); then
+	case ${mode}_$words[2] in
+	mcp_list | mcp_wrap | mcp_unwrap)
+		mode+=_$words[2]
 		shift words
 		((CURRENT--))
 		;;
@@ -37,8 +46,11 @@ if ((CURRENT > 2)); then
 fi
 
 local -a subcommands=(
+	'orphans:find and end processes that have lost their launcher'
 	'ps:list the trees that diewith has started'
+	'stop:end the runs that are named'
 	'sweep:end the trees that have lost their diewith'
+	'mcp:put diewith in front of the servers in MCP hosts'\'' configs'
 	'guard:end a host'\''s registered process groups when it dies'
 	'trace:log the forks, execs and exits of a running tree'
 	'doctor:show what this machine offers, and prove that it works'
@@ -58,12 +70,13 @@ run)
 		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
 		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
-		'--order=[who is stopped first\: all, or main-first (the default as PID 1)]:ORDER:(all main-first)' \
+		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
 		'--wait-all[when the command exits, wait for its descendants instead]' \
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
 		'--spare-detached[leave running the descendants in a session of their own]' \
 		'--group[forward signals to the command'\''s process group]' \
 		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
+		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
 		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
 		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
@@ -80,12 +93,34 @@ run)
 		'--help[show this help]' \
 		'1: :_diewith_first_word'
 	;;
+orphans)
+	_arguments -s \
+		'--end[end the abandoned trees, or those chosen by --port or PID; asks first]' \
+		'--yes[with --end, do not ask]' \
+		'*--port=[say who holds this TCP or UDP port (repeatable)]:N: ' \
+		'--grace=[from SIGTERM to SIGKILL (default 2s)]:DURATION: ' \
+		'--json[print JSON]' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'*:PID:_pids'
+	;;
 ps)
 	_arguments -s \
 		'--name=[only runs with this name]:NAME: ' \
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
 		'--tree[draw each tree]' \
+		'--json[print JSON]' \
+		'-h[show this help]' \
+		'--help[show this help]'
+	;;
+stop)
+	_arguments -s \
+		'--name=[only runs with this name]:NAME: ' \
+		'--scope=[only runs in this scope]:SCOPE: ' \
+		'--launcher=[only runs that this process launched]:PID:_pids' \
+		'*--port=[the run that listens on this port (repeatable)]:N: ' \
+		'--grace=[send SIGKILL after this long at the latest]:DURATION: ' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
@@ -102,6 +137,38 @@ sweep)
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
+	;;
+mcp)
+	_arguments -s \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'1:subcommand:((list\:"show each host'\''s servers, and which are wrapped" wrap\:"put diewith in front of each stdio server" unwrap\:"take diewith out again"))'
+	;;
+mcp_list)
+	_arguments -s \
+		'--json[print JSON]' \
+		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'*:FILE:_files'
+	;;
+mcp_wrap)
+	_arguments -s \
+		'--yes[do not ask]' \
+		'--dry-run[show the changes, and make none]' \
+		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'*:FILE:_files'
+	;;
+mcp_unwrap)
+	_arguments -s \
+		'--yes[do not ask]' \
+		'--dry-run[show the changes, and make none]' \
+		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
+		'-h[show this help]' \
+		'--help[show this help]' \
+		'*:FILE:_files'
 	;;
 guard)
 	_arguments -s \
