@@ -11,17 +11,24 @@ func Init() { serve() }
 // Wrap changes cmd so that its tree dies with this process. Use it where other
 // code, such as an MCP SDK, will start cmd.
 //
-// It replaces cmd.Path and cmd.Args; every other field keeps its meaning.
+// It replaces cmd.Path and cmd.Args, and the Cancel of [exec.CommandContext], which
+// then stops the tree gracefully, so that Wait returns when it is gone. Every other
+// field keeps its meaning, or is refused by name: SysProcAttr's Ptrace, a Chroot
+// that hides this program, and CLONE_NEWPID.
+//
 // cmd.Process will be the watcher, which passes signals on, and exits once the
 // tree is gone with the command's status, or 128+N if signal N killed that.
 // Killing it ends the tree gracefully. When it decides to end a tree, it says
-// why in one line on cmd.Stderr.
-func Wrap(cmd *exec.Cmd, options Options) error { return wrap(cmd, options, 0) }
+// why in one line on cmd.Stderr, or in [Options.LogFile].
+func Wrap(cmd *exec.Cmd, options Options) error { return wrap(cmd, options, 0, 0) }
 
-// Start is [Wrap] and then cmd.Start. Call cmd.Wait as usual.
+// Start is [Wrap] and then cmd.Start. If the command cannot be started, it returns
+// the error that cmd.Start alone would have. Call cmd.Wait as usual. For the
+// command's own PID and a [Result], use [Group.Start].
 func Start(cmd *exec.Cmd, options Options) error {
-	if err := Wrap(cmd, options); err != nil {
-		return err
+	status, _, err := start(cmd, options, 0)
+	if err == nil {
+		_ = status.pipe.Close()
 	}
-	return cmd.Start()
+	return err
 }

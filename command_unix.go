@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -33,7 +36,7 @@ var initialized atomic.Bool
 func serve() {
 	defer initialized.Store(true)
 	if err := checkUnprivileged(); err != nil {
-		if role.IsWatcher(os.Args) {
+		if plan.IsWatcher(os.Args) {
 			fmt.Fprintln(os.Stderr, "diewith:", err)
 			os.Exit(spawn.ExitFailure)
 		}
@@ -56,15 +59,16 @@ func checkUnprivileged() error {
 	return errors.New("refusing to run commands from a program that gains rights when it is executed; remove its file capabilities")
 }
 
-func isWatcher(args []string) bool { return role.IsWatcher(args) }
+func isWatcher(args []string) bool { return plan.IsWatcher(args) }
 
-func wrap(cmd *exec.Cmd, options Options, force syscall.Signal) error {
+// wrap has the watcher write its status to statusFd, unless that is 0.
+func wrap(cmd *exec.Cmd, options Options, force syscall.Signal, statusFd int) error {
 	switch {
 	case cmd.Err != nil:
 		return cmd.Err
 	case cmd.Process != nil:
 		return errors.New("diewith: the command has been started already; see Group.Adopt")
-	case role.IsWatcher(cmd.Args):
+	case plan.IsWatcher(cmd.Args):
 		return errors.New("diewith: the command has been wrapped already")
 	case cmd.Path == "":
 		return errors.New("diewith: the command has no Path")
@@ -74,7 +78,37 @@ func wrap(cmd *exec.Cmd, options Options, force syscall.Signal) error {
 	if len(cmd.Args) == 0 {
 		request.Args = []string{cmd.Path}
 	}
-	return becomeWatcher(cmd, request, role.FrontArgs)
+	request.StatusFd, request.Exact = statusFd, statusFd != 0
+	if err := becomeWatcher(cmd, plan.Watcher{Request: request}); err != nil {
+		return err
+	}
+	if isDefaultCancel(cmd.Cancel) {
+		cmd.Cancel = func() error { return askToStop(cmd.Process) }
+	}
+	return nil
+}
+
+// isDefaultCancel recognises the Cancel that exec.CommandContext sets. It would
+// kill the watcher, and Wait would return while the tree lives.
+func isDefaultCancel(cancel func() error) bool {
+	return cancel != nil && strings.Contains(runtime.FuncForPC(reflect.ValueOf(cancel).Pointer()).Name(), ".CommandContext.func")
+}
+
+// checkAttributes refuses what would apply to the watcher and break it.
+func checkAttributes(attr *syscall.SysProcAttr, executable string) error {
+	if attr == nil {
+		return nil
+	}
+	field := unsupportedAttribute(attr)
+	if _, err := os.Lstat(attr.Chroot + executable); attr.Chroot != "" && err != nil {
+		field = "Chroot hides " + executable + ", which the watcher is run from"
+	} else if attr.Ptrace {
+		field = "Ptrace would trace the watcher"
+	}
+	if field == "" {
+		return nil
+	}
+	return fmt.Errorf("SysProcAttr.%s; start this command without diewith, or have a program such as unshare or chroot do that part", field)
 }
 
 func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
@@ -82,7 +116,7 @@ func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
 	request.Args = []string{options.Name}
 	// It must outlive a SIGKILL to our process group.
 	cmd := &exec.Cmd{Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	return cmd, becomeWatcher(cmd, request, func(r plan.Request) []string { return role.AdopterArgs(r, adoptee) })
+	return cmd, becomeWatcher(cmd, plan.Watcher{Request: request, Adoptee: adoptee})
 }
 
 func requestFor(options Options, force syscall.Signal) plan.Request {
@@ -91,6 +125,11 @@ func requestFor(options Options, force syscall.Signal) plan.Request {
 	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
 	request.Watch.Launcher = os.Getpid()
 	request.Grace = options.grace()
+	if options.LogFile != "" {
+		// The watcher starts in the command's directory.
+		request.Log.File, _ = filepath.Abs(options.LogFile)
+		request.Log.FileOnly = true
+	}
 	// The command's environment may lack the variable, and we must find its record.
 	if os.Getenv(ledger.DirectoryVariable) != "" {
 		request.LedgerDirectory = ledger.Directories()[0]
@@ -103,22 +142,42 @@ func requestFor(options Options, force syscall.Signal) plan.Request {
 	return request
 }
 
-func becomeWatcher(cmd *exec.Cmd, request plan.Request, args func(plan.Request) []string) (err error) {
+func becomeWatcher(cmd *exec.Cmd, watcher plan.Watcher) (err error) {
+	request := &watcher.Request
 	if !initialized.Load() {
 		return ErrNoInit
 	}
 	if err = cmp.Or(checkUnprivileged(), request.Check()); err == nil {
 		request.Executable, err = proc.Executable()
 	}
+	if err == nil {
+		err = checkAttributes(cmd.SysProcAttr, request.Executable)
+	}
 	if err != nil {
 		return fmt.Errorf("diewith: %w", err)
 	}
-	cmd.Path, cmd.Args = request.Executable, args(request)
+	cmd.Path, cmd.Args = request.Executable, watcher.Args()
 	return nil
 }
 
 // askToStop also continues the watcher, which stops whenever its command does.
-func askToStop(watcher *os.Process) {
-	_ = watcher.Signal(syscall.SIGTERM) // an error means that it has exited
-	_ = watcher.Signal(syscall.SIGCONT)
+func askToStop(watcher *os.Process) error {
+	err := watcher.Signal(syscall.SIGTERM)
+	_ = watcher.Signal(syscall.SIGCONT) // it may have exited already
+	return err
+}
+
+// inheritedFrom returns copies of the descriptors that a child inherits by their
+// own numbers, from first up to the next number that it does not.
+func inheritedFrom(first int) (copies []*os.File) {
+	for fd := uintptr(first); ; fd++ {
+		if flags, err := unix.FcntlInt(fd, unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			return copies
+		}
+		duplicate, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return copies // the start will say that descriptors have run out
+		}
+		copies = append(copies, os.NewFile(uintptr(duplicate), "inherited"))
+	}
 }

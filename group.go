@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/stop"
 )
 
 // Group is a set of runs, each known by its scope and name. A run leaves the
@@ -40,12 +41,14 @@ func (g *Group) Start(cmd *exec.Cmd, options Options) (*Process, error) {
 		program = cmd.Args[0]
 	}
 	options.Name = cmp.Or(options.Name, filepath.Base(program))
-	return g.add(options, func(p *Process) error {
-		if err := wrap(cmd, options, forceSignal); err != nil {
-			return err
+	return g.add(options, func(p *Process) (err error) {
+		// With a context, WaitDelay also runs from its end until the watcher is killed.
+		if cmd.Cancel == nil {
+			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, pipeDelay)
+		} else {
+			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, options.grace()+stop.DrainTime+pipeDelay)
 		}
-		cmd.WaitDelay = cmp.Or(cmd.WaitDelay, pipeDelay)
-		if err := cmd.Start(); err != nil {
+		if p.status, p.command, err = start(cmd, options, forceSignal); err != nil {
 			return err
 		}
 		p.watcher, p.run.PID = cmd, cmd.Process.Pid
@@ -85,7 +88,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		if reply, _ := io.ReadAll(ready); len(reply) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
-		p.watcher, p.run.PID, p.adopted = cmd, child.PID, true
+		p.watcher, p.run.PID, p.command, p.adopted = cmd, child.PID, child.PID, true
 		return nil
 	})
 }
@@ -94,7 +97,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 // either the whole run or none of it.
 func (g *Group) add(options Options, start func(*Process) error) (*Process, error) {
 	id := key{options.Scope, options.Name}
-	p := &Process{run: Run{Name: options.Name, Scope: options.Scope}, options: options, done: make(chan struct{})}
+	p := &Process{run: Run{Name: options.Name, Scope: options.Scope}, options: options, result: Result{Code: -1}, done: make(chan struct{})}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.processes[id] != nil {

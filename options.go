@@ -25,6 +25,9 @@ type Options struct {
 	Spare []string
 	// SpareDetached leaves running the descendants in a session of their own.
 	SpareDetached bool
+	// LogFile takes diewith's own lines, which otherwise go to the command's stderr.
+	// It is appended to, and os.DevNull discards them.
+	LogFile string
 }
 
 func (o Options) grace() time.Duration { return max(cmp.Or(o.Grace, stop.DefaultGrace), 0) }

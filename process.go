@@ -15,6 +15,9 @@ type Process struct {
 	run     Run
 	options Options
 	watcher *exec.Cmd
+	command int
+	// status is zero for an adopted process.
+	status  statusReader
 	adopted bool
 	// leave takes it out of its group.
 	leave func()
@@ -25,10 +28,20 @@ type Process struct {
 	done chan struct{}
 	// exit is the command's status, and failure says that the tree is not gone.
 	exit, failure error
+	result        Result
 }
 
 // Run describes the run.
 func (p *Process) Run() Run { return p.run }
+
+// CommandPID returns the PID of the command itself, and not of its watcher.
+func (p *Process) CommandPID() int { return p.command }
+
+// Result waits for Done, and says how the run ended.
+func (p *Process) Result() Result {
+	<-p.done
+	return p.result
+}
 
 // Done is closed once the tree is gone and the name is free.
 func (p *Process) Done() <-chan struct{} { return p.done }
@@ -58,10 +71,11 @@ func (p *Process) reap() {
 	// The watcher removes its record once the tree is gone. So a record that is
 	// still there means that it was killed, or that something survived.
 	p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid, p.options.grace())
+	p.result = p.status.result()
 }
 
 func (p *Process) stop(ctx context.Context) error {
-	askToStop(p.watcher.Process)
+	_ = askToStop(p.watcher.Process) // an error means that it has exited
 	select {
 	case <-p.done:
 		return p.wrapError(p.failure)

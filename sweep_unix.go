@@ -44,7 +44,7 @@ func end(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Run, 
 	results, err := sweep.End(ctx, survey, grace)
 	var ended []Run
 	for _, result := range results {
-		if result.Ended > 0 {
+		if result.Ended.Count > 0 {
 			ended = append(ended, Run{Name: result.Name, Scope: result.Scope, PID: result.Front.PID})
 		}
 		if result.Left.Count > 0 {

@@ -21,11 +21,12 @@ func unsupported() error {
 	return fmt.Errorf("diewith: not supported on %s: %w", runtime.GOOS, errors.ErrUnsupported)
 }
 
-func serve()                                            {}
-func isWatcher([]string) bool                           { return false }
-func askToStop(*os.Process)                             {}
-func wrap(*exec.Cmd, Options, syscall.Signal) error     { return unsupported() }
-func adopter(proc.Identity, Options) (*exec.Cmd, error) { return nil, unsupported() }
+func inheritedFrom(int) []*os.File                       { return nil }
+func serve()                                             {}
+func isWatcher([]string) bool                            { return false }
+func askToStop(*os.Process) error                        { return unsupported() }
+func wrap(*exec.Cmd, Options, syscall.Signal, int) error { return unsupported() }
+func adopter(proc.Identity, Options) (*exec.Cmd, error)  { return nil, unsupported() }
 
 func watchParent() (func(context.Context) error, error) { return nil, unsupported() }
 

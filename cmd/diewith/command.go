@@ -16,8 +16,8 @@ import (
 // command is one way to call this binary.
 type command struct {
 	// usage starts with the program's name.
-	usage, about string
-	flags        flags.Set
+	usage, about, examples string
+	flags                  flags.Set
 	// epilogue gives what follows the flags in the help; it may be nil.
 	epilogue func() string
 	// usageCode is the exit status for a bad command line; 0 means the usual.
@@ -89,7 +89,11 @@ func (c *command) allFlags() flags.Set {
 }
 
 func (c *command) help() string {
-	help := "Usage: " + c.usage + "\n\n" + c.about + "\n\nFlags:\n" + c.allFlags().Help()
+	help := "Usage: " + c.usage + "\n\n"
+	if c.examples != "" {
+		help += c.examples + "\n"
+	}
+	help += c.about + "\n" + c.allFlags().Help()
 	if c.epilogue != nil {
 		help += "\n" + c.epilogue()
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/spawn"
 )
 
@@ -55,7 +56,8 @@ func manPage() string {
 	page.after(".PP", "A stop begins when a watched process dies, when the command exits, or when diewith\n"+
 		"is told to stop or is killed. Every descendant gets SIGTERM, then the grace period,\n"+
 		"then SIGKILL. diewith exits as soon as the tree is empty.")
-	page.after(".PP", "The command gets diewith's own stdin, stdout and stderr. The -- is required.")
+	page.after(".PP", "The command gets diewith's own stdin, stdout and stderr. The -- can be left out\n"+
+		"unless the command has the name of a subcommand.")
 	page.after(".PP", "A browser, tmux server or ssh master that was first started inside the tree dies with it,\n"+
 		"unless --spare or --spare-detached covers it.")
 	page.after(".SH OPTIONS", "A DURATION is seconds, as in 2.5, or has a unit, as in 500ms.\nA SIGNAL is spelled TERM, sigterm or 15.")
@@ -98,6 +100,8 @@ func manExitStatus(page *roff) {
 	page.after(`.SH "EXIT STATUS"`, "The command's, or 128+N if signal N killed it. diewith's own are:")
 	page.item(fmt.Sprint(exitSurvivors), "a process survived sweep, or doctor's self-test failed")
 	page.item(fmt.Sprint(spawn.ExitUsage), "the command line is wrong")
+	page.item(fmt.Sprint(result.ExitLeak), "the command succeeded but leaked processes, under --fail-on-leak")
+	page.item(fmt.Sprint(result.ExitTimeout), "--timeout ran out")
 	page.item(fmt.Sprint(spawn.ExitFailure), "diewith itself failed, or the launcher was already gone")
 	page.item(fmt.Sprint(spawn.ExitNotExecutable), "the command is not executable")
 	page.item(fmt.Sprint(spawn.ExitNotFound), "the command was not found")

@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/diewith/diewith/internal/doctor"
 	"github.com/diewith/diewith/internal/plan"
@@ -33,6 +34,13 @@ func dispatch(args []string) int {
 	if len(args) > 2 && args[1] == "--" && !hasFlagVariables() {
 		// With nothing to parse, building the flags is a cost to do without.
 		return runWith(plan.NewRequest(), args[2:])
+	}
+	if len(args) > 1 && (args[1] == "help" || args[1] == "version") {
+		// "help ps" is "ps --help".
+		if len(args) > 2 && !slices.Contains(subcommandNames()[2:], args[2]) {
+			return complain(spawn.ExitUsage, noArguments(args[1], args[2:]))
+		}
+		args = slices.Concat(args[:1], args[2:], []string{"--" + args[1]})
 	}
 	if len(args) > 1 {
 		for _, sub := range subcommands() {

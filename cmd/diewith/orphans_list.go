@@ -194,7 +194,7 @@ func (l *orphanList) record(outcomes map[*orphans.Tree]result.Aftermath) {
 
 func (l *orphanList) printOutcomes() {
 	for _, row := range l.chosen() {
-		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended), row.outcome.Clauses())
+		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended.Count), row.outcome.Clauses())
 		fmt.Println(text.Printable(line))
 	}
 	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {

@@ -9,48 +9,68 @@ import (
 
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/role"
+	"github.com/diewith/diewith/internal/text"
 )
 
 // runCommand is the main job. args are only for showing a corrected line.
 func runCommand(args []string) *command {
 	request := plan.NewRequest()
 	return &command{
-		usage: "diewith [flags] -- COMMAND [ARG...]",
-		about: "Run COMMAND, and end its whole process tree when whatever launched it dies.",
-		flags: slices.Concat(watchFlags(&request), policyFlags(&request), logFlags(&request.Log, true),
-			[]flag{answerFlag("version", 0, "show the version", func() string { return "diewith " + version() + "\n" })}),
+		usage:    "diewith [flags] [--] COMMAND [ARG...]",
+		about:    "Run COMMAND, and end its whole process tree when whatever launched it dies.",
+		examples: runExamples,
+		flags:    runFlags(&request),
 		epilogue: runEpilogue,
 		run: func(rest []string) (int, error) {
 			switch {
 			case len(rest) == 0:
 				return 0, usagef("no command was given; write: diewith [flags] -- COMMAND [ARG...], or see diewith -h")
-			case rest[0] != "--":
+			case rest[0] == "--":
+				rest = rest[1:]
+			case slices.Contains(subcommandNames(), rest[0]):
 				corrected := slices.Insert(slices.Clone(args), len(args)-len(rest), "--")
-				return 0, usagef("the command must follow --; write: diewith %s", shellLine(corrected))
+				return 0, usagef("%s is a subcommand, and must come first; to run the program of that name, write: diewith %s", rest[0], shellLine(corrected))
 			}
-			return runWith(request, rest[1:]), nil
+			return runWith(request, rest), nil
 		},
 	}
 }
 
 func runWith(request plan.Request, command []string) int {
-	request.Args = command
+	if request.Args = command; len(command) > 0 {
+		if name := text.Closest(command[0], subcommandNames()); name != "" {
+			request.IfNotFound = "did you mean diewith " + name + "?"
+		}
+	}
 	return role.Run(request, hooks())
+}
+
+// subcommandNames lists the first words that are not taken for a command.
+func subcommandNames() []string {
+	names := []string{"help", "version"}
+	for _, sub := range subcommands() {
+		names = append(names, sub.name)
+	}
+	return names
 }
 
 func runEpilogue() string {
 	var help strings.Builder
 	help.WriteString("Subcommands (each has its own -h):\n")
 	for _, sub := range subcommands() {
-		fmt.Fprintf(&help, "  diewith %-6s  %s\n", sub.name, sub.summary)
+		fmt.Fprintf(&help, "  diewith %-7s  %s\n", sub.name, sub.summary)
 	}
 	help.WriteString("\n" + environmentNote + "\n\n" + exitStatusNote + "\n")
 	return help.String()
 }
 
 const (
-	environmentNote = "A flag that names no process or descriptor can also be set in the environment:\n" +
-		"DIEWITH_GRACE for --grace, and so on. --name cannot."
+	runExamples = "  diewith -- npx -y my-server                    a server that dies with its host\n" +
+		"  diewith --timeout 10m --fail-on-leak -- make   a CI step that leaves nothing behind\n" +
+		"  diewith orphans                                what was left behind before diewith\n"
+	environmentNote = "Most flags can also be set in the environment: DIEWITH_GRACE for --grace, and so on.\n" +
+		"Those that name a process or a descriptor cannot, nor --name, --replace and --on-stop."
 	exitStatusNote = "The exit status is the command's, or 128+N if signal N killed it. diewith's own\n" +
-		"are 2 (usage), 125 (its own failure), 126 (not executable) and 127 (not found)."
+		"are 2 (usage), 123 (a leak), 124 (timed out), 125 (its own failure),\n" +
+		"126 (not executable) and 127 (not found)."
 )

@@ -3,14 +3,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
@@ -23,16 +18,70 @@ import (
 
 type flag = flags.Flag
 
-// watchFlags have no variables, since a nested diewith would inherit them.
+// runFlags lists the main job's flags, the most needed first.
+func runFlags(request *plan.Request) flags.Set {
+	set := slices.Concat(
+		stopFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
+		under("Logging", logFlags(&request.Log, true)...))
+	// These are about one run, and a nested diewith would inherit a variable.
+	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}
+	for i := range withVariables(set) {
+		if slices.Contains(own, set[i].Long) {
+			set[i].Variable = ""
+		}
+	}
+	return append(set, under("Other", answerFlag("version", 0, "show the version", func() string { return "diewith " + version() + "\n" }))...)
+}
+
+func under(heading string, set ...flag) flags.Set {
+	set[0].Heading = heading
+	return set
+}
+
+func stopFlags(request *plan.Request) flags.Set {
+	return under("Stopping", flags.Set{
+		{
+			Long: "grace", Value: "DURATION", Help: "from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)",
+			Set: func(value string) error {
+				request.GraceGiven = true
+				return into(&request.Grace, flags.Grace)(value)
+			},
+		},
+		{
+			Long: "timeout", Value: "DURATION", Set: into(&request.Timeout, flags.Duration),
+			Help: "stop the tree after this long, and exit 124",
+		},
+		{
+			Long: "spare", Value: "REGEX", Set: onto(&request.Spare.Patterns, parsePattern),
+			Help: "leave running the descendants whose command line matches (repeatable)",
+		},
+		switchFlag("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
+		{
+			Long: "on-stop", Value: "COMMAND", Set: into(&request.OnStop, verbatim[string]),
+			Help: "run this shell command once the tree is gone, for up to 10s",
+		},
+		{
+			Long: "stop-signal", Value: "SIGNAL", Set: into(&request.StopSignal, signals.Parse),
+			Help: "stop the tree with this signal (default TERM)",
+		},
+		{
+			Long: "order", Value: "ORDER", Choices: []string{string(plan.ParentsFirst), string(plan.All), string(plan.MainFirst)},
+			Set:  into(&request.Order, verbatim[plan.Order]),
+			Help: "who is stopped first: parents-first (default), all, or main-first",
+		},
+		{
+			Long: "stop-delay", Value: "DURATION", Set: into(&request.StopDelay, flags.Duration),
+			Help: "hold SIGTERM back for this long; a second one ends the wait",
+		},
+		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
+	}...)
+}
+
 func watchFlags(request *plan.Request) flags.Set {
-	return flags.Set{
+	return under("What to watch, besides the parent", flags.Set{
 		{
 			Long: "ppid", Value: "PID", Set: into(&request.Watch.Launcher, flags.PID),
 			Help: "the launcher, a parent or further ancestor; start nothing if it is gone",
-		},
-		{
-			Long: "create-time", Value: "SECONDS", Set: into(&request.Watch.CreateTime, flags.EpochNanos),
-			Help: "when the process of --ppid or --pid started, as psutil gives it",
 		},
 		{
 			Long: "pid", Value: "PID", Set: onto(&request.Watch.Others, flags.PID),
@@ -44,57 +93,57 @@ func watchFlags(request *plan.Request) flags.Set {
 		},
 		switchFlag("no-parent", "do not watch the parent", &request.Watch.NoParent),
 		{
+			Long: "create-time", Value: "SECONDS", Set: into(&request.Watch.CreateTime, flags.EpochNanos),
+			Help: "when the process of --ppid or --pid started, as psutil gives it",
+		},
+	}...)
+}
+
+func nameFlags(request *plan.Request) flags.Set {
+	return under("Naming", flags.Set{
+		{
 			Long: "name", Value: "NAME", Set: into(&request.Name, verbatim[string]),
 			Help: "the run's name in ps and sweep (default: the command's base name)",
 		},
-	}
-}
-
-func policyFlags(request *plan.Request) flags.Set {
-	return withVariables(flags.Set{
 		{
 			Long: "scope", Value: "SCOPE", Set: into(&request.Scope, verbatim[string]),
 			Help: "a label that ps and sweep can select runs by",
 		},
+		switchFlag("replace", "first stop the earlier run with this --name, scope and directory", &request.Replace),
+	}...)
+}
+
+func resultFlags(request *plan.Request) flags.Set {
+	return under("The result", flags.Set{
 		{
-			Long: "grace", Value: "DURATION", Help: "from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)",
-			Set: func(value string) error {
-				request.GraceGiven = true
-				return into(&request.Grace, flags.Grace)(value)
-			},
+			Long: "status-fd", Value: "FD", Set: into(&request.StatusFd, parseStatusDescriptor),
+			Help: "write the command's PID, and later the result, there as JSON lines",
 		},
+		switchFlag("fail-on-leak", "exit 123 if the command succeeds but leaves processes behind", &request.FailOnLeak),
+		switchFlag("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
 		{
-			Long: "stop-signal", Value: "SIGNAL", Set: into(&request.StopSignal, signals.Parse),
-			Help: "stop the tree with this signal (default TERM)",
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&request.OKExits, parseExitCode),
+			Help: "report this exit status as 0 (repeatable)",
 		},
-		{
-			Long: "stop-delay", Value: "DURATION", Set: into(&request.StopDelay, flags.Duration),
-			Help: "hold SIGTERM back for this long; a second one ends the wait",
-		},
-		{
-			Long: "order", Value: "ORDER", Choices: []string{string(plan.ParentsFirst), string(plan.All), string(plan.MainFirst)},
-			Set:  into(&request.Order, verbatim[plan.Order]),
-			Help: "who is stopped first: parents-first (default), all, or main-first",
-		},
-		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
-		{
-			Long: "spare", Value: "REGEX", Set: onto(&request.Spare.Patterns, parsePattern),
-			Help: "leave running the descendants whose command line matches (repeatable)",
-		},
-		switchFlag("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
-		switchFlag("group", "forward signals to the command's process group", &request.Forward.Group),
-		{
-			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&request.Forward.Rewrites, parseRewrite),
-			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
-		},
+	}...)
+}
+
+func signalFlags(request *plan.Request) flags.Set {
+	return under("Signals", flags.Set{
 		{
 			Long: "pass", Value: "SIGNAL", Listed: true, Set: onto(&request.Forward.Passed, parseForwarded),
 			Help: "only forward this signal, such as INT, and begin no stop (repeatable)",
 		},
 		{
-			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&request.OKExits, parseExitCode),
-			Help: "report this exit status as 0 (repeatable)",
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&request.Forward.Rewrites, parseRewrite),
+			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
 		},
+		switchFlag("group", "forward signals to the command's process group", &request.Forward.Group),
+	}...)
+}
+
+func systemFlags(request *plan.Request) flags.Set {
+	return under("The system", flags.Set{
 		{
 			Long: "contain", Value: "MODE", Choices: []string{"none", string(plan.PIDNamespace), string(plan.Cgroup)},
 			Set:  into(&request.Contain, zeroFor[plan.Containment]("none")),
@@ -106,7 +155,7 @@ func policyFlags(request *plan.Request) flags.Set {
 			Help: "how often the poll backend checks (default 100ms)",
 		},
 		switchFlag("trace", "log every fork, exec and exit in the tree", &request.Trace),
-	})
+	}...)
 }
 
 func backendFlag(backend *watch.Backend) flag {
@@ -167,45 +216,4 @@ func zeroFor[T ~string](word string) func(string) (T, error) {
 		}
 		return T(value), nil
 	}
-}
-
-func parseDescriptor(value string) (int, error) {
-	return flags.Number(value, "a descriptor", 0, math.MaxInt32)
-}
-
-func parseExitCode(value string) (int, error) { return flags.Number(value, "an exit status", 0, 255) }
-
-func parsePattern(value string) (string, error) {
-	if value == "" {
-		return "", errors.New("an empty pattern would spare everything; give a regular expression")
-	}
-	return value, nil
-}
-
-func parseInterval(value string) (time.Duration, error) {
-	interval, err := flags.Duration(value)
-	if err == nil && interval < time.Millisecond {
-		err = fmt.Errorf("%q is too short; use 1ms or more", value)
-	}
-	return interval, err
-}
-
-func parseRewrite(value string) (rule signals.Rewrite, err error) {
-	from, to, found := strings.Cut(value, ":")
-	if !found {
-		return rule, fmt.Errorf("%q is not a pair of signals; write FROM:TO, such as TERM:QUIT", value)
-	}
-	if rule.From, err = parseForwarded(from); err != nil {
-		return rule, err
-	}
-	rule.To, err = signals.Parse(to)
-	return rule, err
-}
-
-func parseForwarded(value string) (syscall.Signal, error) {
-	sig, err := signals.Parse(value)
-	if err == nil && slices.Contains([]syscall.Signal{0, syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD}, sig) {
-		err = fmt.Errorf("%s is never forwarded, so it cannot be rewritten or passed; name another signal", signals.Name(sig))
-	}
-	return sig, err
 }

@@ -104,7 +104,7 @@ func printEnded(subcommand string, results []sweep.Result, asJSON, dryRun bool) 
 		rows := make([]sweptJSON, 0, len(results))
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
-				describeRun(r.Run, r.Ended), dryRun, r.Spared, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors), list(r.Unsure),
+				describeRun(r.Run, r.Ended.Count), dryRun, r.Spared.Count, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors), list(r.Unsure),
 			})
 		}
 		return printJSON(rows)
@@ -121,7 +121,7 @@ func printEnded(subcommand string, results []sweep.Result, asJSON, dryRun bool) 
 		if r.Scope != "" {
 			name += " in " + r.Scope
 		}
-		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended))
+		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended.Count))
 		line += r.Clauses()
 		if r.Ancestors.Count > 0 {
 			line += "; left alone, as this " + subcommand + " descends from them: " + r.Ancestors.String()

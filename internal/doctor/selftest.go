@@ -15,7 +15,6 @@ import (
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/watch"
 )
 
@@ -80,7 +79,7 @@ func play(part string, args []string) error {
 func frontArgs(request plan.Request, self string, part ...string) []string {
 	request.Executable, request.File, request.Args = self, self, append([]string{partName}, part...)
 	request.Name, request.Log.Level = "doctor", eventlog.Error
-	return role.FrontArgs(request)
+	return plan.Watcher{Request: request}.Args()
 }
 
 func tryContainment(containment plan.Containment) error {

@@ -28,6 +28,8 @@ type Options struct {
 	Policy stop.Policy
 	// Signal asks a process to exit. CommandSignal does so for the command.
 	Signal, CommandSignal syscall.Signal
+	// Timeout, if not 0, runs from New to the start of a stop.
+	Timeout time.Duration
 }
 
 // Tree is one set of processes to end.

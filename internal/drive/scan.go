@@ -15,7 +15,7 @@ const killGap = 10 * time.Millisecond
 
 // Wait returns the time until Advance has something to do, or stop.Forever.
 func (d *Driver) Wait() time.Duration {
-	due := d.nextScan()
+	due := min(d.nextScan(), d.timeoutDue())
 	if d.State.Timed {
 		due = min(due, d.Deadline)
 	}
@@ -28,6 +28,9 @@ func (d *Driver) Wait() time.Duration {
 // Advance scans the trees and fires the deadline, if they are due. It reports
 // whether it scanned.
 func (d *Driver) Advance() (scanned bool) {
+	if d.timeoutDue() <= now() {
+		d.Fire(stop.Timeout, result.Cause{Reason: result.Timeout, Text: "timed out after " + d.options.Timeout.String(), PID: d.subject.Command.Info().PID})
+	}
 	late := func() bool { return d.State.Timed && d.Deadline <= now() }
 	// Before giving up, scan once more, so that we do not report processes that
 	// have since died.
@@ -38,6 +41,13 @@ func (d *Driver) Advance() (scanned bool) {
 		d.Fire(stop.Deadline, result.Cause{})
 	}
 	return scanned
+}
+
+func (d *Driver) timeoutDue() time.Duration {
+	if d.options.Timeout == 0 || d.State.Phase >= stop.StoppingCommand {
+		return stop.Forever
+	}
+	return d.started + min(d.options.Timeout, stop.Forever/4)
 }
 
 // Resting reports whether SIGCHLD is off until the next scan, because many

@@ -23,6 +23,8 @@ type Options struct {
 	JSON  bool
 	// File is appended to in place of stderr.
 	File string
+	// FileOnly keeps even a failure to start out of stderr, if there is a File.
+	FileOnly bool
 	// Unqueued writes each line at once, and so may block.
 	Unqueued bool
 }

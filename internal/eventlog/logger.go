@@ -216,7 +216,7 @@ func (l *Logger) writable(timeoutMillis int) bool {
 // AndStderr returns the logger and, if it writes elsewhere, one like it on
 // stderr.
 func (l *Logger) AndStderr() []*Logger {
-	if l.fd == unix.Stderr || sameStream(l.fd, unix.Stderr) {
+	if l.options.FileOnly || l.fd == unix.Stderr || sameStream(l.fd, unix.Stderr) {
 		return []*Logger{l}
 	}
 	return []*Logger{l, New(Options{Level: l.options.Level, JSON: l.options.JSON}, unix.Stderr)}

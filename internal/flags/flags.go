@@ -3,9 +3,12 @@
 package flags
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/diewith/diewith/internal/text"
 )
 
 // Flag is one option.
@@ -18,6 +21,8 @@ type Flag struct {
 	// Choices, if set, are the only values allowed.
 	Choices []string
 	Help    string
+	// Heading, if set, starts a new group of flags in the help.
+	Heading string
 	// Variable is an environment variable that stands in for an absent flag.
 	Variable string
 	// Listed says that Variable may hold several values, separated by commas.
@@ -165,10 +170,17 @@ func (p *parser) unknown(word, name string) error {
 			return fmt.Errorf("unknown flag %s; did you mean --%s?", word, flag.Long)
 		}
 	}
+	longs := make([]string, len(p.set))
+	for i := range p.set {
+		longs[i] = p.set[i].Long
+	}
+	if closest := text.Closest(name, longs); closest != "" && len(name) > 2 {
+		return fmt.Errorf("unknown flag %s; did you mean --%s?", word, closest)
+	}
 	return fmt.Errorf("unknown flag %s; -h lists the flags", word)
 }
 
-// Help lists the options, one to a line.
+// Help lists the options, one to a line, under their headings.
 func (s Set) Help() string {
 	width := 0
 	for i := range s {
@@ -176,6 +188,9 @@ func (s Set) Help() string {
 	}
 	var help strings.Builder
 	for i := range s {
+		if heading := s[i].Heading; heading != "" || i == 0 {
+			fmt.Fprintf(&help, "\n%s:\n", cmp.Or(heading, "Flags"))
+		}
 		fmt.Fprintf(&help, "  %-*s  %s\n", width, s[i].Spelling(), s[i].Help)
 	}
 	return help.String()

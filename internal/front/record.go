@@ -1,13 +1,18 @@
 package front
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/text"
 	"github.com/diewith/diewith/internal/tree"
 )
 
@@ -44,16 +49,20 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 	if info, err := proc.Read(launcher); err == nil {
 		record.Launcher.Birth = info.Birth
 	}
+	directory, _ := unix.Getwd()
+	record.Directory = text.Printable(directory)
 	record.Boot, _ = proc.Boot()
 	return record
 }
 
-// writeRecord never stops the command from running.
+// writeRecord keeps its failure for --replace. Any other run does without a record.
 func (f *front) writeRecord(record *ledger.Record) {
 	if record == nil {
+		f.recordErr = errors.New("--replace needs the process table, which cannot be read; mount /proc, or drop the flag")
 		return
 	}
 	if err := f.plan.Record.Create(record); err != nil {
+		f.recordErr = fmt.Errorf("--replace needs the ledger: %w; set %s to a directory of your own", err, ledger.DirectoryVariable)
 		// A read-only or full disk is no news to whoever runs on one, but a
 		// directory that we refuse is something to put right.
 		level := eventlog.Verbose

@@ -15,7 +15,7 @@ import (
 func (f *front) audienceOf(arrival signals.Arrival) link.Audience {
 	sender, toGroup := f.witness.Saw(arrival.Signal)
 	switch {
-	case terminal.SentToGroup(arrival):
+	case f.plan.Launch.Origin.Terminal && terminal.SentToGroup(arrival):
 		return link.TerminalToGroup
 	case toGroup && f.inTree(sender):
 		return link.TreeToGroup

@@ -46,7 +46,7 @@ func Adopt(request plan.Request, adoptee proc.Identity, log *eventlog.Logger) (c
 	spawn.Release()
 	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
-	if k.report(outcome, outcome.Ended > 0); !outcome.Empty {
+	if k.report(outcome, outcome.Ended.Count > 0); !outcome.Empty {
 		return spawn.ExitFailure
 	}
 	return 0

@@ -21,6 +21,7 @@ import (
 	"github.com/diewith/diewith/internal/self"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/status"
 	"github.com/diewith/diewith/internal/supervise"
 	"github.com/diewith/diewith/internal/tracelog"
 	"github.com/diewith/diewith/internal/tree"
@@ -35,6 +36,12 @@ type Hooks struct {
 	// Trace starts to trace the children that we spawn from now on.
 	Trace     func() (tracelog.Source, error)
 	WatchExit watch.HintSource
+}
+
+// Outputs is where a run says what happens.
+type Outputs struct {
+	Log    *eventlog.Logger
+	Status *status.Writer
 }
 
 // Serve is the main of a keeper that a front has started.
@@ -58,8 +65,12 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 		unix.CloseOnExec(target.Handle)
 	}
 	p.Tripwire.Withhold()
-	k := &keeper{plan: &p, log: eventlog.New(p.Log, p.LogFd), upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID}}
+	k := &keeper{
+		plan: &p, log: eventlog.New(p.Log, p.LogFd), status: status.Open(p.StatusFd),
+		upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID},
+	}
 	if err == nil && p.Contain == plan.PIDNamespace {
+		k.outer = pidns.OpenOuter()
 		if err = pidns.Enter(); err != nil {
 			err = p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
 		}
@@ -71,6 +82,7 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 	} else {
 		outcome = k.run(hooks)
 	}
+	k.status.Finish(&outcome)
 	k.log.Flush()
 	link.Send(front, &link.Message{Kind: link.Finished, Result: outcome})
 	return outcome.Code(nil)
@@ -78,7 +90,8 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 
 // RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
 // its namespace with it.
-func RunAsPID1(request plan.Request, hooks Hooks, log *eventlog.Logger) result.Result {
+func RunAsPID1(request plan.Request, hooks Hooks, out Outputs) result.Result {
+	log := out.Log
 	self.ReserveThreads()
 	if request.Contain != "" || request.Spare.Any() {
 		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and --spare have no effect")
@@ -93,7 +106,7 @@ func RunAsPID1(request plan.Request, hooks Hooks, log *eventlog.Logger) result.R
 	}
 	restoreTerminal := p.Launch.Origin.GuardTerminal()
 	// Others reach the command's console and the container's log through /proc/1/fd.
-	outcome := (&keeper{plan: &p, log: log, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
+	outcome := (&keeper{plan: &p, log: log, status: out.Status, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
 	restoreTerminal(outcome.Status)
 	return outcome
 }
@@ -101,6 +114,7 @@ func RunAsPID1(request plan.Request, hooks Hooks, log *eventlog.Logger) result.R
 // TakeOver ends the tree in the place of a keeper that was killed. adopts says
 // that the caller's descendants are the tree, no more and no less.
 func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.PipeID, log *eventlog.Logger) result.Result {
+	started := state.Command.PID != 0
 	if p.Contain == plan.PIDNamespace {
 		state.Command = proc.Info{} // its PID was of a namespace that is no more
 	}
@@ -110,7 +124,9 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 	k.subject.Trees[0].Ender.Inherited = inherited
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
-	k.report(outcome, true)
+	if k.report(outcome, true); started && !state.Concluded {
+		k.runOnStop()
+	}
 	k.cleanUp(outcome)
 	return outcome
 }
@@ -118,7 +134,10 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 type keeper struct {
 	plan     *plan.Plan
 	log      *eventlog.Logger
+	status   *status.Writer
 	upstream supervise.Upstream
+	// outer translates PIDs for the launcher, if we are in a PID namespace of our own.
+	outer *pidns.Outer
 	// adopts says that our descendants are the tree, no more and no less.
 	adopts  bool
 	subject drive.Subject
@@ -140,11 +159,17 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	run.OnReap = tracing.reaped
 	loop := k.supervisor(run)
 	k.announce(run.Job.Command.Info())
+	pid := k.outer.PID(run.Job.Command.Info().PID)
+	k.status.Start(pid, k.plan.Run)
 	k.subject.Trees[0].Ender.Inherited = spawn.Release(append(keep, k.plan.WatchFd)...)
 	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
-	k.report(outcome, outcome.Ended > 0)
-	tracing.finish(run.Job.Command.Info().PID)
+	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout)
+	tracing.finish(outcome.PID)
+	if outcome.PID = pid; len(k.plan.OnStop.Args) > 0 {
+		loop.Conclude()
+		k.runOnStop()
+	}
 	k.cleanUp(outcome)
 	return outcome
 }

@@ -68,13 +68,17 @@ func (k *keeper) report(r result.Result, newsworthy bool) {
 	if !k.log.Wants(level) {
 		return
 	}
+	line := r.Cause.Text + "; ended " + text.Count(r.Ended.Count)
+	if r.Ended.Count > 0 {
+		line += ": " + r.Ended.String()
+	}
 	k.log.Log(eventlog.Entry{
 		Level: level, Event: "ended", PID: r.Cause.PID, Vital: true,
-		Message: r.Cause.Text + "; ended " + text.Count(r.Ended) + r.Clauses(),
+		Message: line + r.Clauses(),
 		Fields: []eventlog.Field{
-			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended), eventlog.Int("spared", r.Spared),
+			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended.Count), eventlog.Int("spared", r.Spared.Count),
 			eventlog.Strings("killed", r.Killed.First), eventlog.Strings("left", r.Left.First),
-			eventlog.Strings("doubtful", r.Doubtful.First),
+			eventlog.Strings("ended", r.Ended.First), eventlog.Strings("doubtful", r.Doubtful.First),
 		},
 	})
 }
@@ -103,7 +107,7 @@ func (k *keeper) cleanUp(r result.Result) {
 			return
 		}
 	}
-	if r.Spared == 0 {
+	if r.Spared.Count == 0 {
 		k.plan.Record.RemoveNested()
 	}
 	k.plan.Record.Remove()

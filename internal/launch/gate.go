@@ -71,7 +71,7 @@ func ServeGate(keeper *link.Link) (code int) {
 	if !link.Await(keeper, &order) {
 		return spawn.ExitFailure
 	}
-	failure := spawn.Explain(order.Program(), spawn.Search(order.Program(), order.Args, order.Environment,
+	failure := spawn.FailureOf(order.run(order.Environment,
 		func(path string, args []string) error { return syscall.Exec(path, args, order.Environment) }))
 	link.Send(keeper, &failure)
 	return failure.Code

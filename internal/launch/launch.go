@@ -24,6 +24,27 @@ type Command struct {
 	// File is looked up in PATH; "" means Args[0].
 	File string
 	Args []string
+	// Exact runs File as os/exec would, with no search and no shell for a script.
+	Exact bool
+	// IfNotFound is added to the message for a command that is not found.
+	IfNotFound string
+}
+
+// run calls exec with each way to run the command, until one works.
+func (c Command) run(environment []string, exec func(path string, args []string) error) (err error) {
+	if c.Exact {
+		err = exec(c.File, c.Args)
+	} else {
+		err = spawn.Search(c.Program(), c.Args, environment, exec)
+	}
+	if err == nil {
+		return nil
+	}
+	failure := spawn.Explain(c.Program(), err)
+	if failure.Code == spawn.ExitNotFound && c.IfNotFound != "" {
+		failure.Text += "; " + c.IfNotFound
+	}
+	return failure
 }
 
 // Program returns what is looked up in PATH.
@@ -96,14 +117,11 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavailable: %w", err) }
 
 func (o *Options) startDirectly(attr *syscall.SysProcAttr) (pid int, err error) {
-	err = spawn.Search(o.Program(), o.Args, o.Environment, func(path string, args []string) (err error) {
+	err = o.run(o.Environment, func(path string, args []string) (err error) {
 		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
 		return err
 	})
-	if err != nil {
-		return 0, spawn.Explain(o.Program(), err)
-	}
-	return pid, nil
+	return pid, err
 }
 
 // describe returns the command's row as it was spawned. It may have moved since.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type Record struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Scope   string `json:"scope"`
+	// Directory is the working directory, with unprintable bytes escaped.
+	Directory string `json:"directory,omitempty"`
 	// Within lists the runs that this one is nested in.
 	Within []string `json:"within"`
 	// Boot and Namespace say where the PIDs have their meaning.
@@ -61,6 +64,11 @@ type Record struct {
 	Spawn Spawn `json:"-"`
 	// Survivors are the processes that the keeper had to leave.
 	Survivors []Process `json:"-"`
+}
+
+// CompareAge orders runs from the earliest to the latest.
+func (r *Record) CompareAge(other *Record) int {
+	return cmp.Or(cmp.Compare(r.Keeper.Birth, other.Keeper.Birth), cmp.Compare(r.Keeper.PID, other.Keeper.PID))
 }
 
 // Spawn is a record's second line: the command as it was started.
@@ -121,6 +129,9 @@ func (r *Record) encode() []byte {
 		list("within", r.Within).text("boot", r.Boot).text("namespace", r.Namespace)
 	if r.TimeNamespace != "" {
 		o = o.text("time_namespace", r.TimeNamespace)
+	}
+	if r.Directory != "" {
+		o = o.text("directory", r.Directory)
 	}
 	if r.NoLauncher {
 		o = o.flag("no_launcher", true)

@@ -54,4 +54,6 @@ type State struct {
 	Command  proc.Info
 	Status   result.Status
 	Progress drive.Progress
+	// Concluded says that the keeper has started --on-stop's command, which must run once.
+	Concluded bool
 }

@@ -46,7 +46,7 @@ func (s *Survey) End(ctx context.Context, grace time.Duration) (map[*Tree]result
 		outcome := driven[i].Ender.Aftermath()
 		outcome.Left = driven[i].Ender.Survivors()
 		// Some exit with their parent, before their own signal.
-		outcome.Ended = max(max(outcome.Ended, len(t.Members)-outcome.Spared)-outcome.Left.Count, 0)
+		outcome.Ended.Count = max(max(outcome.Ended.Count, len(t.Members)-outcome.Spared.Count)-outcome.Left.Count, 0)
 		if outcomes[t] = outcome; t.run != nil && outcome.Left.Count == 0 {
 			err = errors.Join(err, ledger.Forget(t.run))
 		}

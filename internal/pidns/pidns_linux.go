@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/pidfd"
 )
 
 // Remedy says what to do when the namespaces cannot be made.
@@ -44,4 +48,34 @@ func Enter() error {
 	runtime.LockOSThread()
 	var none [2]unix.CapUserData
 	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+}
+
+// Outer is the /proc of the namespace around ours. The nil Outer is our own.
+type Outer struct{ self *os.Root }
+
+// OpenOuter must be called before Enter. It returns nil if there is no /proc.
+func OpenOuter() *Outer {
+	self, err := os.OpenRoot("/proc/self/")
+	if err != nil {
+		return nil
+	}
+	return &Outer{self}
+}
+
+// PID returns the number that a child of ours has outside, or 0 if it cannot tell.
+func (o *Outer) PID(child int) (outside int) {
+	if o == nil {
+		return child
+	}
+	defer o.self.Close() //nolint:errcheck // it was only read
+	handle, err := pidfd.Open(child)
+	if err != nil {
+		return 0
+	}
+	defer handle.Close()
+	// This file gives the PID as the namespace of its own /proc knows it.
+	info, _ := o.self.ReadFile("fdinfo/" + strconv.Itoa(handle.Fd()))
+	_, rest, _ := strings.Cut(string(info), "\nPid:")
+	_, _ = fmt.Sscan(rest, &outside)
+	return outside
 }

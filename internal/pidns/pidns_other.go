@@ -15,3 +15,12 @@ func Unshare(*syscall.SysProcAttr) {}
 
 // Enter fails, as only Linux has PID namespaces.
 func Enter() error { return errors.ErrUnsupported }
+
+// Outer stands for the namespace around ours, which is always our own here.
+type Outer struct{}
+
+// OpenOuter returns nil.
+func OpenOuter() *Outer { return nil }
+
+// PID returns child.
+func (*Outer) PID(child int) int { return child }

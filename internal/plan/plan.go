@@ -2,6 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
@@ -26,6 +29,8 @@ type Plan struct {
 	Spare     tree.SpareRules
 	Contain   Containment
 	Trace     bool
+	StatusFd  int
+	OnStop    Hook
 	Tripwire  launch.Tripwire
 
 	// Keeper and Terminal help to find the tree where there is no subreaper.
@@ -34,6 +39,15 @@ type Plan struct {
 	Record   ledger.File
 	Log      eventlog.Options
 	LogFd    int
+}
+
+// OnStopDeadline is how long --on-stop's command may take.
+const OnStopDeadline = 10 * time.Second
+
+// Hook is how to run --on-stop's command. It has no Args if there is none.
+type Hook struct {
+	Args, Environment []string
+	Directory         string
 }
 
 // Plan works the request out for a run that this process stands in front of. It
@@ -48,7 +62,14 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
 		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
-		WatchFd:   r.WatchFd, Spare: r.Spare, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+	}
+	if r.OnStop != "" {
+		hook := NewRequest()
+		hook.Args, hook.Name, hook.Executable = []string{"/bin/sh", "-c", r.OnStop}, "on-stop", r.Executable
+		hook.Timeout, hook.Grace, hook.Log.Level, hook.Watch.FindLauncher = OnStopDeadline, time.Second, eventlog.Error, false
+		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Environment: p.Launch.Environment}
+		p.OnStop.Directory, _ = unix.Getwd() // without one, it runs where the keeper is
 	}
 	p.Watch, err = watch.Resolve(r.Watch)
 	if err == nil && p.Watch.Adopted && len(r.Watch.Others) == 0 && r.WatchFd < 0 {
@@ -69,5 +90,8 @@ func (r *Request) stopOptions(asPID1 bool) drive.Options {
 	}
 	// A server that wants SIGQUIT for SIGTERM wants it whoever asks. A rule that
 	// drops the signal is only for forwarding.
-	return drive.Options{Policy: policy, Signal: r.StopSignal, CommandSignal: cmp.Or(r.Forward.Rewrites.Apply(r.StopSignal), r.StopSignal)}
+	return drive.Options{
+		Policy: policy, Timeout: r.Timeout,
+		Signal: r.StopSignal, CommandSignal: cmp.Or(r.Forward.Rewrites.Apply(r.StopSignal), r.StopSignal),
+	}
 }

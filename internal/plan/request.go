@@ -41,6 +41,14 @@ type Request struct {
 	Forward    supervise.Forwarding
 	// OKExits are the command's statuses that are reported as 0.
 	OKExits []int
+	// Timeout, if not 0, runs from the command's start to a stop.
+	Timeout             time.Duration
+	Reraise, FailOnLeak bool
+	// StatusFd takes the run's events, unless it is 0.
+	StatusFd int
+	// OnStop is a shell command to run when the tree is gone.
+	OnStop  string
+	Replace bool
 
 	// Name defaults to the command's base name.
 	Name, Scope string
@@ -94,6 +102,8 @@ func (r *Request) Check() error {
 		return fmt.Errorf("a name or scope is longer than %d bytes; shorten it", maxLabel)
 	case !utf8.ValidString(r.Name) || !utf8.ValidString(r.Scope):
 		return errors.New("a name or scope is not UTF-8 text, so ps and stop could not select it; choose another")
+	case r.Replace && r.Name == "":
+		return errors.New("--replace needs to know which run to replace; add --name NAME")
 	case r.StopSignal <= 0 || r.StopSignal == unix.SIGSTOP || r.StopSignal == unix.SIGCONT:
 		return errors.New("that stop signal cannot ask a process to exit; use one such as TERM, INT or HUP")
 	case r.Contain != "" && r.Spare.Any():

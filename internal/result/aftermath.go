@@ -35,13 +35,13 @@ func (n *Names) String() string {
 
 // Aftermath is what became of a tree's processes.
 type Aftermath struct {
-	// Ended counts those that had a signal.
-	Ended int
+	// Ended had a signal.
+	Ended Names
 	// Killed needed SIGKILL, and Left outlived it or could not be signalled.
 	Killed, Left Names
 	// Doubtful were left alone, as they may be strangers.
 	Doubtful Names
-	Spared   int
+	Spared   Names
 }
 
 // Eventful reports whether a process needed SIGKILL or is still there.
@@ -59,8 +59,8 @@ func (a Aftermath) Clauses() string {
 	if a.Doubtful.Count > 0 {
 		clauses += "; left alone, as they may be strangers: " + a.Doubtful.String()
 	}
-	if a.Spared > 0 {
-		clauses += "; spared " + text.Count(a.Spared)
+	if a.Spared.Count > 0 {
+		clauses += "; spared " + text.Count(a.Spared.Count)
 	}
 	return clauses
 }

@@ -22,6 +22,7 @@ const (
 	Terminal   Reason = "terminal"
 	Command    Reason = "command"
 	Signal     Reason = "signal"
+	Timeout    Reason = "timeout"
 	Front      Reason = "front"
 	Keeper     Reason = "keeper"
 )
@@ -83,6 +84,15 @@ func Unstarted(log *eventlog.Logger, err error) Result {
 	}
 	return Result{Failure: spawn.FailureOf(err), Empty: true}
 }
+
+// Exit statuses for --fail-on-leak and --timeout. The second is timeout(1)'s.
+const (
+	ExitLeak    = 123
+	ExitTimeout = 124
+)
+
+// Leaked reports whether the command exited and left processes that had to be ended.
+func (r *Result) Leaked() bool { return r.Cause.Reason == Command && r.Ended.Count+r.Left.Count > 0 }
 
 // Code returns the exit status, which is 0 for a command's status in okExits.
 func (r *Result) Code(okExits []int) int {

@@ -4,7 +4,6 @@
 package role
 
 import (
-	"encoding/base64"
 	"errors"
 	"os"
 	"strconv"
@@ -17,19 +16,13 @@ import (
 	"github.com/diewith/diewith/internal/launch"
 	"github.com/diewith/diewith/internal/link"
 	"github.com/diewith/diewith/internal/plan"
-	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/result"
 	"github.com/diewith/diewith/internal/self"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/status"
+	"github.com/diewith/diewith/internal/sweep"
 	"github.com/diewith/diewith/internal/watch"
-	"github.com/diewith/diewith/internal/wire"
-)
-
-// The names under which a Go host runs itself again, as its first argument.
-const (
-	frontName   = "diewith-front"
-	adopterName = "diewith-adopter"
 )
 
 // Run runs the command, and returns the exit status once its tree is gone. It
@@ -38,22 +31,27 @@ const (
 func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 	log, err := prepare(&request)
 	defer log.Flush()
-	var outcome result.Result
+	var (
+		outcome result.Result
+		events  *status.Writer
+	)
+	if request.StatusFd != 0 {
+		if statusErr := status.Check(request.StatusFd); statusErr != nil {
+			err = spawn.Failure{Code: spawn.ExitUsage, Text: statusErr.Error()}
+		} else {
+			events = status.Open(request.StatusFd)
+		}
+	}
 	switch {
 	case err != nil:
 		outcome = result.Unstarted(log, err)
 	case os.Getpid() == 1:
-		outcome = keeper.RunAsPID1(request, hooks, log)
+		outcome = keeper.RunAsPID1(request, hooks, keeper.Outputs{Log: log, Status: events})
 	default:
-		outcome = front.Run(request, hooks, log)
+		outcome = front.Run(request, hooks, keeper.Outputs{Log: log, Status: events}, sweep.Replace)
 	}
-	code = outcome.Code(request.OKExits)
-	// A shell leaves a loop only for a child that has died of SIGINT.
-	if code != 0 && outcome.Status.Signal() == unix.SIGINT && os.Getpid() != 1 {
-		log.Flush()
-		signals.Die(unix.SIGINT)
-	}
-	return code
+	events.Finish(&outcome)
+	return exitFor(&request, &outcome, log)
 }
 
 // prepare catches signals and checks the request. It returns a log even on an error.
@@ -81,37 +79,10 @@ func prepare(request *plan.Request) (*eventlog.Logger, error) {
 	return log, nil
 }
 
-// order is the second argument of a front or an adopter.
-type order struct {
-	Request plan.Request
-	Adoptee proc.Identity
-}
-
-func (o order) args(name string) []string {
-	// The command's own arguments stay in plain sight, as they are on a command line.
-	command := o.Request.Args
-	o.Request.Args = nil
-	return append([]string{name, base64.RawStdEncoding.EncodeToString(wire.Append(nil, &o))}, command...)
-}
-
-// FrontArgs returns the arguments that make a program which calls Serve run the
-// request, as the diewith command would.
-func FrontArgs(request plan.Request) []string { return order{Request: request}.args(frontName) }
-
-// AdopterArgs is FrontArgs for a process that is running already.
-func AdopterArgs(request plan.Request, adoptee proc.Identity) []string {
-	return order{request, adoptee}.args(adopterName)
-}
-
-// IsWatcher reports whether args came from FrontArgs or AdopterArgs.
-func IsWatcher(args []string) bool {
-	return len(args) > 1 && (args[0] == frontName || args[0] == adopterName)
-}
-
 // Serve plays the part that this process was started for, if it was started by
 // another diewith. The caller must then exit with the code.
 func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
-	if IsWatcher(args) {
+	if plan.IsWatcher(args) {
 		return serveWatcher(args, hooks), true
 	}
 	if len(args) < 2 {
@@ -128,15 +99,11 @@ func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 
 func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
 	self.SetName(args[0])
-	var o order
-	encoded, err := base64.RawStdEncoding.DecodeString(args[1])
-	if err == nil {
-		err = wire.Decode(encoded, &o)
-	}
+	o, err := plan.ParseWatcher(args)
 	if err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code
 	}
-	if o.Request.Args = args[2:]; args[0] == frontName {
+	if o.Adoptee.PID == 0 {
 		return Run(o.Request, hooks)
 	}
 	log, err := prepare(&o.Request)

@@ -2,7 +2,6 @@
 package runs
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -84,9 +83,7 @@ func (s *Survey) ours(match func(*ledger.Record) bool) []ledger.Entry {
 			entries = append(entries, entry)
 		}
 	}
-	slices.SortFunc(entries, func(a, b ledger.Entry) int {
-		return cmp.Or(cmp.Compare(a.Keeper.Birth, b.Keeper.Birth), cmp.Compare(a.Keeper.PID, b.Keeper.PID))
-	})
+	slices.SortFunc(entries, func(a, b ledger.Entry) int { return a.CompareAge(&b.Record) })
 	return entries
 }
 

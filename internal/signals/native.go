@@ -154,10 +154,13 @@ func WhileBlocked(sig syscall.Signal, f func()) {
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
 }
 
-// Die ends this process by sig. It returns if the kernel shields us from it.
+// Die ends this process by sig, with no core file. It returns if sig is not fatal.
 func Die(sig syscall.Signal) {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // a core handler would ignore a limit of 0
+	runtime.LockOSThread()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 	swapAction(sig, &action{handler: handlerDefault})
-	Raise(sig)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), sig)
 }
 
 func catch(sig syscall.Signal) (old action) {

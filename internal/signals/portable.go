@@ -4,6 +4,7 @@ package signals
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -126,9 +127,16 @@ func WhileBlocked(sig syscall.Signal, f func()) {
 	catch(sig)
 }
 
-// Die ends this process by sig. It returns if sig was ignored at our start.
+// Die ends this process by sig, with no core file. It returns if sig was ignored at our start.
 func Die(sig syscall.Signal) {
 	if WasIgnored(sig) {
+		return
+	}
+	if sig != unix.SIGINT && sig != unix.SIGTERM && sig != unix.SIGHUP && sig != unix.SIGKILL {
+		// The runtime would ignore the others or print a trace, and only an exec
+		// takes its handlers away.
+		script := fmt.Sprintf("ulimit -c 0; kill -%d $$; exit %d", sig, 128+sig)
+		_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil)
 		return
 	}
 	signal.Reset(sig)

@@ -85,6 +85,7 @@ const (
 	Hurry                    // an outer run has used half of its grace period
 	Hangup                   // the watched descriptor's other end closed
 	CommandExit              // the command has exited
+	Timeout                  // the run has had the time that it was given
 	Deadline                 // the wait that was last asked for is over
 	Force                    // the caller will not wait out the grace period
 	Drained                  // no reader is left to wait for
@@ -174,7 +175,7 @@ func (p Policy) beforeStop(step Step, event Event) Step {
 		return p.begin(step, PassSignal)
 	case event == CommandExit && !p.WaitAll:
 		return p.askRest(step)
-	case event == Died, event == FrontKilled, event == Deadline:
+	case event == Died, event == FrontKilled, event == Timeout, event == Deadline:
 		return p.begin(step, AskCommand)
 	}
 	return step

@@ -72,8 +72,18 @@ func New(options Options, run Run, subject drive.Subject) *Supervisor {
 // Resume continues from where a killed keeper left off.
 func (s *Supervisor) Resume(state link.State, why result.Cause) {
 	s.status = state.Status
+	if state.Progress.State.Phase == stop.Done { // --on-stop's command may be left
+		state.Progress.State = stop.State{CommandExited: true, Phase: stop.StoppingAll}
+	}
 	s.driver.Resume(state.Progress)
 	s.driver.Fire(stop.Died, why)
+}
+
+// Conclude tells the upstream that all but the last steps of the run are done.
+func (s *Supervisor) Conclude() {
+	s.share()
+	s.told.Concluded = true
+	s.Upstream.handOver(s.told)
 }
 
 // Survey scans the tree once, so that its present members are known.

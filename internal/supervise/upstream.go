@@ -43,7 +43,7 @@ func (Direct) finish(*Supervisor)    {}
 func (Direct) onSignal(s *Supervisor, arrival signals.Arrival) {
 	if arrival.Signal != unix.SIGCHLD {
 		m := link.Message{Signal: arrival.Signal, InStop: true}
-		if terminal.SentToGroup(arrival) {
+		if s.Job.Origin.Terminal && terminal.SentToGroup(arrival) {
 			m.Audience = link.TerminalToGroup
 		}
 		s.route(&m)

@@ -33,7 +33,7 @@ func Preview(survey *runs.Survey) []Result {
 	for i, run := range slices.Concat(survey.Runs, survey.Dead) {
 		live := run.Ender.Each(func(*tree.Member) {}).Live
 		r := Result{Run: run, Aftermath: run.Ender.Aftermath(), Unsure: survey.Unsure(run)}
-		r.Ended = live
+		r.Ended.Count = live
 		r.Ancestors = tree.NamesOf(slices.DeleteFunc(slices.Clone(run.Shielded), func(m *tree.Member) bool { return m.PID() == os.Getpid() }))
 		if i < len(survey.Runs) || r.Doubtful.Count+r.Unsure.Count > 0 {
 			results = append(results, r)
@@ -68,7 +68,7 @@ func conclude(survey *runs.Survey, results []Result) ([]Result, error) {
 		r := &results[i]
 		after := r.Ender.Aftermath()
 		r.Killed, r.Left = after.Killed, r.Ender.Survivors()
-		r.Ended = max(max(r.Ended, after.Ended)-r.Left.Count, 0)
+		r.Ended.Count = max(max(r.Ended.Count, after.Ended.Count)-r.Left.Count, 0)
 		if r.Left.Count == 0 && len(r.Shielded) == 0 {
 			err = errors.Join(err, survey.Forget(r.Run))
 		}

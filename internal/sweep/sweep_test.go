@@ -37,7 +37,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 	p := b.Start(testbed.Act("spawn [ report TERM say ready hold ] hold")...)
 	stubborn := b.Pin(p.Expect("ready").PID)
 	found := survey(t, b, b.Pin(p.PID).Identity)
-	if preview := sweep.Preview(found); len(preview) != 1 || preview[0].Ended != 2 || p.Exited() || len(b.Records()) != 1 {
+	if preview := sweep.Preview(found); len(preview) != 1 || preview[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
 		t.Fatalf("the preview is %+v", preview)
 	}
 	// Only the cancellation can end this grace period.
@@ -48,7 +48,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 		p.Wait()
 	}()
 	results, err := sweep.End(ctx, found, time.Hour)
-	if err != nil || results[0].Ended != 2 || results[0].Killed.Count != 1 || !stubborn.Gone() || len(b.Records()) != 0 {
+	if err != nil || results[0].Ended.Count != 2 || results[0].Killed.Count != 1 || !stubborn.Gone() || len(b.Records()) != 0 {
 		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
 	}
 }

@@ -160,9 +160,11 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 		e.finder.Walk(func(member *Member) { e.sparing.covers(member) })
 	}
 	var census Census
+	e.aftermath.Spared = result.Names{}
 	census.Steady = e.finder.Walk(func(member *Member) {
 		if e.sparing != nil && e.sparing.covers(member) {
 			census.Spared++
+			e.aftermath.Spared.Add(member.String)
 			return
 		}
 		census.Live++
@@ -172,7 +174,7 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 			census.Denied++
 		}
 	})
-	e.aftermath.Spared, e.live, e.maskLooks = census.Spared, census.Live, 0
+	e.live, e.maskLooks = census.Live, 0
 	return census
 }
 
@@ -190,7 +192,7 @@ func (e *Ender) note(member *Member, err error, next record) {
 	}
 	known := e.recordOf(member)
 	if err == nil && (!known.asked || known.denied) {
-		e.aftermath.Ended++
+		e.aftermath.Ended.Add(member.String)
 	}
 	next.birth = max(known.birth, member.info.Birth)
 	next.killed = next.killed || known.killed

@@ -70,27 +70,30 @@ _diewith() {
 	fi
 
 	case "$mode ${COMP_WORDS[i]}" in
+	'run --grace') : ;;
+	'run --timeout') : ;;
+	'run --spare') : ;;
+	'run --on-stop') : ;;
+	'run --stop-signal') _diewith_words "$_diewith_signals" ;;
+	'run --order') _diewith_words 'parents-first all main-first' ;;
+	'run --stop-delay') : ;;
 	'run --ppid') _diewith_pids ;;
-	'run --create-time') : ;;
 	'run --pid') _diewith_pids ;;
 	'run --watch-fd') : ;;
+	'run --create-time') : ;;
 	'run --name') : ;;
 	'run --scope') : ;;
-	'run --grace') : ;;
-	'run --stop-signal') _diewith_words "$_diewith_signals" ;;
-	'run --stop-delay') : ;;
-	'run --order') _diewith_words 'parents-first all main-first' ;;
-	'run --spare') : ;;
-	'run --rewrite') _diewith_signal_pair ;;
-	'run --pass') _diewith_words "$_diewith_signals" ;;
+	'run --status-fd') : ;;
 	'run --ok-exit') : ;;
+	'run --pass') _diewith_words "$_diewith_signals" ;;
+	'run --rewrite') _diewith_signal_pair ;;
 	'run --contain') _diewith_words 'none pidns cgroup' ;;
 	'run --backend') _diewith_words 'auto pidfd pdeath poll bpf' ;;
 	'run --poll-interval') : ;;
 	'run --log') _diewith_files ;;
 	'run --log-format') _diewith_words 'text json' ;;
-	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --pass --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
-	'run '*) _diewith_words '-- --ppid --create-time --pid --watch-fd --no-parent --name --scope --grace --stop-signal --stop-delay --order --wait-all --spare --spare-detached --group --rewrite --pass --ok-exit --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'run '*) _diewith_words '-- --grace --timeout --spare --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
 	'orphans --port') : ;;
 	'orphans --grace') : ;;
 	'orphans '*) if [[ $cur == -* ]]; then _diewith_words '--end --yes --port --grace --json -h --help'; else _diewith_pids; fi ;;

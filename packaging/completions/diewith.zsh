@@ -60,24 +60,30 @@ local -a subcommands=(
 case $mode in
 run)
 	_arguments -s \
+		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
+		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
+		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
+		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--on-stop=[run this shell command once the tree is gone, for up to 10s]:COMMAND: ' \
+		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
+		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
+		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
+		'--wait-all[when the command exits, wait for its descendants instead]' \
 		'--ppid=[the launcher, a parent or further ancestor; start nothing if it is gone]:PID:_pids' \
-		'--create-time=[when the process of --ppid or --pid started, as psutil gives it]:SECONDS: ' \
 		'*--pid=[also watch this process (repeatable)]:PID:_pids' \
 		'--watch-fd=[also stop when the other end of this pipe or socket closes]:FD: ' \
 		'--no-parent[do not watch the parent]' \
+		'--create-time=[when the process of --ppid or --pid started, as psutil gives it]:SECONDS: ' \
 		'--name=[the run'\''s name in ps and sweep (default\: the command'\''s base name)]:NAME: ' \
 		'--scope=[a label that ps and sweep can select runs by]:SCOPE: ' \
-		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
-		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
-		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
-		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
-		'--wait-all[when the command exits, wait for its descendants instead]' \
-		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
-		'--spare-detached[leave running the descendants in a session of their own]' \
-		'--group[forward signals to the command'\''s process group]' \
-		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
-		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'--replace[first stop the earlier run with this --name, scope and directory]' \
+		'--status-fd=[write the command'\''s PID, and later the result, there as JSON lines]:FD: ' \
+		'--fail-on-leak[exit 123 if the command succeeds but leaves processes behind]' \
+		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
+		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
+		'--group[forward signals to the command'\''s process group]' \
 		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
 		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
 		'--poll-interval=[how often the poll backend checks (default 100ms)]:DURATION: ' \

@@ -19,6 +19,8 @@
 //	group [ ... ]    the same, in a process group of its own
 //	detach [ ... ]   the same, in a session of its own
 //	daemon [ ... ]   the same, with an empty environment too
+//	filter [ ... ]   start another actor, whose stdin is a pipe that only we hold
+//	forward SIG      signal the children started so far
 //	times N [ ... ]  repeat a script
 //	thread [ ... ]   run a script on a thread that then exits
 //	wait             wait for the children started so far

@@ -11,7 +11,11 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/tree"
 )
 
 const (
@@ -19,7 +23,11 @@ const (
 	lifelineFd = 4
 )
 
-var children sync.WaitGroup
+var (
+	children sync.WaitGroup
+	// unreaped holds their identities.
+	unreaped sync.Map
+)
 
 // addedEnvironment is kept apart because package os drops a repeated name.
 var addedEnvironment []string
@@ -164,6 +172,18 @@ func (s *script) playSpawn(verb string) bool {
 			environment = nil
 		}
 		start(append([]string{os.Args[0], strings.Join(s.block(), " ")}, os.Args[2:]...), environment, attr)
+	case "filter":
+		r, w, err := os.Pipe()
+		check(err)
+		startOn(r.Fd(), []string{os.Args[0], strings.Join(s.block(), " ")}, environment, attr)
+		check(r.Close())
+		must(unix.FcntlInt(w.Fd(), unix.F_DUPFD_CLOEXEC, 0)) // a copy that the collector leaves open
+	case "forward":
+		sig := must(signals.Parse(s.word()))
+		unreaped.Range(func(child, _ any) bool {
+			_ = tree.Known(child.(proc.Identity)).Signal(sig) // it may have exited
+			return true
+		})
 	case "launch", "launch-detached":
 		attr.Setsid = verb == "launch-detached"
 		say("launched", start(program(), environment, attr), os.Getpid())
@@ -192,8 +212,15 @@ func program() []string {
 }
 
 func start(args, environment []string, attr *syscall.SysProcAttr) int {
-	pid := must(syscall.ForkExec(args[0], args, &syscall.ProcAttr{Env: environment, Files: []uintptr{0, 1, 2}, Sys: attr}))
+	return startOn(0, args, environment, attr)
+}
+
+func startOn(stdin uintptr, args, environment []string, attr *syscall.SysProcAttr) int {
+	pid := must(syscall.ForkExec(args[0], args, &syscall.ProcAttr{Env: environment, Files: []uintptr{stdin, 1, 2}, Sys: attr}))
+	info, _ := proc.Read(pid)
+	unreaped.Store(info.Identity, nil)
 	children.Go(func() {
+		defer unreaped.Delete(info.Identity)
 		for {
 			if _, err := syscall.Wait4(pid, nil, 0, nil); err != syscall.EINTR { //nolint:errorlint // a bare errno
 				return

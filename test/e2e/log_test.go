@@ -157,7 +157,7 @@ func TestBadUsageNamesTheRemedyAndStartsNothing(t *testing.T) {
 	for line, phrase := range map[string]string{
 		"":                                  "diewith [flags] -- COMMAND",
 		"--":                                "no command",
-		"--grace 1 touch it's":              `write: diewith --grace 1 -- touch 'it'\''s'`,
+		"--grace 1 ps it's":                 `write: diewith --grace 1 -- ps 'it'\''s'`,
 		"ps aux":                            "diewith -- ps aux",
 		"--grace -- touch x":                "--grace needs a value",
 		"--grace -1 -- touch x":             "500ms",

@@ -65,7 +65,7 @@ func TestTakeoverInMidStopKeepsTheCauseAndStillKills(t *testing.T) {
 	front.Signal(syscall.SIGWINCH)
 	p.ExpectStderr("received SIGWINCH")
 	keeper.Signal(syscall.SIGKILL)
-	wantExit(t, p.Finish(), 0, "exited; ended 1 process; SIGKILL was needed for actor")
+	wantExit(t, p.Finish(), 0, "exited; ended 1 process", "SIGKILL was needed for actor")
 	wantNoRecords(t, b)
 }
 

@@ -31,6 +31,7 @@ func (g *grower) process(depth int, bare bool) string {
 	add(20, "name "+pick(g.random, "%29+R+1+%28", "a%0Ab", "%FF%FE", "+", "%29%29%29"))
 	add(10, "on TERM [ detach [ hold ] exit 0 ]")
 	add(10, "on TERM [ spawn [ ignore TERM hold ] ]")
+	add(10, "on TERM [ forward TERM wait exit 0 ]")
 	add(10, "blocker")
 	add(5, "crowd 5")
 	if g.hidden {
@@ -52,6 +53,10 @@ func (g *grower) process(depth int, bare bool) string {
 }
 
 func (g *grower) child(depth int, bare bool) string {
+	if g.chance(12) {
+		// Most filters finish at EOF. One that stays costs half a second.
+		return "filter [ " + pick(g.random, "line", "line", "line", "ignore TERM line", "line sleep 2ms", "line hold") + " ]"
+	}
 	verb := pick(g.random, "spawn", "spawn", "group", "detach", "daemon", "nest")
 	if verb == "daemon" && !g.hidden || verb == "nest" && bare {
 		verb = "detach"

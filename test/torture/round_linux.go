@@ -59,16 +59,18 @@ func newRound(seed uint64, number int) *round {
 	setting := settings[number%len(settings)]
 	r := &round{backend: setting[0], mode: setting[1], terminal: random.IntN(4) == 0}
 	r.flags = fmt.Sprintf("--ppid %%PID --poll-interval 5ms --grace %s --order %s --contain %s --backend %s",
-		pick(random, "0", "5ms", "30ms"), pick(random, "all", "all", "main-first"), r.mode, strings.Replace(r.backend, "portable", "poll", 1))
-	r.tree = (&grower{random: random, budget: 1 + random.IntN(10), hidden: r.backend != "portable"}).process(0, false)
+		pick(random, "0", "5ms", "30ms"), pick(random, "parents-first", "parents-first", "all", "main-first"), r.mode, strings.Replace(r.backend, "portable", "poll", 1))
 
 	delay := func() time.Duration {
 		return time.Duration(random.Int64N(int64(pick[time.Duration](random, 1, 5, 20, 100) * time.Millisecond)))
 	}
 	first := pick(random, launcher, front, keeper, group, sigterm, command, reaping, active)
-	if r.mode != "none" && random.IntN(7) == 0 {
+	if random.IntN(7) == 0 {
 		first = both
 	}
+	// Only a subreaper or a container finds a daemon with no environment.
+	hidden := r.backend != "portable" && (first != both || r.mode != "none")
+	r.tree = (&grower{random: random, budget: 1 + random.IntN(10), hidden: hidden}).process(0, false)
 	r.steps = []step{{first, delay()}}
 	// The second step lands in mid-stop, and leaves one of diewith's processes.
 	seconds := map[action][]action{
@@ -216,7 +218,7 @@ func (s *scene) perform(action action) {
 // must have emptied without it.
 func (s *scene) sweep() {
 	s.front.AwaitGone()
-	if s.mode != "cgroup" && !s.catcher.QuietWithin(s.bed.Patience) {
+	if s.mode == "pidns" && !s.catcher.QuietWithin(s.bed.Patience) {
 		return
 	}
 	// A run whose keeper is still exiting is not orphaned yet.
@@ -247,8 +249,8 @@ func (s *scene) checkRemains() {
 	for _, pid := range children {
 		info, err := proc.Read(pid)
 		// A keeper is named after its file until it has started, and is an orphan
-		// here if its front was killed.
-		orphanedKeeper := (s.has(front) || s.has(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe"}, info.Name)
+		// here if its front was killed. So is a witness.
+		orphanedKeeper := (s.has(front) || s.has(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness"}, info.Name)
 		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
 			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
 		}

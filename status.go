@@ -1,0 +1,88 @@
+package diewith
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// statusReader reads what a watcher writes to its status descriptor.
+type statusReader struct {
+	pipe  *os.File
+	lines *json.Decoder
+}
+
+type statusLine struct {
+	Event, Message string
+	PID            int
+	Errno          syscall.Errno
+	Result
+}
+
+// next returns the zero Event at EOF.
+func (s statusReader) next() statusLine {
+	line := statusLine{Result: Result{Code: -1}}
+	_ = s.lines.Decode(&line) // the pipe closes without a line if the watchers are killed
+	return line
+}
+
+// result reads the last line. A keeper may still be writing it.
+func (s statusReader) result() Result {
+	defer s.pipe.Close()
+	_ = s.pipe.SetReadDeadline(time.Now().Add(time.Second))
+	return s.next().Result
+}
+
+// start wraps and starts cmd, and returns once the command itself has started.
+// If it could not be, the error is the one that cmd.Start would have given.
+func start(cmd *exec.Cmd, options Options, force syscall.Signal) (_ statusReader, pid int, err error) {
+	path, args, files := cmd.Path, cmd.Args, cmd.ExtraFiles
+	// The status descriptor must not take the number of one that the command inherits.
+	inherited := inheritedFrom(3 + len(files))
+	defer func() {
+		for _, file := range inherited {
+			_ = file.Close()
+		}
+	}()
+	if err := wrap(cmd, options, force, 3+len(files)+len(inherited)); err != nil {
+		return statusReader{}, 0, err
+	}
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return statusReader{}, 0, err
+	}
+	cmd.ExtraFiles = slices.Concat(files, inherited, []*os.File{theirs})
+	err = cmd.Start()
+	cmd.ExtraFiles, _ = files, theirs.Close()
+	status := statusReader{ours, json.NewDecoder(ours)}
+	if err == nil {
+		first := status.next()
+		if first.Event != "error" {
+			return status, first.PID, nil
+		}
+		if err = errors.New("diewith: " + first.Message); first.Errno != 0 {
+			err = &fs.PathError{Op: "fork/exec", Path: cmd.Path, Err: first.Errno}
+		}
+		discard(cmd)
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == cmd.Path {
+		failure.Path = path
+	}
+	cmd.Path, cmd.Args, _ = path, args, ours.Close()
+	return statusReader{}, 0, err
+}
+
+// discard reaps a watcher that has started nothing.
+func discard(cmd *exec.Cmd) {
+	if _, isFile := cmd.Stdin.(*os.File); cmd.Stdin != nil && !isFile {
+		go func() { _ = cmd.Wait() }() // it waits for Stdin, which may block for ever
+		return
+	}
+	_ = cmd.Wait()
+	cmd.Process, cmd.ProcessState = nil, nil
+}
