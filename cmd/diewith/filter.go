@@ -4,8 +4,10 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -85,4 +87,22 @@ func printJSON(value any) error {
 	}
 	_, err := os.Stdout.Write(out)
 	return err
+}
+
+// withOperands lets flags follow the operands, as in `diewith orphans 4222 --end`.
+func (c *command) withOperands(run func(words []string) (int, error)) func([]string) (int, error) {
+	return func(rest []string) (int, error) {
+		end := slices.Index(rest, "--")
+		if end < 0 {
+			end = len(rest)
+		}
+		words, err := operands(c.allFlags(), rest[:end])
+		if reply, ok := errors.AsType[answer](err); ok {
+			fmt.Print(reply)
+			return 0, nil
+		} else if err != nil {
+			return 0, usageError{err}
+		}
+		return run(append(words, rest[min(end+1, len(rest)):]...))
+	}
 }

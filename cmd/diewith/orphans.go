@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -44,11 +43,7 @@ func orphansCommand() *command {
 			switchFlag("json", "print JSON", &o.asJSON),
 		},
 	}
-	c.run = func(rest []string) (int, error) {
-		words, err := c.operands(rest)
-		if err != nil {
-			return 0, err
-		}
+	c.run = c.withOperands(func(words []string) (int, error) {
 		for _, word := range words {
 			pid, err := flags.PID(word)
 			if err != nil {
@@ -60,7 +55,7 @@ func orphansCommand() *command {
 			return 0, usagef("--yes answers the question that --end asks; add --end")
 		}
 		return o.run()
-	}
+	})
 	return c
 }
 
@@ -162,17 +157,4 @@ func confirm(question string) bool {
 	}
 	reply = strings.ToLower(strings.TrimSpace(reply))
 	return reply == "y" || reply == "yes"
-}
-
-// operands lets flags follow the operands, as in `diewith orphans 4222 --end`.
-func (c *command) operands(rest []string) (words []string, _ error) {
-	end := slices.Index(rest, "--")
-	if end < 0 {
-		end = len(rest)
-	}
-	words, err := operands(c.flags, rest[:end])
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return append(words, rest[min(end+1, len(rest)):]...), nil
 }

@@ -40,18 +40,15 @@ func stopCommand() *command {
 			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "send SIGKILL after this long at the latest"},
 			switchFlag("json", "print JSON", &o.asJSON)),
 	}
-	c.run = func(rest []string) (int, error) {
-		words, err := c.operands(rest)
+	c.run = c.withOperands(func(words []string) (int, error) {
 		switch {
-		case err != nil:
-			return 0, err
 		case slices.Contains(words, ""):
 			return 0, usagef("an empty argument names no run; diewith ps lists them")
 		case len(words)+len(o.ports) == 0 && o.only == (filter{}):
 			return 0, usagef("say which run to stop: an ID from diewith ps, a name, a PID or --port N")
 		}
 		return o.run(words)
-	}
+	})
 	return c
 }
 

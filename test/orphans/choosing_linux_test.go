@@ -117,6 +117,7 @@ func TestBadRequestsEndNothing(t *testing.T) {
 		} {
 			b.wantExit(b.orphans(args), 2, phrase)
 		}
+		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)+" --help"), 0, "Usage:")
 		b.wantExit(b.orphans("--end --yes 4000000"), 1, "no process has the PID 4000000")
 		// This is what `--end --yes "$pid"` gives when the variable is unset.
 		b.wantExit(b.Run(append(command("--end --yes"), "")...), 2, "not a process ID")
@@ -164,7 +165,7 @@ func TestOrphanedRunsOfTheLedgerAreShownAndEnded(t *testing.T) {
 		lost := b.start(server{in: b.null(), out: b.log(), program: wrapped("--name lost --wait-all", daemon)})
 		used := b.start(server{in: b.input(), out: b.output(), launcher: "launch hold", program: testbed.Wrap("--wait-all", act(daemon)...)})
 		b.awaitCommandRecorded(2)
-		b.awaitParent(started{Pinned: lost.ready[0]}, lost.Keeper().PID)
+		b.Eventually("only the daemon is left", func() bool { return strings.HasSuffix(b.ps()[0].Command, " 'say ready hold'") })
 		lost.Crash()
 		used.Crash()
 		rows := b.rows("--end --yes")

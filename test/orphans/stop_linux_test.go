@@ -188,6 +188,14 @@ func TestPortOfANestedRunMeansTheInnerOne(t *testing.T) {
 	})
 }
 
+func TestStopFromInsideARunSaysThatItLeftItsAncestors(t *testing.T) {
+	isolated(t, func(b bed) {
+		r := b.run("--name self", shell(`"$2" 'say ready hold' & read go; "$1" stop self`, testbed.Diewith(), testbed.Actor()))
+		r.launcher.Send("")
+		b.wantExit(r.launcher.Finish(), 1, "1 process; left alone, as this stop descends from them")
+	})
+}
+
 func TestPsFitsTheTerminalWithAnIDThatStopTakes(t *testing.T) {
 	isolated(t, func(b bed) {
 		r := b.run("--name "+strings.Repeat("n", 200), act(obedient, strings.Repeat("word ", 50), "server.js"))
