@@ -37,7 +37,7 @@ func stopCommand() *command {
 			"A RUN is an ID from diewith ps or the start of one, a name that only one run has, or a PID.",
 		flags: append(o.only.flags(),
 			flag{Long: "port", Value: "N", Set: onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
-			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "send SIGKILL after this long at the latest"},
+			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
 			switchFlag("json", "print JSON", &o.asJSON)),
 	}
 	c.run = c.withOperands(func(words []string) (int, error) {
