@@ -37,21 +37,18 @@ func stopCommand() *command {
 			"A RUN is an ID from diewith ps or the start of one, a name that only one run has, or a PID.",
 		flags: append(o.only.flags(),
 			flag{Long: "port", Value: "N", Set: onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
-			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "send SIGKILL after this long at the latest"},
+			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
 			switchFlag("json", "print JSON", &o.asJSON)),
 	}
-	c.run = func(rest []string) (int, error) {
-		words, err := c.operands(rest)
+	c.run = c.withOperands(func(words []string) (int, error) {
 		switch {
-		case err != nil:
-			return 0, err
 		case slices.Contains(words, ""):
 			return 0, usagef("an empty argument names no run; diewith ps lists them")
 		case len(words)+len(o.ports) == 0 && o.only == (filter{}):
 			return 0, usagef("say which run to stop: an ID from diewith ps, a name, a PID or --port N")
 		}
 		return o.run(words)
-	}
+	})
 	return c
 }
 
