@@ -103,7 +103,7 @@ complete -c diewith -n '__diewith_in stop' -l name -x -d 'only runs with this na
 complete -c diewith -n '__diewith_in stop' -l scope -x -d 'only runs in this scope'
 complete -c diewith -n '__diewith_in stop' -l launcher -x -a '(__fish_complete_pids)' -d 'only runs that this process launched'
 complete -c diewith -n '__diewith_in stop' -l port -x -d 'the run that listens on this port (repeatable)'
-complete -c diewith -n '__diewith_in stop' -l grace -x -d 'send SIGKILL after this long at the latest'
+complete -c diewith -n '__diewith_in stop' -l grace -x -d 'a limit on each run\'s own grace period'
 complete -c diewith -n '__diewith_in stop' -l json -d 'print JSON'
 complete -c diewith -n '__diewith_in stop' -s h -l help -d 'show this help'
 

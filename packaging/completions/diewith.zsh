@@ -126,7 +126,7 @@ stop)
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
 		'*--port=[the run that listens on this port (repeatable)]:N: ' \
-		'--grace=[send SIGKILL after this long at the latest]:DURATION: ' \
+		'--grace=[a limit on each run'\''s own grace period]:DURATION: ' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
