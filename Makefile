@@ -45,8 +45,12 @@ lint: ## this system's code, in every build variant
 cross: ## build, vet and lint for every target
 	scripts/lint $(GOLANGCI_LINT_VERSION) --cross
 
-bench: ## every figure in docs/performance.md; BENCH selects some
-	go run ./test/bench $(BENCH)
+RELEASED ?= 760e3c3
+bench: .cache/released-$(RELEASED)/diewith ## every figure in docs/performance.md; BENCH selects some
+	go run ./test/bench -released "$(CURDIR)/$<" $(BENCH)
+
+.cache/released-%/diewith:
+	mkdir -p $(@D) && git archive $* | tar -x -C $(@D) && cd $(@D) && go build -o diewith ./cmd/diewith
 
 generate: ## the eBPF objects, the man page and the completions
 	scripts/generate-bpf

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/doctor"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/text"
@@ -25,7 +26,7 @@ func doctorCommand() *command {
 			if err := noArguments("doctor", rest); err != nil {
 				return 0, err
 			}
-			report := doctor.Examine(backend, checkBPF)
+			report := doctor.Examine(backend, early.CheckBPF)
 			if asJSON {
 				err = printJSON(struct {
 					Version string `json:"version"`

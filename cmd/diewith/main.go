@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/doctor"
-	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/spawn"
 )
@@ -19,9 +18,6 @@ func dispatch(args []string) int {
 	if err := role.CheckNotSetuid(); err != nil {
 		return complain(spawn.ExitFailure, err)
 	}
-	if code, served := role.Serve(args, hooks()); served {
-		return code
-	}
 	if code, served := doctor.Serve(args); served {
 		return code
 	}
@@ -30,10 +26,6 @@ func dispatch(args []string) int {
 	}
 	if standIn := standInFor(filepath.Base(args[0])); standIn != nil {
 		return standIn.execute(args[1:])
-	}
-	if len(args) > 2 && args[1] == "--" && !hasFlagVariables() {
-		// With nothing to parse, building the flags is a cost to do without.
-		return runWith(plan.NewRequest(), args[2:])
 	}
 	if len(args) > 1 && (args[1] == "help" || args[1] == "version") {
 		// "help ps" is "ps --help".

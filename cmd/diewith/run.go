@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/text"
@@ -26,23 +27,19 @@ func runCommand(args []string) *command {
 			case len(rest) == 0:
 				return 0, usagef("no command was given; write: diewith [flags] -- COMMAND [ARG...], or see diewith -h")
 			case rest[0] == "--":
-				rest = rest[1:]
+				request.Args = rest[1:]
 			case slices.Contains(subcommandNames(), rest[0]):
 				corrected := slices.Insert(slices.Clone(args), len(args)-len(rest), "--")
 				return 0, usagef("%s is a subcommand, and must come first; to run the program of that name, write: diewith %s", rest[0], shellLine(corrected))
+			default:
+				request.Args = rest
+				if name := text.Closest(rest[0], subcommandNames()); name != "" {
+					request.IfNotFound = "did you mean diewith " + name + "?"
+				}
 			}
-			return runWith(request, rest), nil
+			return role.Run(request, early.Hooks()), nil
 		},
 	}
-}
-
-func runWith(request plan.Request, command []string) int {
-	if request.Args = command; len(command) > 0 {
-		if name := text.Closest(command[0], subcommandNames()); name != "" {
-			request.IfNotFound = "did you mean diewith " + name + "?"
-		}
-	}
-	return role.Run(request, hooks())
 }
 
 // subcommandNames lists the first words that are not taken for a command.

@@ -3,16 +3,14 @@
 package main
 
 import (
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/tree"
 	"github.com/diewith/diewith/internal/watch"
 )
 
@@ -191,19 +189,9 @@ func logFlags(options *eventlog.Options, levels bool) flags.Set {
 	return withVariables(set)
 }
 
-const variablePrefix = "DIEWITH_"
-
-// hasFlagVariables reports whether the environment may set a flag.
-func hasFlagVariables() bool {
-	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, variablePrefix) && name != ledger.DirectoryVariable && name != tree.MarkerVariable
-	})
-}
-
 func withVariables(set flags.Set) flags.Set {
 	for i := range set {
-		set[i].Variable = variablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+		set[i].Variable = early.VariablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
 	}
 	return set
 }

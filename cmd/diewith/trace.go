@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/spawn"
@@ -53,7 +54,7 @@ func traceRunning(pid int, options eventlog.Options) error {
 		return err
 	}
 	defer log.Flush()
-	source, err := traceTree(pid)
+	source, err := early.TraceTree(pid)
 	if errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("process %d is not running; give the ID of one that is", pid)
 	} else if err != nil {

@@ -26,44 +26,43 @@ func call(number, a, b, c, d uintptr) (result uintptr, errno syscall.Errno) {
 	return result, errno
 }
 
+// fork leaves every signal blocked in the child. Nothing in it can yield, so the
+// mask is restored on the thread that it was set on.
+//
 //go:nosplit
 //go:norace
 func fork() (pid uintptr, errno syscall.Errno) {
-	if runtime.GOARCH == "s390x" { // where the first two arguments change places
-		return call(unix.SYS_CLONE, 0, uintptr(unix.SIGCHLD), 0, 0)
+	all, old := ^uint64(0), uint64(0)
+	flags, stack := uintptr(unix.SIGCHLD), uintptr(0)
+	if runtime.GOARCH == "s390x" {
+		flags, stack = stack, flags
 	}
-	return call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)
+	call(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&old)), 8)
+	if pid, errno = call(unix.SYS_CLONE, flags, stack, 0, 0); pid != 0 {
+		call(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&old)), 0, 8)
+	}
+	return pid, errno
 }
 
 //go:nosplit
 //go:norace
 func exit() { call(unix.SYS_EXIT_GROUP, 0, 0, 0, 0) }
 
-// start is forkBlocked for a child that needs a socket. It also returns our end.
+// start calls main, which forks a child that needs a socket. It also returns our end.
 func start(main func(socket uintptr) (pid uintptr, errno syscall.Errno)) (child *tree.Child, socket int) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, -1
 	}
 	defer unix.Close(ends[1])
-	if child, err = forkBlocked(func() (uintptr, syscall.Errno) { return main(uintptr(ends[1])) }); err != nil {
+	if child, err = childOf(main(uintptr(ends[1]))); err != nil {
 		_ = unix.Close(ends[0])
 		return nil, -1
 	}
 	return child, ends[0]
 }
 
-// forkBlocked runs main with every signal blocked, which its fork inherits.
-func forkBlocked(main func() (pid uintptr, errno syscall.Errno)) (*tree.Child, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var all, old unix.Sigset_t
-	for i := range all.Val {
-		all.Val[i]--
-	}
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &old)
-	pid, errno := main()
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+func childOf(pid uintptr, errno syscall.Errno) (*tree.Child, error) {
 	if errno != 0 {
 		return nil, errno
 	}
@@ -71,7 +70,7 @@ func forkBlocked(main func() (pid uintptr, errno syscall.Errno)) (*tree.Child, e
 }
 
 // Exiting starts a child that does nothing but exit.
-func Exiting() (*tree.Child, error) { return forkBlocked(forkAndExit) }
+func Exiting() (*tree.Child, error) { return childOf(forkAndExit()) }
 
 //go:nosplit
 //go:norace

@@ -21,6 +21,8 @@ const patience = 2 * time.Minute
 const (
 	tini       = "tini"
 	bubblewrap = "bubblewrap"
+	// released is an earlier diewith, given with -released.
+	released = "last release"
 )
 
 // wrapper is a program that runs a command.
@@ -78,6 +80,9 @@ func newBench(o options) (*bench, error) {
 	}
 	if len(o.builds) == 0 {
 		b.wrappers = []wrapper{diewithAt("diewith", testbed.Program("diewith", "cmd/diewith"))}
+	}
+	if o.released != "" {
+		b.wrappers = append(b.wrappers, wrapper{name: released, prefix: []string{o.released, "--"}})
 	}
 	for _, peer := range peers {
 		if found, ok := b.findPeer(peer); ok {

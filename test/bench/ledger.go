@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/sweep"
 	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/test/testbed"
 )
 
 // ledgerSettling lets a crowd of runs that started at once write their records.
@@ -93,6 +94,12 @@ func (b *bench) timeSweep(w wrapper, trees int) (samples, error) {
 // so that neither of a pair can clean up after the other.
 func (s *scene) crashWrappers() error {
 	wrapping, _, err := s.members()
+	// Otherwise the kernel would end the trees, and leave nothing to sweep.
+	for _, process := range wrapping {
+		if process.Name == tree.KeeperName {
+			defer testbed.Pinned{Info: process}.HoldPipes()()
+		}
+	}
 	// Children go first: a parent's death would continue its stopped child.
 	slices.Reverse(wrapping)
 	for _, sig := range []unix.Signal{unix.SIGSTOP, unix.SIGKILL} {

@@ -37,6 +37,7 @@ var figures = []figure{
 	{"crowd", "a stop among 10,000 unrelated processes", (*bench).crowd},
 	{"ps", "listing 1,000 trees against 100", (*bench).ps},
 	{"sweep", "ending 1,000 orphaned trees that ignore SIGTERM", (*bench).sweep},
+	{"herd", "ending 1,000 runs at once that all need SIGKILL", (*bench).herd},
 	{"leftovers", "`orphans` among 10,000 processes against 1,000", (*bench).leftovers},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
@@ -45,9 +46,9 @@ var figures = []figure{
 type options struct {
 	figures []figure
 	// builds are the paths of the binaries to measure; none means this checkout's.
-	builds []string
-	chart  string
-	quick  bool
+	builds          []string
+	released, chart string
+	quick           bool
 }
 
 func main() {
@@ -67,6 +68,7 @@ func main() {
 func parseOptions() (o options) {
 	flag.BoolVar(&o.quick, "quick", false, "use a tenth of the sizes and few samples, to check that everything runs")
 	flag.StringVar(&o.chart, "chart", "", "also draw the headline comparisons in this SVG `file`")
+	flag.StringVar(&o.released, "released", "", "the absolute `path` of the last release's binary, which three targets refer to")
 	flag.Func("diewith", "measure the binary at this `path` instead of building one (repeatable)", func(path string) error {
 		if slices.Contains(o.builds, path) {
 			return errors.New("given twice")

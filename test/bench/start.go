@@ -9,7 +9,7 @@ func (b *bench) startUp() error {
 	}
 	b.report(row{
 		table: peersTable, label: "Running /bin/true", headline: "Running /bin/true",
-		unit: inMilliseconds, columns: b.wrappers, results: plain, target: withinPeer(2, bubblewrap, plain),
+		unit: inMilliseconds, columns: b.wrappers, results: plain, target: withinPeer(1.05, released, plain),
 	})
 	contained, err := b.timeTrue(asPID1, b.inits())
 	if err != nil {
@@ -23,7 +23,7 @@ func (b *bench) startUp() error {
 }
 
 func (b *bench) timeTrue(as role, wrappers []wrapper) (results, error) {
-	return inTurns(scaled(b, 300), wrappers, func(w wrapper) (samples, error) {
+	return inTurns(scaled(b, 1000), wrappers, func(w wrapper) (samples, error) {
 		took, err := b.time(as, w.wrap("/bin/true"))
 		return seconds(took.total), err
 	})

@@ -20,7 +20,7 @@ const settling = 50 * time.Millisecond
 const linearSlack = 1.5
 
 func (b *bench) stopOne() error {
-	_, err := b.compareStops(oneProcess, 100, 1, row{
+	_, err := b.compareStops(oneProcess, 200, 1, released, row{
 		label: "Launcher's SIGKILL to a one-process tree gone", headline: "Ending one process",
 	})
 	return err
@@ -28,7 +28,7 @@ func (b *bench) stopOne() error {
 
 func (b *bench) stopGroup() error {
 	n := scaled(b, 1000)
-	_, err := b.compareStops(shape{n, oneGroup}, 15, 1.25, row{
+	_, err := b.compareStops(shape{n, oneGroup}, 40, 1.05, bubblewrap, row{
 		label:    fmt.Sprintf("Launcher's SIGKILL to %s processes in one group gone", thousands(n)),
 		headline: fmt.Sprintf("Ending %s processes in one group", thousands(n)),
 	})
@@ -36,17 +36,17 @@ func (b *bench) stopGroup() error {
 }
 
 func (b *bench) stopSessions() error {
-	_, err := b.sessionStops(scaled(b, 1000), 15)
+	_, err := b.sessionStops(scaled(b, 1000), 40)
 	return err
 }
 
 func (b *bench) stopHuge() error {
 	few, many := scaled(b, 1000), scaled(b, 10000)
-	small, err := b.sessionStops(few, 15)
+	small, err := b.sessionStops(few, 40)
 	if err != nil {
 		return err
 	}
-	large, err := b.sessionStops(many, 5)
+	large, err := b.sessionStops(many, 10)
 	if err != nil {
 		return err
 	}
@@ -64,13 +64,17 @@ func (b *bench) sessionStops(processes, rounds int) (results, error) {
 	if i := slices.IndexFunc(b.rows, func(r row) bool { return r.label == label }); i >= 0 {
 		return b.rows[i].results, nil
 	}
-	return b.compareStops(shape{processes, sessionEach}, rounds, 2, row{
+	factor := 1.05
+	if processes > scaled(b, 1000) {
+		factor = 1.1
+	}
+	return b.compareStops(shape{processes, sessionEach}, rounds, factor, bubblewrap, row{
 		label: label, headline: fmt.Sprintf("Ending %s processes in a session each", thousands(processes)),
 	})
 }
 
-// compareStops completes and reports a row, allowing a multiple of bubblewrap's time.
-func (b *bench) compareStops(tree shape, rounds int, factor float64, r row) (results, error) {
+// compareStops completes and reports a row, allowing a multiple of a peer's time.
+func (b *bench) compareStops(tree shape, rounds int, factor float64, peer string, r row) (results, error) {
 	r.table, r.unit, r.columns, r.words = peersTable, inMilliseconds, b.wrappers, map[string]string{}
 	var able []wrapper
 	for _, w := range b.wrappers {
@@ -92,7 +96,7 @@ func (b *bench) compareStops(tree shape, rounds int, factor float64, r row) (res
 	if err != nil {
 		return nil, err
 	}
-	r.target = withinPeer(factor, bubblewrap, r.results)
+	r.target = withinPeer(factor, peer, r.results)
 	b.report(r)
 	return r.results, nil
 }

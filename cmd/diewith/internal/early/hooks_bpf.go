@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd || openbsd || netbsd) && !nobpf
 
-package main
+package early
 
 import (
 	"github.com/diewith/diewith/bpf"
@@ -9,13 +9,16 @@ import (
 	"github.com/diewith/diewith/internal/watch"
 )
 
-func hooks() keeper.Hooks {
+// Hooks returns what a run needs of eBPF.
+func Hooks() keeper.Hooks {
 	return keeper.Hooks{
 		Trace:     func() (tracelog.Source, error) { return bpf.TraceChildren() },
 		WatchExit: func(pids ...int) (watch.Hint, error) { return bpf.WatchExit(pids...) },
 	}
 }
 
-func traceTree(pid int) (tracelog.Source, error) { return bpf.TraceTree(pid) }
+// TraceTree traces a running tree.
+func TraceTree(pid int) (tracelog.Source, error) { return bpf.TraceTree(pid) }
 
-func checkBPF() error { return bpf.Check() }
+// CheckBPF says why eBPF cannot be used, or returns nil.
+func CheckBPF() error { return bpf.Check() }

@@ -1,0 +1,47 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+// Package early runs the common cases before main: a keeper, a gate, and
+// "diewith -- COMMAND" with no flags.
+//
+// Go initialises a package as soon as its own imports are ready. So this one goes
+// ahead of those that only subcommands need, such as prometheus/procfs, whose
+// initialisers would cost each process 0.4 ms and 100 kB.
+package early
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/diewith/diewith/internal/ledger"
+	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/role"
+	"github.com/diewith/diewith/internal/tree"
+)
+
+func init() {
+	args := os.Args
+	if role.CheckNotSetuid() != nil {
+		return // main says so
+	}
+	if code, served := role.Serve(args, Hooks()); served {
+		os.Exit(code)
+	}
+	if len(args) > 2 && args[1] == "--" && filepath.Base(args[0]) == "diewith" && !hasFlagVariables() {
+		request := plan.NewRequest()
+		request.Args = args[2:]
+		os.Exit(role.Run(request, Hooks()))
+	}
+}
+
+// VariablePrefix starts the name of each variable that stands in for a flag.
+const VariablePrefix = "DIEWITH_"
+
+// hasFlagVariables reports whether the environment may set a flag.
+func hasFlagVariables() bool {
+	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, VariablePrefix) && name != ledger.DirectoryVariable && name != tree.MarkerVariable
+	})
+}

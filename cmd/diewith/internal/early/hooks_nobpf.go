@@ -1,0 +1,27 @@
+//go:build (linux || darwin || freebsd || openbsd || netbsd) && nobpf
+
+package early
+
+import (
+	"errors"
+
+	"github.com/diewith/diewith/internal/keeper"
+	"github.com/diewith/diewith/internal/tracelog"
+	"github.com/diewith/diewith/internal/watch"
+)
+
+// Hooks returns what a run needs of eBPF.
+func Hooks() keeper.Hooks {
+	return keeper.Hooks{
+		Trace:     func() (tracelog.Source, error) { return nil, CheckBPF() },
+		WatchExit: func(...int) (watch.Hint, error) { return nil, CheckBPF() },
+	}
+}
+
+// TraceTree traces a running tree.
+func TraceTree(int) (tracelog.Source, error) { return nil, CheckBPF() }
+
+// CheckBPF says why eBPF cannot be used, or returns nil.
+func CheckBPF() error {
+	return errors.New("eBPF was left out of this build; install the full one, built without -tags nobpf")
+}
