@@ -1,0 +1,50 @@
+package drive_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/result"
+	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/test/testbed"
+)
+
+// elusive finds a process only after some scans have missed it.
+type elusive struct {
+	process proc.Identity
+	// misses says of each such scan whether it is steady.
+	misses []bool
+}
+
+func (e *elusive) Walk(visit func(*tree.Member)) (steady bool) {
+	if len(e.misses) > 0 {
+		steady, e.misses = e.misses[0], e.misses[1:]
+		return steady
+	}
+	if !e.process.Gone() {
+		visit(tree.Known(e.process))
+	}
+	return true
+}
+
+func TestTreeIsEmptyOnlyAfterTwoSteadyScansInARow(t *testing.T) {
+	for _, misses := range [][]bool{{true}, {false, false}, {true, false, true}} {
+		b := testbed.New(t)
+		process := b.Pin(b.Start(testbed.Act("say ready hold")...).Expect("ready").PID)
+		ender := tree.NewEnder(&elusive{process.Identity, misses}, tree.SpareRules{}, proc.Info{})
+		driver := drive.New(drive.Options{Policy: stop.Policy{Grace: time.Hour}, Signal: syscall.SIGTERM},
+			drive.Subject{Trees: []drive.Tree{{Ender: ender}}, Command: tree.Gone{}})
+		driver.Fire(stop.CommandExit, result.Cause{})
+		b.Eventually("the stop ends", func() bool {
+			driver.Advance()
+			return driver.State.Phase == stop.Done
+		})
+		if !process.Gone() {
+			t.Errorf("the process was left after empty scans whose steadiness was %v", misses)
+		}
+	}
+}
