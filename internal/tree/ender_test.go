@@ -19,7 +19,7 @@ func (o *only) Walk(visit func(*tree.Member)) (steady bool) {
 }
 
 func TestMemberWithThePIDOfOneThatWasAskedIsAskedToo(t *testing.T) {
-	p, process := witness(testbed.New(t), "")
+	p, process := witness(testbed.New(t))
 	finder := &only{earlier(process.Identity)}
 	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
 	ender.NoteAsked(0, syscall.SIGUSR1) // a known process's row has no group
@@ -34,7 +34,7 @@ func TestNewProcessGetsTimeToBecomeSpared(t *testing.T) {
 	b := testbed.New(t)
 	b.Eventually("a scan is over before the process has settled", func() bool {
 		mark := proc.Now()
-		_, process := witness(b, "")
+		_, process := witness(b)
 		ender := tree.NewEnder(&only{process.Identity}, tree.SpareRules{Detached: true}, proc.Info{})
 		began := time.Now()
 		ender.Begin(mark)
@@ -53,7 +53,7 @@ func TestTreeThatOutrunsSIGKILLIsStoppedAndThenKilled(t *testing.T) {
 	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
 	var newest testbed.Pinned
 	for range 3 {
-		_, newest = witness(b, "")
+		_, newest = witness(b)
 		finder.Identity = newest.Identity
 		ender.KillAll(false, syscall.SIGTERM)
 	}

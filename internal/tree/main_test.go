@@ -14,8 +14,8 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // witness starts a process that reports each SIGUSR1, and exits at SIGUSR2.
-func witness(b *testbed.Bed, setup string, environment ...string) (*testbed.Process, testbed.Pinned) {
-	cmd := b.Command(testbed.Act(setup + " report USR1 on USR2 [ exit 0 ] say ready hold")...)
+func witness(b *testbed.Bed, environment ...string) (*testbed.Process, testbed.Pinned) {
+	cmd := b.Command(testbed.Act("report USR1 on USR2 [ exit 0 ] say ready hold")...)
 	cmd.Env = append(cmd.Env, environment...)
 	p := b.StartCommand(cmd)
 	return p, b.Pin(p.Expect("ready").PID)

@@ -15,7 +15,7 @@ import (
 func earlier(id proc.Identity) proc.Identity { return proc.Identity{PID: id.PID, Birth: id.Birth - 5} }
 
 func TestKnownProcessIsCheckedAgainBeforeItsSignal(t *testing.T) {
-	p, process := witness(testbed.New(t), "")
+	p, process := witness(testbed.New(t))
 	wantRefused(t, tree.Known(earlier(process.Identity)))
 	if err := tree.Known(process.Identity).Signal(syscall.SIGUSR1); err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func TestKnownProcessIsCheckedAgainBeforeItsSignal(t *testing.T) {
 }
 
 func TestOnlyOurParentIsSignalledAsOurParent(t *testing.T) {
-	_, process := witness(testbed.New(t), "")
+	_, process := witness(testbed.New(t))
 	wantRefused(t, tree.OwnParent(process.PID))
 	if err := tree.OwnParent(os.Getppid()).Signal(0); err != nil {
 		t.Error(err)
@@ -33,7 +33,7 @@ func TestOnlyOurParentIsSignalledAsOurParent(t *testing.T) {
 
 func TestReclaimTakesNoStrangerForTheCommand(t *testing.T) {
 	// Our own child has the number, as an inherited one might in a front.
-	_, process := witness(testbed.New(t), "")
+	_, process := witness(testbed.New(t))
 	command := tree.Reclaim(proc.Info{Identity: earlier(process.Identity)})
 	if command.Member() != nil || command.SignalGroup(0) {
 		t.Errorf("%T can be signalled", command)
@@ -42,7 +42,7 @@ func TestReclaimTakesNoStrangerForTheCommand(t *testing.T) {
 
 func TestEmptyRunIDMatchesNoMarker(t *testing.T) {
 	b := testbed.New(t)
-	_, marked := witness(b, "", tree.MarkerVariable+"=,abc,")
+	_, marked := witness(b, tree.MarkerVariable+"=,abc,")
 	snapshot := tree.NewSnapshot(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for run, want := range map[string]bool{"": false, "abc": true, "ab": false} {

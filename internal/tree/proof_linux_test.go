@@ -31,7 +31,7 @@ func TestDescendantNeedsItsStartTimeAndItsParent(t *testing.T) {
 func TestChildIsProvedOnlyByItsOwnLiveParent(t *testing.T) {
 	b := testbed.New(t)
 	parent, child := family(b)
-	_, unrelated := witness(b, "")
+	_, unrelated := witness(b)
 	if member, _ := tree.Prove(child.PID, tree.Known(parent.Identity)); member == nil {
 		t.Error("its parent does not prove it")
 	}
@@ -45,7 +45,7 @@ func TestChildIsProvedOnlyByItsOwnLiveParent(t *testing.T) {
 
 func TestProcessFoundByItsSessionMustStillBeInIt(t *testing.T) {
 	b := testbed.New(t)
-	_, process := witness(b, "")
+	_, process := witness(b)
 	b.Check(tree.InSession(process.PID, process.SID).Signal(0))
 	wantRefused(t, tree.InSession(process.PID, b.Pin(os.Getpid()).SID))
 }
@@ -60,7 +60,7 @@ func TestSessionThatTheRunStartedInProvesNothing(t *testing.T) {
 }
 
 func TestGroupThatTheChildHasLeftIsNotSignalled(t *testing.T) {
-	p, stranger := witness(testbed.New(t), "")
+	p, stranger := witness(testbed.New(t))
 	child, pinned := spawn(t, "kill -STOP $$")
 	child.Group = stranger.PGID
 	child.SignalGroup(syscall.SIGKILL)

@@ -12,8 +12,8 @@ import (
 
 func TestProcessProvesOnlyTheGroupThatItIsInNow(t *testing.T) {
 	b := testbed.New(t)
-	_, known := witness(b, "")
-	_, stranger := witness(b, "")
+	_, known := witness(b)
+	_, stranger := witness(b)
 	if tree.GroupKnownBy(known.PGID, known.Identity).Prove(nil) == nil {
 		t.Error("it does not prove its own group")
 	}
@@ -24,7 +24,7 @@ func TestProcessProvesOnlyTheGroupThatItIsInNow(t *testing.T) {
 
 func TestHeldSessionIsGivenUpOnceAStrangerHasItsNumber(t *testing.T) {
 	b := testbed.New(t)
-	_, leader := witness(b, "")
+	_, leader := witness(b)
 	snapshot := tree.NewSnapshot(leader.Birth)
 	b.Check(snapshot.Refresh())
 	for id, want := range map[proc.Identity]int{leader.Identity: 1, earlier(leader.Identity): 0} {
@@ -40,7 +40,7 @@ func TestHeldSessionIsGivenUpOnceAStrangerHasItsNumber(t *testing.T) {
 func TestMarkerOfAProcessOlderThanTheKeeperDoesNotCount(t *testing.T) {
 	b := testbed.New(t)
 	run := filepath.Base(b.Dir)
-	_, marked := witness(b, "", tree.MarkerVariable+"="+run)
+	_, marked := witness(b, tree.MarkerVariable+"="+run)
 	snapshot := tree.NewSnapshot(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for birth, want := range map[proc.Birth]int{marked.Birth: 1, marked.Birth + 5: 0} {
