@@ -188,7 +188,7 @@ func (d *Driver) askCommand(sig syscall.Signal) {
 	ender := d.subject.Trees[0].Ender
 	if command := d.subject.Command.Member(); command != nil {
 		WarnIfRefused(d.subject.Log, command, sig, ender.Ask(command, sig))
-	} else if d.State.CommandExited {
+	} else if d.State.CommandExited && (d.State.Termed || !d.State.Requested) { // a background job ignores SIGINT
 		ender.AskOrphansWith(sig)
 	}
 }

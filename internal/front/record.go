@@ -12,6 +12,7 @@ import (
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/plan"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/internal/text"
 	"github.com/diewith/diewith/internal/tree"
 )
@@ -51,6 +52,9 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 	}
 	directory, _ := unix.Getwd()
 	record.Directory = text.Printable(directory)
+	if record.Grace = request.Grace.String(); request.Grace == stop.Forever {
+		record.Grace = "none"
+	}
 	record.Boot, _ = proc.Boot()
 	return record
 }

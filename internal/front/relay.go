@@ -1,6 +1,8 @@
 package front
 
 import (
+	"syscall"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/link"
@@ -47,13 +49,19 @@ func (f *front) relay() {
 }
 
 func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
-	for _, arrival := range arrivals {
+	const longestBatch = 1024
+	senders := map[syscall.Signal]int{}
+	for i := 0; i < len(arrivals); i++ {
+		arrival := arrivals[i]
 		if arrival.Signal == unix.SIGCHLD {
 			f.report(f.watches.Check()) // it may be the parent-death signal
 			f.reap()
 			continue
 		}
-		audience := f.audienceOf(arrival)
+		audience := f.audienceOf(arrival, senders)
+		if len(senders) > 0 && len(arrivals) < longestBatch {
+			arrivals = signals.Take(arrivals) // the witness's answer may cover these too
+		}
 		// Such a SIGCONT is Suspend's own alarm, or one for our whole group. Such a
 		// SIGXCPU is about our own use of the processor.
 		if arrival.Origin == signals.FromKernel && (arrival.Signal == unix.SIGCONT || arrival.Signal == unix.SIGXCPU) {

@@ -2,6 +2,7 @@ package front
 
 import (
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -12,8 +13,13 @@ import (
 )
 
 // audienceOf says who else has had a signal that came to us.
-func (f *front) audienceOf(arrival signals.Arrival) link.Audience {
-	sender, toGroup := f.witness.Saw(arrival.Signal)
+// senders holds what the witness has seen in this batch. It sees several of one
+// signal as one, so its answer stands for them all.
+func (f *front) audienceOf(arrival signals.Arrival, senders map[syscall.Signal]int) link.Audience {
+	if sender, saw := f.witness.Saw(arrival.Signal); saw {
+		senders[arrival.Signal] = sender
+	}
+	sender, toGroup := senders[arrival.Signal]
 	switch {
 	case f.plan.Launch.Origin.Terminal && terminal.SentToGroup(arrival):
 		return link.TerminalToGroup

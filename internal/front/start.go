@@ -84,6 +84,8 @@ func (f *front) startCommand() {
 		f.witness = probe.StartWitness()
 	}
 	f.restoreTerminal = p.Launch.Origin.GuardTerminal()
+	signals.CatchRest()
+	signals.KeepOrder()
 	// The command cannot have had any of these, whoever they were sent to.
 	f.early = signals.Take(f.early)
 	link.Send(f.link, &link.Message{Kind: link.Go})
@@ -92,8 +94,6 @@ func (f *front) startCommand() {
 			link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal})
 		}
 	}
-	signals.CatchRest()
-	signals.KeepOrder()
 	f.inherited = spawn.Release(f.log.Fd())
 	// tmux and terminal emulators show the directory of the foreground group's leader.
 	if !p.Launch.Origin.Terminal || p.Launch.Origin.Group != p.Launch.Origin.PID {

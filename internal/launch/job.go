@@ -15,6 +15,8 @@ type Job struct {
 	Command   tree.Command
 	Origin    Origin
 	Placement Placement
+	// FrontGroup is Origin.Group as our own PID namespace numbers it.
+	FrontGroup int
 	// Echoes are signals that the kernel will send us because of the launch.
 	Echoes []syscall.Signal
 	// Missed are signals that its group was sent before it could have them.

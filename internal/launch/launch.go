@@ -66,6 +66,7 @@ type Options struct {
 // when the next child will be the command.
 func Start(options Options, beforeFork func()) (*Job, error) {
 	job := &Job{Origin: options.Origin, Placement: options.Placement}
+	job.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
 	attr := job.attributes()
 	if options.Cgroup != "" {
 		group, err := options.Cgroup.Create()
@@ -132,7 +133,7 @@ func (j *Job) describe(pid, newGroup int) (info proc.Info) {
 	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), j.Origin.Session
 	switch {
 	case j.Placement == SharedGroup:
-		info.PGID = j.Origin.Group
+		info.PGID = j.FrontGroup
 	case j.Placement >= OwnSession:
 		info.SID = pid
 	case !j.Origin.Terminal:

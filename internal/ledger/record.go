@@ -38,6 +38,8 @@ type Record struct {
 	Scope   string `json:"scope"`
 	// Directory is the working directory, with unprintable bytes escaped.
 	Directory string `json:"directory,omitempty"`
+	// Grace is the run's grace period as --grace spells it, or "" if that is not known.
+	Grace string `json:"grace,omitempty"`
 	// Within lists the runs that this one is nested in.
 	Within []string `json:"within"`
 	// Boot and Namespace say where the PIDs have their meaning.
@@ -132,6 +134,9 @@ func (r *Record) encode() []byte {
 	}
 	if r.Directory != "" {
 		o = o.text("directory", r.Directory)
+	}
+	if r.Grace != "" {
+		o = o.text("grace", r.Grace)
 	}
 	if r.NoLauncher {
 		o = o.flag("no_launcher", true)

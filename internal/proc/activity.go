@@ -9,8 +9,8 @@ type Activity struct {
 	Ignored, Handled uint64
 	// Running is set while it is on a processor, or waits for one or for a disk.
 	Running bool
-	// CPU grows as it and the children that it has reaped use the processor.
-	CPU uint64
+	// Exiting is set once it will run no more code of its own.
+	Exiting bool
 }
 
 // Ignores reports whether the process discards sig.

@@ -13,7 +13,7 @@ import (
 // ReadActivity returns what the process is doing.
 func ReadActivity(pid int) (Activity, error) {
 	// Field numbers of /proc/PID/stat, and PF_EXITING with PF_SIGNALED.
-	const flags, firstTime, lastTime, pending, ignored, exiting = 9, 14, 17, 31, 33, 0x404
+	const flags, pending, ignored, exiting = 9, 31, 33, 0x404
 	var buf [512]byte
 	line, err := readEntry(pid, "stat", buf[:0])
 	if err != nil {
@@ -28,12 +28,10 @@ func ReadActivity(pid int) (Activity, error) {
 		return n
 	}
 	activity := Activity{Ignored: number(ignored), Running: bytes.ContainsAny(fields[0], "RD")}
-	for field := firstTime; field <= lastTime; field++ {
-		activity.CPU += number(field)
-	}
 	// The mask of caught signals would miss a process that uses sigwait. But a
 	// fatal signal marks its victim at once, so whoever is not marked lives on.
-	if number(pending)&(1<<(unix.SIGKILL-1)) == 0 && (number(flags)&exiting == 0 || number(fieldThreads) > 1) {
+	activity.Exiting = number(pending)&(1<<(unix.SIGKILL-1)) != 0 || number(flags)&exiting != 0 && number(fieldThreads) <= 1
+	if !activity.Exiting {
 		activity.Handled = ^activity.Ignored
 	}
 	return activity, nil

@@ -222,6 +222,8 @@ func (p Policy) stopping(step Step, event Event) Step {
 		return p.askRest(step)
 	case phase == StoppingCommand && event == CommandExit:
 		return p.askRest(step)
+	case phase == StoppingCommand && event == Hurry:
+		return step.enter(StoppingAll, AskRest)
 	case phase == StoppingParents && (event == Deadline || event == Hurry):
 		if grace != Forever {
 			grace -= grace / 2

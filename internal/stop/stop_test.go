@@ -93,7 +93,7 @@ var rules = map[string]func(move) bool{
 		return implies(m.does(Arm|Extend) && m.before.Timed && m.State.Phase == m.before.Phase, m.event == Progress && m.State.Phase == Killing)
 	},
 	"main-first leaves the rest to the command": func(m move) bool {
-		return implies(m.policy.MainFirst && m.does(AskRest), m.State.CommandExited || m.does(KillCommand))
+		return implies(m.policy.MainFirst && m.does(AskRest), m.State.CommandExited || m.does(KillCommand) || m.event == Hurry)
 	},
 	"a death always begins a stop": func(m move) bool { return implies(m.event == Died, m.State.Phase >= StoppingCommand) },
 	"news of a scan begins none": func(m move) bool {

@@ -63,9 +63,9 @@ func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
 		event = stop.Interrupt
 	}
 	switch command := s.Job.Command.Member(); {
-	case m.Audience == link.OutsiderToGroup && to == m.Signal:
-		s.driver.NoteAsked(s.Job.Origin.Group, to)
-		if command == nil || command.Info().PGID == s.Job.Origin.Group {
+	case m.Audience == link.OutsiderToGroup && s.Job.Placement == launch.SharedGroup && to == m.Signal:
+		s.driver.NoteAsked(s.Job.FrontGroup, to)
+		if command == nil || command.Info().PGID == s.Job.FrontGroup {
 			to = 0
 		}
 	// One kill can both end the launcher and reach us. If we saw the death first,

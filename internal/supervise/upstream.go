@@ -97,7 +97,7 @@ func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
 	switch {
 	case arrival.Signal == unix.SIGTERM:
 		s.driver.Fire(stop.Died, s.signalCause(unix.SIGTERM))
-	case arrival.Signal == tree.HurrySignal && s.driver.State.Phase == stop.StoppingParents:
+	case arrival.Signal == tree.HurrySignal:
 		s.driver.Fire(stop.Hurry, result.Cause{})
 	}
 }

@@ -2,8 +2,12 @@ package sweep
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/diewith/diewith/internal/drive"
+	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/runs"
 	"github.com/diewith/diewith/internal/stop"
@@ -11,21 +15,28 @@ import (
 )
 
 // Stop is End with no deadline of its own for a live run, whose diewith keeps the
-// run's grace period. A run that has lost its diewith gets the default one.
+// run's grace period. A run that has lost its diewith gets the one on its record.
 func Stop(ctx context.Context, survey *runs.Survey) ([]Result, error) {
 	results := Preview(survey)
-	var watched, unwatched, keepers []drive.Tree
+	var watched, keepers []drive.Tree
+	unwatched := map[time.Duration][]drive.Tree{}
 	for _, run := range survey.Runs {
 		t := run.Tree()
 		if t.Keeper == nil || t.Keeper() == nil {
-			unwatched = append(unwatched, t)
+			grace, err := flags.Grace(run.Grace)
+			if err != nil {
+				grace = stop.DefaultGrace
+			}
+			unwatched[grace] = append(unwatched[grace], t)
 			continue
 		}
 		keeper := drive.Tree{Ender: tree.NewEnder(nobody{}, tree.SpareRules{}, proc.Info{}), Keeper: t.Keeper}
 		keeper.Ender.Delegate(tree.Known(proc.Identity(run.Keeper)))
 		watched, keepers = append(watched, t), append(keepers, keeper)
 	}
-	driveAll(ctx, stop.DefaultGrace, survey, unwatched)
+	for _, grace := range slices.Sorted(maps.Keys(unwatched)) {
+		driveAll(ctx, grace, survey, unwatched[grace])
+	}
 	driveAll(ctx, stop.Forever, survey, keepers)
 	// Something is left only if a diewith failed, or was killed during its stop.
 	driveAll(ctx, stop.DefaultGrace, survey, watched)

@@ -49,7 +49,7 @@ type record struct {
 	// signal is what it is asked with, and listened says that it did not ignore that.
 	signal   syscall.Signal
 	listened bool
-	// lastChance marks a reader that was first asked after the deadline.
+	// lastChance marks a process that was first asked after the deadline.
 	lastChance bool
 }
 
@@ -97,7 +97,12 @@ func (e *Ender) Begin(mark proc.Mark) { e.began, e.mark = time.Now(), mark }
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
 // it can act if it is stopped. Scans then leave it alone.
 func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
-	listened := e.recordOf(member).listened || e.listens(member, sig)
+	// The masks are read first, as many a handler begins by ignoring its signal.
+	before, known := e.activityOf(member)
+	if before.Exiting {
+		return os.ErrProcessDone // a filter that has just finished is not to be reported
+	}
+	listened := e.recordOf(member).listened || known && !before.Ignores(sig)
 	err := member.Signal(sig, unix.SIGCONT)
 	e.note(member, err, record{asked: true, signal: sig, listened: listened})
 	return err

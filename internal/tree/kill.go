@@ -74,25 +74,26 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 			return census
 		}
 	}
+	if e.firstKill.IsZero() {
+		e.firstKill = time.Now()
+	}
 	e.readers.beginScan(e, draining)
-	var looks, dumping, asked int
+	var looks, dumping, waiting int
 	census := e.scan(func(member *Member) (fresh bool) {
 		known := e.recordOf(member)
-		if draining && !known.asked && e.isReading(member) {
+		if draining && e.mayDrain(member, sig) {
+			waiting++
 			return false
 		}
-		if reader := e.readers.byPID[member.pid]; draining && reader != nil && reader.seen && !known.asked || draining && known.lastChance {
-			asked++
-			return !known.asked && e.askLast(member, sig)
-		}
-		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && e.mayDump() && proc.DumpingCore(member.pid) {
+		// A stuck core handler must not make the wait endless.
+		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && time.Since(e.firstKill) < time.Minute && proc.DumpingCore(member.pid) {
 			dumping++
 			return false
 		}
 		member.dying = e.Kill(member) == nil && !known.killed
 		return member.dying
 	})
-	census.Readers, census.Dumping = e.readers.count+asked, dumping
+	census.Readers, census.Dumping = waiting, dumping
 	e.storm = storm{outrun: e.storm.outrun + 1}
 	if census.Fresh == 0 {
 		e.storm.outrun = 0
@@ -100,20 +101,21 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 	return census
 }
 
-// askLast asks a reader to exit after the deadline, with the rest of the draining
-// time to do so.
-func (e *Ender) askLast(member *Member, sig syscall.Signal) (fresh bool) {
+// mayDrain reports whether a process may outlive the deadline by the draining time.
+// That is a reader, and whoever has had no stop signal so far, which it gets now.
+func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
+	if known := e.recordOf(member); known.asked {
+		return known.lastChance
+	}
+	if e.isReading(member) {
+		return true
+	}
+	if e.exempt(member) {
+		return false
+	}
 	err := member.Signal(sig, unix.SIGCONT)
 	e.note(member, err, record{asked: true, lastChance: err == nil})
 	return err == nil
-}
-
-// mayDump bounds the wait for core files, which a stuck core handler could make endless.
-func (e *Ender) mayDump() bool {
-	if e.firstKill.IsZero() {
-		e.firstKill = time.Now()
-	}
-	return time.Since(e.firstKill) < time.Minute
 }
 
 func (e *Ender) freeze(member *Member) (fresh bool) {

@@ -98,12 +98,10 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 	return parent.handling
 }
 
-// listens reports whether a process is known not to ignore sig. It must be asked
-// before the signal, as many a handler begins by ignoring any more of them.
-func (e *Ender) listens(member *Member, sig syscall.Signal) bool {
-	if e.maskLooks++; !e.ParentsFirst || e.maskLooks > closeLooks {
-		return false
+func (e *Ender) activityOf(member *Member) (_ proc.Activity, known bool) {
+	if e.maskLooks++; !e.ReadersLast || e.maskLooks > closeLooks || member.pid < 0 {
+		return proc.Activity{}, false
 	}
 	activity, err := proc.ReadActivity(member.pid)
-	return err == nil && !activity.Ignores(sig)
+	return activity, err == nil
 }

@@ -50,7 +50,7 @@ func (p *probed) Walk(visit func(*Member)) (steady bool) {
 	sessionOf, ourSessions := map[int]int{}, map[int]bool{}
 	try := func(pid int, triedBefore bool) {
 		session, err := unix.Getsid(pid)
-		if err != nil || pid == self {
+		if err != nil || pid == self || !isProcess(pid) {
 			return
 		}
 		if _, tried := sessionOf[pid]; tried {

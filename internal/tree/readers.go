@@ -15,7 +15,7 @@ import (
 // tee and gzip do. It exits unaided at EOF, and a signal would lose what it has
 // not yet written. So it gets none while it has a writer or is working.
 
-// idleTime is how long a reader must have had no writer and used no processor
+// idleTime is how long a reader must have had no writer, and been mostly asleep,
 // before it is taken to be staying.
 const idleTime = 250 * time.Millisecond
 
@@ -23,12 +23,17 @@ const idleTime = 250 * time.Millisecond
 type reader struct {
 	// inputs is empty while a process that has just started is setting itself up.
 	inputs []proc.Pipe
-	// cpu is the sum over the last whole scan, and cpuSoFar that over this one.
-	cpu, cpuSoFar uint64
-	active        time.Time
+	// active is when it last had a writer or was found busy.
+	active time.Time
+	// scans counts those since, and busyScans those that found it running.
+	scans, busyScans int
+	running          bool
 	// seen says that the last scan met it, and fed that it then had a writer.
 	seen, fed bool
+	staying   bool
 }
+
+func (r *reader) restart() { r.active, r.scans, r.busyScans, r.staying = time.Now(), 0, 0, false }
 
 type readers struct {
 	byPID map[int]*reader
@@ -50,11 +55,16 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 			delete(r.byPID, pid)
 			continue
 		}
-		if known.cpuSoFar != known.cpu || !r.askIdle {
-			known.active = time.Now()
+		if known.scans++; known.running {
+			known.busyScans++
+		}
+		// A server that only wakes for its timers is not at work on its input.
+		if !r.askIdle || time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans {
+			known.restart()
 		}
 		r.deadlocked = r.deadlocked && known.fed
-		known.cpu, known.cpuSoFar, known.seen = known.cpuSoFar, 0, false
+		known.running, known.seen = false, false
+		known.staying = time.Since(known.active) >= idleTime
 	}
 	r.askIdle, r.written, r.looks, r.count = askIdle, nil, 0, 0
 	if askIdle && len(r.byPID) > 0 && e.live <= 4*closeLooks {
@@ -111,11 +121,10 @@ func (e *Ender) isReading(member *Member) bool {
 	if member.reader == nil {
 		return false
 	}
-	if e.readers.count++; e.readers.askIdle {
+	// After the deadline, being busy no longer keeps SIGTERM away.
+	if e.readers.count++; e.readers.askIdle && e.firstKill.IsZero() {
 		activity, _ := proc.ReadActivity(member.pid)
-		if member.reader.cpuSoFar += activity.CPU; activity.Running {
-			member.reader.active = time.Now()
-		}
+		member.reader.running = member.reader.running || activity.Running
 	}
 	return true
 }
@@ -138,9 +147,9 @@ func (e *Ender) readerAt(member *Member) *reader {
 		return r.written == nil || r.written[input.ID]
 	})
 	if known.fed && !r.deadlocked {
-		known.active = time.Now()
+		known.restart()
 	}
-	if r.askIdle && time.Since(known.active) >= idleTime {
+	if r.askIdle && known.staying {
 		return nil
 	}
 	return known

@@ -100,25 +100,8 @@ func Resolve(options Options) (Plan, error) {
 	if plan.PollInterval == 0 {
 		plan.PollInterval = DefaultPollInterval
 	}
-	// In a container the parent may be invisible, and shows as 0. It is then not watched.
-	parent := os.Getppid()
-	if parent != 0 && (!options.NoParent || options.Launcher == parent) {
-		plan.Targets = append(plan.Targets, Target{PID: parent, Role: Parent})
-	}
-	if options.FindLauncher && options.Launcher == 0 && len(plan.Targets) > 0 {
-		beyond, adopted, err := findLauncher(parent)
-		if plan.Adopted = adopted; err != nil {
-			return plan, err
-		}
-		for _, pid := range beyond {
-			plan.Targets = append(plan.Targets, Target{PID: pid, Role: Ancestor})
-		}
-	}
-	if options.Launcher != 0 && options.Launcher != parent {
-		plan.Targets = append(plan.Targets, Target{PID: options.Launcher, Role: Ancestor})
-	}
-	for _, pid := range options.Others {
-		plan.Targets = append(plan.Targets, Target{PID: pid, Role: Other})
+	if err := plan.choose(options); err != nil {
+		return plan, err
 	}
 	if len(plan.Targets) == 0 && options.Backend == Auto {
 		return plan, nil
@@ -143,6 +126,29 @@ func Resolve(options Options) (Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// choose lists the targets.
+func (p *Plan) choose(options Options) (err error) {
+	// In a container the parent may be invisible, and shows as 0. It is then not watched.
+	parent := os.Getppid()
+	if parent != 0 && (!options.NoParent || options.Launcher == parent) {
+		p.Targets = append(p.Targets, Target{PID: parent, Role: Parent})
+	}
+	var ancestors []int
+	switch {
+	case options.Launcher != 0 && options.Launcher != parent:
+		ancestors = []int{options.Launcher}
+	case options.Launcher == 0 && options.FindLauncher && len(p.Targets) > 0:
+		ancestors, p.Adopted, err = findLauncher(parent)
+	}
+	for _, pid := range ancestors {
+		p.Targets = append(p.Targets, Target{PID: pid, Role: Ancestor})
+	}
+	for _, pid := range options.Others {
+		p.Targets = append(p.Targets, Target{PID: pid, Role: Other})
+	}
+	return err
 }
 
 func (t *Target) pin(backend Backend) (err error) {

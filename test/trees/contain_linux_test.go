@@ -43,7 +43,7 @@ func TestPsShowsAndSweepEndsAContainedRun(t *testing.T) {
 			if got.Contain != mode || (got.Cgroup != "") != (mode == "cgroup") || got.Processes != 2 || b.Pin(got.PID).PPID != r.keeper.PID {
 				t.Errorf("ps said %+v", got)
 			}
-			b.wantPhrases(b.diewith("ps").Stdout, " "+mode+"\n")
+			b.wantPhrases(b.diewith("ps").Stdout, " "+mode+" ")
 			b.wantNames("sweep --active --all --grace 1h", "actor")
 			b.wantSilentExit(p.Finish(), 143)
 			b.wantRecords(0)

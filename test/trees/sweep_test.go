@@ -316,3 +316,10 @@ func TestProcessOlderThanTheRunIsNoMemberWhateverItsMarker(t *testing.T) {
 	b.wantGone(r.ready...)
 	b.wantAlive(elder)
 }
+
+func TestStopGivesAnOrphanedRunItsOwnGracePeriod(t *testing.T) {
+	b := newBed(t)
+	r := b.startRun("--grace 1h", "on TERM [ sleep 3700ms say saved exit 0 ] say ready hold").crash()
+	b.wantSilentExit(b.diewith("stop "+r.record.ID), 0)
+	r.Expect("saved")
+}
