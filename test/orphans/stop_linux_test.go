@@ -111,8 +111,8 @@ func TestEachWayToNameARun(t *testing.T) {
 		b.wantAlive(bystander.started)
 
 		// Its name is also the start of the other's ID.
-		namesake := b.run("--name "+bystander.id[:2], act(obedient))
-		b.wantExit(b.diewith("stop", bystander.id[:2]), 0)
+		namesake := b.run("--name "+bystander.id[:10], act(obedient))
+		b.wantExit(b.diewith("stop", bystander.id[:10]), 0)
 		b.wantGone(namesake.started)
 		b.wantAlive(bystander.started)
 	})
