@@ -42,6 +42,9 @@ func serve() {
 		}
 		return
 	}
+	if plan.IsWatcher(os.Args) {
+		runtime.LockOSThread()
+	}
 	if code, served := role.Serve(os.Args, keeper.Hooks{}); served {
 		// os.Exit would sleep for a second in a host built with -race.
 		syscall.Exit(code)

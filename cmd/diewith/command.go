@@ -58,32 +58,6 @@ func answerFlag(long string, short byte, help string, text func() string) flags.
 	return flags.Flag{Long: long, Short: short, Help: help, Set: func(string) error { return answer(text()) }}
 }
 
-func switchFlag(long, help string, target *bool) flags.Flag {
-	return flags.Flag{Long: long, Help: help, Set: func(string) error {
-		*target = true
-		return nil
-	}}
-}
-
-// into makes a Flag's Set from a parser and the place for its result.
-func into[T any](target *T, parse func(string) (T, error)) func(string) error {
-	return func(value string) (err error) {
-		*target, err = parse(value)
-		return err
-	}
-}
-
-// onto is into for a flag that may be repeated.
-func onto[T any, S ~[]T](target *S, parse func(string) (T, error)) func(string) error {
-	return func(value string) error {
-		parsed, err := parse(value)
-		*target = append(*target, parsed)
-		return err
-	}
-}
-
-func verbatim[T ~string](value string) (T, error) { return T(value), nil }
-
 func (c *command) allFlags() flags.Set {
 	return append(c.flags[:len(c.flags):len(c.flags)], answerFlag("help", 'h', "show this help", c.help))
 }
@@ -152,3 +126,5 @@ func shellLine(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+type flag = flags.Flag

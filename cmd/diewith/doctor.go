@@ -21,7 +21,7 @@ func doctorCommand() *command {
 		usage: "diewith doctor [flags]",
 		about: "Show what this machine offers, which backend would be used and what that guarantees.\n" +
 			"Then run a small tree and kill its launcher. Exit 1 if the tree survives.",
-		flags: append(withVariables(flags.Set{backendFlag(&backend)}), switchFlag("json", "print JSON", &asJSON)),
+		flags: append(early.WithVariables(flags.Set{early.BackendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
 		run: func(rest []string) (code int, err error) {
 			if err := noArguments("doctor", rest); err != nil {
 				return 0, err

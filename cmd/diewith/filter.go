@@ -27,9 +27,9 @@ type filter struct {
 func (f *filter) flags() flags.Set {
 	pointer := func(value string) (*string, error) { return &value, nil }
 	return flags.Set{
-		{Long: "name", Value: "NAME", Set: into(&f.name, pointer), Help: "only runs with this name"},
-		{Long: "scope", Value: "SCOPE", Set: into(&f.scope, pointer), Help: "only runs in this scope"},
-		{Long: "launcher", Value: "PID", Set: into(&f.launcher, flags.PID), Help: "only runs that this process launched"},
+		{Long: "name", Value: "NAME", Set: flags.Into(&f.name, pointer), Help: "only runs with this name"},
+		{Long: "scope", Value: "SCOPE", Set: flags.Into(&f.scope, pointer), Help: "only runs in this scope"},
+		{Long: "launcher", Value: "PID", Set: flags.Into(&f.launcher, flags.PID), Help: "only runs that this process launched"},
 	}
 }
 

@@ -23,10 +23,10 @@ func guardCommand() *command {
 			"host dies, end every registered process group. Start it in a new session.",
 		flags: flags.Set{
 			{
-				Long: "parent-pgid", Value: "PGID", Set: into(&options.HostGroup, parseGroup),
+				Long: "parent-pgid", Value: "PGID", Set: flags.Into(&options.HostGroup, parseGroup),
 				Help: "the host's process group, which is never signalled (default: the parent's)",
 			},
-			{Long: "grace", Value: "DURATION", Set: into(&options.Grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 3s)"},
+			{Long: "grace", Value: "DURATION", Set: flags.Into(&options.Grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 3s)"},
 		},
 		run: func(rest []string) (int, error) {
 			if err := noArguments("guard", rest); err != nil {

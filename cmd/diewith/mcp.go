@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/mcpconfig"
 	"github.com/diewith/diewith/internal/spawn"
 )
@@ -51,7 +52,7 @@ type mcpChoice struct{ files, servers []string }
 // command completes a subcommand, whose flags may come before or after its files.
 func (m *mcpChoice) command(c *command, run func() (int, error)) *command {
 	c.flags = append(c.flags, flag{
-		Long: "server", Value: "NAME", Set: onto(&m.servers, verbatim[string]), Help: "only the entries with this name (repeatable)",
+		Long: "server", Value: "NAME", Set: flags.Onto(&m.servers, flags.Verbatim[string]), Help: "only the entries with this name (repeatable)",
 	})
 	c.run = func(rest []string) (int, error) {
 		if len(rest) > 0 && rest[0] != "--" {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/mcpconfig"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/text"
@@ -43,7 +44,7 @@ func (e *mcpEditor) build(about string) *command {
 	return e.command(&command{
 		usage: "diewith mcp " + e.verb + " [flags] [FILE...]",
 		about: about + "\nShow the changes, and ask first. With no FILE, find this user's configs.",
-		flags: []flag{switchFlag("yes", "do not ask", &e.yes), switchFlag("dry-run", "show the changes, and make none", &e.dryRun)},
+		flags: []flag{flags.Switch("yes", "do not ask", &e.yes), flags.Switch("dry-run", "show the changes, and make none", &e.dryRun)},
 	}, e.run)
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"text/tabwriter"
 
+	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/mcpconfig"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/text"
@@ -34,7 +35,7 @@ func mcpListCommand() *command {
 		usage: "diewith mcp list [flags] [FILE...]",
 		about: "Show each host's servers: wrapped, not wrapped, remote, skipped, or stale, which is\n" +
 			"wrapped with a diewith that is no longer there. With no FILE, find this user's configs.",
-		flags: []flag{switchFlag("json", "print JSON", &asJSON)},
+		flags: []flag{flags.Switch("json", "print JSON", &asJSON)},
 	}, func() (int, error) {
 		survey, err := choice.survey()
 		if err != nil {

@@ -36,11 +36,11 @@ func orphansCommand() *command {
 			"An abandoned one was adopted, and nobody holds the other ends of its stdin and stdout.\n" +
 			"Against a suspect the evidence is weaker. Nothing is signalled without --end.",
 		flags: flags.Set{
-			switchFlag("end", "end the abandoned trees, or those chosen by --port or PID; asks first", &o.end),
-			switchFlag("yes", "with --end, do not ask", &o.yes),
-			{Long: "port", Value: "N", Set: onto(&o.request.Ports, parsePort), Help: "say who holds this TCP or UDP port (repeatable)"},
-			{Long: "grace", Value: "DURATION", Set: into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
-			switchFlag("json", "print JSON", &o.asJSON),
+			flags.Switch("end", "end the abandoned trees, or those chosen by --port or PID; asks first", &o.end),
+			flags.Switch("yes", "with --end, do not ask", &o.yes),
+			{Long: "port", Value: "N", Set: flags.Onto(&o.request.Ports, parsePort), Help: "say who holds this TCP or UDP port (repeatable)"},
+			{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
+			flags.Switch("json", "print JSON", &o.asJSON),
 		},
 	}
 	c.run = c.withOperands(func(words []string) (int, error) {

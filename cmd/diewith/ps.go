@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/inspect"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/runs"
@@ -47,7 +48,7 @@ func psCommand() *command {
 	return &command{
 		usage: "diewith ps [flags]",
 		about: "List this user's runs. An orphaned one has processes and no diewith to watch them.",
-		flags: append(only.flags(), switchFlag("tree", "draw each tree", &withTree), switchFlag("json", "print JSON", &asJSON)),
+		flags: append(only.flags(), flags.Switch("tree", "draw each tree", &withTree), flags.Switch("json", "print JSON", &asJSON)),
 		run: func(rest []string) (int, error) {
 			if err := noArguments("ps", rest); err != nil {
 				return 0, err

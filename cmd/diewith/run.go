@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,11 +17,13 @@ import (
 // runCommand is the main job. args are only for showing a corrected line.
 func runCommand(args []string) *command {
 	request := plan.NewRequest()
+	showVersion := answerFlag("version", 0, "show the version", func() string { return "diewith " + version() + "\n" })
+	showVersion.Heading = "Other"
 	return &command{
 		usage:    "diewith [flags] [--] COMMAND [ARG...]",
 		about:    "Run COMMAND, and end its whole process tree when whatever launched it dies.",
 		examples: runExamples,
-		flags:    runFlags(&request),
+		flags:    append(early.RunFlags(&request), showVersion),
 		epilogue: runEpilogue,
 		run: func(rest []string) (int, error) {
 			switch {
@@ -37,6 +40,7 @@ func runCommand(args []string) *command {
 					request.IfNotFound = "did you mean diewith " + name + "?"
 				}
 			}
+			runtime.LockOSThread()
 			return role.Run(request, early.Hooks()), nil
 		},
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/launch"
@@ -56,7 +57,7 @@ func runInit(options *standin.Options, rest []string, okExits []int, unstarted f
 }
 
 func shortSwitch(short byte, long, help string, target *bool) flag {
-	f := switchFlag(long, help, target)
+	f := flags.Switch(long, help, target)
 	f.Short = short
 	return f
 }
@@ -90,8 +91,8 @@ func tiniCommand(name string) *command {
 		flags: flags.Set{
 			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &options.Subreaper),
 			shortSwitch('g', "", "signal the command's process group (or set TINI_KILL_PROCESS_GROUP)", &options.Group),
-			{Short: 'p', Value: "SIGNAL", Set: into(&options.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
-			{Short: 'e', Value: "CODE", Set: onto(&okExits, parseExitCode), Help: "report this exit status as 0 (repeatable)"},
+			{Short: 'p', Value: "SIGNAL", Set: flags.Into(&options.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
+			{Short: 'e', Value: "CODE", Set: flags.Onto(&okExits, early.ParseExitCode), Help: "report this exit status as 0 (repeatable)"},
 			shortSwitch('w', "", "log each orphan that is reaped", &options.WarnOnReap),
 			{Short: 'v', Help: "log every step (or set TINI_VERBOSITY=2)", Set: func(string) error {
 				verbosity++
@@ -128,7 +129,7 @@ func dumbInitCommand() *command {
 		flags: flags.Set{
 			shortSwitch('c', "single-child", "make no session, and signal only the command (or set DUMB_INIT_SETSID=0)", &single),
 			{
-				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: onto(&options.Rewrites, parseAnyRewrite),
+				Short: 'r', Long: "rewrite", Value: "FROM:TO", Set: flags.Onto(&options.Rewrites, parseAnyRewrite),
 				Help: "forward signal TO for FROM; 0 drops it (repeatable)",
 			},
 			shortSwitch('v', "verbose", "log every step (or set DUMB_INIT_DEBUG=1)", &verbose),
@@ -155,7 +156,7 @@ func dumbInitCommand() *command {
 
 // parseAnyRewrite also takes a rule that can never apply, as dumb-init does.
 func parseAnyRewrite(value string) (signals.Rewrite, error) {
-	rule, err := parseRewrite(value)
+	rule, err := early.ParseRewrite(value)
 	if _, to, _ := strings.Cut(value, ":"); err != nil && rule.From != 0 {
 		rule.To, err = signals.Parse(to)
 	}

@@ -36,9 +36,9 @@ func stopCommand() *command {
 		about: "End exactly these runs, each with its own grace period, and return when they are gone.\n" +
 			"A RUN is an ID from diewith ps or the start of one, a name that only one run has, or a PID.",
 		flags: append(o.only.flags(),
-			flag{Long: "port", Value: "N", Set: onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
-			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
-			switchFlag("json", "print JSON", &o.asJSON)),
+			flag{Long: "port", Value: "N", Set: flags.Onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
+			flag{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
+			flags.Switch("json", "print JSON", &o.asJSON)),
 	}
 	c.run = c.withOperands(func(words []string) (int, error) {
 		switch {

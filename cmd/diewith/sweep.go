@@ -43,11 +43,11 @@ func sweepCommand() *command {
 		usage: "diewith sweep [flags]",
 		about: "End this user's orphaned trees, all at once. Exit 1 if a process survives.",
 		flags: append(o.only.flags(),
-			switchFlag("active", "end live runs too; needs a filter or --all", &o.active),
-			switchFlag("all", "allow --active with no filter, or a name that several launchers use", &o.all),
-			switchFlag("dry-run", "say what would be ended, and change nothing", &o.dryRun),
-			flag{Long: "grace", Value: "DURATION", Set: into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
-			switchFlag("json", "print JSON", &o.asJSON)),
+			flags.Switch("active", "end live runs too; needs a filter or --all", &o.active),
+			flags.Switch("all", "allow --active with no filter, or a name that several launchers use", &o.all),
+			flags.Switch("dry-run", "say what would be ended, and change nothing", &o.dryRun),
+			flag{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
+			flags.Switch("json", "print JSON", &o.asJSON)),
 		run: func(rest []string) (int, error) {
 			if err := noArguments("sweep", rest); err != nil {
 				return 0, err

@@ -22,7 +22,7 @@ func traceCommand() *command {
 		usage: "diewith trace [flags] PID",
 		about: "Log every fork, exec and exit of PID and its descendants, until they are gone or\n" +
 			"diewith is interrupted. It ends nothing. It needs eBPF.",
-		flags: logFlags(&options, false),
+		flags: early.LogFlags(&options, false),
 	}
 	c.run = func(rest []string) (int, error) {
 		if len(rest) == 0 {

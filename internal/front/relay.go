@@ -100,6 +100,7 @@ func (f *front) readMessages() {
 		switch m.Kind {
 		case link.Handover:
 			if f.state.Command.PID == 0 {
+				signals.KeepOrder()
 				f.recordContainedSpawn()
 			}
 			f.state = m.State

@@ -68,6 +68,7 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 	// The keeper's runtime is starting meanwhile, so the rest costs no time.
 	// It hears where the record will be before there is one to leave behind.
 	record := f.newRecord(request, launcher, subreaper)
+	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
 	link.Send(f.link, p)
 	f.writeRecord(record)
 	if p.Tripwire.Withhold(); p.StatusFd != 0 {

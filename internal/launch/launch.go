@@ -56,6 +56,8 @@ type Options struct {
 	Environment []string
 	Origin      Origin
 	Placement   Placement
+	// SessionNice, if not 0, is for the new session that the command is in.
+	SessionNice int
 	// Cgroup, if set, is made, and the command starts in it.
 	Cgroup cgroup.Group
 	// Executable runs this program again; "" means look for it.
@@ -105,9 +107,7 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 		child := tree.Spawned(job.describe(pid, attr.Pgid))
 		job.Command, child.Group = child, attr.Pgid
 		signals.CatchRest()
-		if !job.Origin.Terminal && child.Info().SID != job.Origin.Session {
-			job.carryPriority()
-		}
+		setSessionNice(child.Info().SID, options.SessionNice)
 	}
 	if job.Placement == OwnGroup && job.Origin.Terminal {
 		terminal.AllowBackgroundUse() // the command may have taken the foreground

@@ -3,7 +3,6 @@ package launch
 import (
 	"bytes"
 	"errors"
-	"os"
 	"strconv"
 	"time"
 
@@ -48,29 +47,40 @@ func (t Tripwire) Arm(job *Job) {
 	}
 }
 
-// carryPriority makes nice count in the command's new session. Linux shares the
-// processor among sessions first, and gives each new one a full share.
-func (j *Job) carryPriority() {
-	path := func(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/autogroup" }
-	nice := 0
-	if line, err := os.ReadFile(path(j.Origin.PID)); err == nil {
-		nice, _ = strconv.Atoi(string(bytes.TrimSpace(line[bytes.LastIndexByte(line, ' ')+1:])))
+// SessionNice returns the nice value that the command's new session should have.
+// Linux shares the processor among sessions first, and gives each new one a full
+// share, so the command's own value would count for nothing.
+func (o Origin) SessionNice() (nice int) {
+	if o.Terminal {
+		return 0
+	}
+	if fd, err := unix.Open("/proc/self/autogroup", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+		defer unix.Close(fd)
+		var buf [64]byte
+		n, _ := unix.Read(fd, buf[:])
+		_, value, _ := bytes.Cut(buf[:max(n, 0)], []byte("nice "))
+		nice, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
 	}
 	// A direct run that leads its session would have that full share too.
-	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && j.Origin.Session != j.Origin.PID {
+	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && o.Session != o.PID {
 		nice = min(nice+max(20-priority, 0), 19) // the call returns 20 minus the nice value
 	}
+	return nice
+}
+
+// setSessionNice does nothing where sessions have no such value.
+func setSessionNice(leader, nice int) {
 	if nice == 0 || proc.Check() != nil {
 		return
 	}
-	file, err := os.OpenFile(path(j.Command.Info().SID), os.O_WRONLY, 0)
+	// Ordinary users share a limit of one such write in 100 ms.
+	fd, err := unix.Open("/proc/"+strconv.Itoa(leader)+"/autogroup", unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
-	defer file.Close()
-	// Ordinary users share a limit of one such write in 100 ms.
+	defer unix.Close(fd)
 	for range 3 {
-		if _, err := unix.Write(int(file.Fd()), []byte(strconv.Itoa(nice))); !errors.Is(err, unix.EAGAIN) {
+		if _, err := unix.Write(fd, []byte(strconv.Itoa(nice))); !errors.Is(err, unix.EAGAIN) {
 			return
 		}
 		time.Sleep(101 * time.Millisecond)

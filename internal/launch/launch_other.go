@@ -18,8 +18,10 @@ func NewTripwire() Tripwire { return Tripwire{} }
 // Arm does nothing.
 func (Tripwire) Arm(*Job) {}
 
-// carryPriority does nothing, as a session has no priority of its own here.
-func (*Job) carryPriority() {}
+// SessionNice returns 0, as a session has no priority of its own here.
+func (Origin) SessionNice() int { return 0 }
+
+func setSessionNice(int, int) {}
 
 // startGroup makes a process group whose leader is dead. The group lasts until
 // that is reaped, and after that for as long as it has another member.

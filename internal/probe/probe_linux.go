@@ -72,15 +72,6 @@ func childOf(pid uintptr, errno syscall.Errno) (*tree.Child, error) {
 // Exiting starts a child that does nothing but exit.
 func Exiting() (*tree.Child, error) { return childOf(forkAndExit()) }
 
-//go:nosplit
-//go:norace
-func forkAndExit() (pid uintptr, errno syscall.Errno) {
-	if pid, errno = fork(); pid == 0 {
-		exit()
-	}
-	return pid, errno
-}
-
 // answer waits for a child's next number, but not for one that has been stopped.
 func answer(socket int) (number int32, ok bool) {
 	fds := []unix.PollFd{{Fd: int32(socket), Events: unix.POLLIN}}

@@ -27,7 +27,8 @@ import (
 
 // Run runs the command, and returns the exit status once its tree is gone. It
 // takes over the process's signals, children and descriptors, so the caller must
-// then exit. It has logged any failure.
+// then exit. It has logged any failure. The caller must be locked to its thread,
+// as it is in an init function.
 func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 	log, err := prepare(&request)
 	defer log.Flush()

@@ -5,6 +5,7 @@ package signals
 import (
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -82,19 +83,23 @@ func CatchRest() {
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 }
 
+// silenced lists the threads that KeepOrder has dealt with.
+var silenced []int
+
 // KeepOrder leaves one thread to take all signals. With several, one that has taken
 // SIGTSTP can be overtaken by another that takes the SIGCONT after it. Children
 // could inherit the others' masks, so it must follow every spawn and CatchRest.
-// The caller stays on that thread.
+// The caller must be locked to its thread, and should repeat the call now and then,
+// as the runtime may start another.
 func KeepOrder() {
-	runtime.LockOSThread()
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 	if proc.Check() != nil {
 		return
 	}
 	threads, _ := proc.NumberedEntries("/proc/self/task")
 	for _, thread := range threads {
-		if thread != unix.Gettid() {
+		if thread != unix.Gettid() && !slices.Contains(silenced, thread) {
+			silenced = append(silenced, thread)
 			_ = unix.Tgkill(int(ownPID), thread, realTimeMax) // see the handler
 		}
 	}

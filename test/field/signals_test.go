@@ -64,11 +64,16 @@ func TestBurstOfSignalsLosesNone(t *testing.T) {
 // first, because the kernel hands over pending signals in that order.
 func TestSIGTERMDoesNotOvertakeAnEarlierSignal(t *testing.T) {
 	testbed.OnlyNative(t)
+	const program = `import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+os.write(3, b"ready\n")
+while signal.sigtimedwait([signal.SIGUSR2], 60): os.write(3, b"got-USR2\n")`
 	testbed.DirectAndWrapped(t, "", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
 		for round := range 20 {
-			p := b.Start(wrapper(shell(`echo ready >&3; read line`)...)...)
+			p := b.Start(wrapper(testbed.Python(t, program)...)...)
 			p.Expect("ready")
 			job := b.Pin(p.PID)
+			roundTrip(p, job)
 			job.Signal(syscall.SIGUSR1)
 			job.Signal(syscall.SIGTERM)
 			if result := p.Finish(); result.Signal != syscall.SIGUSR1 && result.Code != 128+int(syscall.SIGUSR1) {

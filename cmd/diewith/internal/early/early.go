@@ -1,7 +1,7 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
 // Package early runs the common cases before main: a keeper, a gate, and
-// "diewith -- COMMAND" with no flags.
+// "diewith [flags] -- COMMAND". It also has those flags.
 //
 // Go initialises a package as soon as its own imports are ready. So this one goes
 // ahead of those that only subcommands need, such as prometheus/procfs, whose
@@ -28,9 +28,16 @@ func init() {
 	if code, served := role.Serve(args, Hooks()); served {
 		os.Exit(code)
 	}
-	if len(args) > 2 && args[1] == "--" && filepath.Base(args[0]) == "diewith" && !hasFlagVariables() {
-		request := plan.NewRequest()
-		request.Args = args[2:]
+	if len(args) < 3 || filepath.Base(args[0]) != "diewith" || !strings.HasPrefix(args[1], "-") {
+		return
+	}
+	request, rest, err := plan.NewRequest(), args[1:], error(nil)
+	if args[1] != "--" || hasFlagVariables() { // otherwise building the flags is a cost to do without
+		rest, err = RunFlags(&request).Parse(rest, os.Getenv)
+	}
+	// Anything else is left for main, which has the help and the messages.
+	if err == nil && len(rest) > 1 && rest[0] == "--" {
+		request.Args = rest[1:]
 		os.Exit(role.Run(request, Hooks()))
 	}
 }

@@ -1,12 +1,11 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-package main
+package early
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/flags"
 	"github.com/diewith/diewith/internal/plan"
@@ -16,19 +15,19 @@ import (
 
 type flag = flags.Flag
 
-// runFlags lists the main job's flags, the most needed first.
-func runFlags(request *plan.Request) flags.Set {
+// RunFlags lists the main job's flags, the most needed first.
+func RunFlags(request *plan.Request) flags.Set {
 	set := slices.Concat(
 		stopFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
-		under("Logging", logFlags(&request.Log, true)...))
+		under("Logging", LogFlags(&request.Log, true)...))
 	// These are about one run, and a nested diewith would inherit a variable.
 	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}
-	for i := range withVariables(set) {
+	for i := range WithVariables(set) {
 		if slices.Contains(own, set[i].Long) {
 			set[i].Variable = ""
 		}
 	}
-	return append(set, under("Other", answerFlag("version", 0, "show the version", func() string { return "diewith " + version() + "\n" }))...)
+	return set
 }
 
 func under(heading string, set ...flag) flags.Set {
@@ -42,56 +41,56 @@ func stopFlags(request *plan.Request) flags.Set {
 			Long: "grace", Value: "DURATION", Help: "from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)",
 			Set: func(value string) error {
 				request.GraceGiven = true
-				return into(&request.Grace, flags.Grace)(value)
+				return flags.Into(&request.Grace, flags.Grace)(value)
 			},
 		},
 		{
-			Long: "timeout", Value: "DURATION", Set: into(&request.Timeout, flags.Duration),
+			Long: "timeout", Value: "DURATION", Set: flags.Into(&request.Timeout, flags.Duration),
 			Help: "stop the tree after this long, and exit 124",
 		},
 		{
-			Long: "spare", Value: "REGEX", Set: onto(&request.Spare.Patterns, parsePattern),
+			Long: "spare", Value: "REGEX", Set: flags.Onto(&request.Spare.Patterns, parsePattern),
 			Help: "leave running the descendants whose command line matches (repeatable)",
 		},
-		switchFlag("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
+		flags.Switch("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
 		{
-			Long: "on-stop", Value: "COMMAND", Set: into(&request.OnStop, verbatim[string]),
+			Long: "on-stop", Value: "COMMAND", Set: flags.Into(&request.OnStop, flags.Verbatim[string]),
 			Help: "run this shell command once the tree is gone, for up to 10s",
 		},
 		{
-			Long: "stop-signal", Value: "SIGNAL", Set: into(&request.StopSignal, signals.Parse),
+			Long: "stop-signal", Value: "SIGNAL", Set: flags.Into(&request.StopSignal, signals.Parse),
 			Help: "stop the tree with this signal (default TERM)",
 		},
 		{
 			Long: "order", Value: "ORDER", Choices: []string{string(plan.ParentsFirst), string(plan.All), string(plan.MainFirst)},
-			Set:  into(&request.Order, verbatim[plan.Order]),
+			Set:  flags.Into(&request.Order, flags.Verbatim[plan.Order]),
 			Help: "who is stopped first: parents-first (default), all, or main-first",
 		},
 		{
-			Long: "stop-delay", Value: "DURATION", Set: into(&request.StopDelay, flags.Duration),
+			Long: "stop-delay", Value: "DURATION", Set: flags.Into(&request.StopDelay, flags.Duration),
 			Help: "hold SIGTERM back for this long; a second one ends the wait",
 		},
-		switchFlag("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
+		flags.Switch("wait-all", "when the command exits, wait for its descendants instead", &request.WaitAll),
 	}...)
 }
 
 func watchFlags(request *plan.Request) flags.Set {
 	return under("What to watch, besides the parent", flags.Set{
 		{
-			Long: "ppid", Value: "PID", Set: into(&request.Watch.Launcher, flags.PID),
+			Long: "ppid", Value: "PID", Set: flags.Into(&request.Watch.Launcher, flags.PID),
 			Help: "the launcher, a parent or further ancestor; start nothing if it is gone",
 		},
 		{
-			Long: "pid", Value: "PID", Set: onto(&request.Watch.Others, flags.PID),
+			Long: "pid", Value: "PID", Set: flags.Onto(&request.Watch.Others, flags.PID),
 			Help: "also watch this process (repeatable)",
 		},
 		{
-			Long: "watch-fd", Value: "FD", Set: into(&request.WatchFd, parseDescriptor),
+			Long: "watch-fd", Value: "FD", Set: flags.Into(&request.WatchFd, parseDescriptor),
 			Help: "also stop when the other end of this pipe or socket closes",
 		},
-		switchFlag("no-parent", "do not watch the parent", &request.Watch.NoParent),
+		flags.Switch("no-parent", "do not watch the parent", &request.Watch.NoParent),
 		{
-			Long: "create-time", Value: "SECONDS", Set: into(&request.Watch.CreateTime, flags.EpochNanos),
+			Long: "create-time", Value: "SECONDS", Set: flags.Into(&request.Watch.CreateTime, flags.EpochNanos),
 			Help: "when the process of --ppid or --pid started, as psutil gives it",
 		},
 	}...)
@@ -100,27 +99,27 @@ func watchFlags(request *plan.Request) flags.Set {
 func nameFlags(request *plan.Request) flags.Set {
 	return under("Naming", flags.Set{
 		{
-			Long: "name", Value: "NAME", Set: into(&request.Name, verbatim[string]),
+			Long: "name", Value: "NAME", Set: flags.Into(&request.Name, flags.Verbatim[string]),
 			Help: "the run's name in ps and sweep (default: the command's base name)",
 		},
 		{
-			Long: "scope", Value: "SCOPE", Set: into(&request.Scope, verbatim[string]),
+			Long: "scope", Value: "SCOPE", Set: flags.Into(&request.Scope, flags.Verbatim[string]),
 			Help: "a label that ps and sweep can select runs by",
 		},
-		switchFlag("replace", "first stop the earlier run with this --name, scope and directory", &request.Replace),
+		flags.Switch("replace", "first stop the earlier run with this --name, scope and directory", &request.Replace),
 	}...)
 }
 
 func resultFlags(request *plan.Request) flags.Set {
 	return under("The result", flags.Set{
 		{
-			Long: "status-fd", Value: "FD", Set: into(&request.StatusFd, parseStatusDescriptor),
+			Long: "status-fd", Value: "FD", Set: flags.Into(&request.StatusFd, parseStatusDescriptor),
 			Help: "write the command's PID, and later the result, there as JSON lines",
 		},
-		switchFlag("fail-on-leak", "exit 123 if the command succeeds but leaves processes behind", &request.FailOnLeak),
-		switchFlag("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
+		flags.Switch("fail-on-leak", "exit 123 if the command succeeds but leaves processes behind", &request.FailOnLeak),
+		flags.Switch("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
 		{
-			Long: "ok-exit", Value: "CODE", Listed: true, Set: onto(&request.OKExits, parseExitCode),
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, ParseExitCode),
 			Help: "report this exit status as 0 (repeatable)",
 		},
 	}...)
@@ -129,14 +128,14 @@ func resultFlags(request *plan.Request) flags.Set {
 func signalFlags(request *plan.Request) flags.Set {
 	return under("Signals", flags.Set{
 		{
-			Long: "pass", Value: "SIGNAL", Listed: true, Set: onto(&request.Forward.Passed, parseForwarded),
+			Long: "pass", Value: "SIGNAL", Listed: true, Set: flags.Onto(&request.Forward.Passed, parseForwarded),
 			Help: "only forward this signal, such as INT, and begin no stop (repeatable)",
 		},
 		{
-			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: onto(&request.Forward.Rewrites, parseRewrite),
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: flags.Onto(&request.Forward.Rewrites, ParseRewrite),
 			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
 		},
-		switchFlag("group", "forward signals to the command's process group", &request.Forward.Group),
+		flags.Switch("group", "forward signals to the command's process group", &request.Forward.Group),
 	}...)
 }
 
@@ -144,32 +143,34 @@ func systemFlags(request *plan.Request) flags.Set {
 	return under("The system", flags.Set{
 		{
 			Long: "contain", Value: "MODE", Choices: []string{"none", string(plan.PIDNamespace), string(plan.Cgroup)},
-			Set:  into(&request.Contain, zeroFor[plan.Containment]("none")),
+			Set:  flags.Into(&request.Contain, zeroFor[plan.Containment]("none")),
 			Help: "have the kernel hold the tree: none (default), pidns or cgroup",
 		},
-		backendFlag(&request.Watch.Backend),
+		BackendFlag(&request.Watch.Backend),
 		{
-			Long: "poll-interval", Value: "DURATION", Set: into(&request.Watch.PollInterval, parseInterval),
+			Long: "poll-interval", Value: "DURATION", Set: flags.Into(&request.Watch.PollInterval, parseInterval),
 			Help: "how often the poll backend checks (default 100ms)",
 		},
-		switchFlag("trace", "log every fork, exec and exit in the tree", &request.Trace),
+		flags.Switch("trace", "log every fork, exec and exit in the tree", &request.Trace),
 	}...)
 }
 
-func backendFlag(backend *watch.Backend) flag {
+// BackendFlag returns --backend.
+func BackendFlag(backend *watch.Backend) flag {
 	return flag{
-		Long: "backend", Value: "BACKEND", Set: into(backend, zeroFor[watch.Backend]("auto")),
+		Long: "backend", Value: "BACKEND", Set: flags.Into(backend, zeroFor[watch.Backend]("auto")),
 		Choices: []string{"auto", string(watch.Pidfd), string(watch.Pdeath), string(watch.Poll), string(watch.BPF)},
 		Help:    "how to learn of a death: auto (default), pidfd, pdeath, poll or bpf",
 	}
 }
 
-func logFlags(options *eventlog.Options, levels bool) flags.Set {
+// LogFlags returns the flags of the log, with or without -v and -q.
+func LogFlags(options *eventlog.Options, levels bool) flags.Set {
 	set := flags.Set{
-		{Long: "log", Value: "FILE", Set: into(&options.File, verbatim[string]), Help: "append to this file instead of stderr"},
+		{Long: "log", Value: "FILE", Set: flags.Into(&options.File, flags.Verbatim[string]), Help: "append to this file instead of stderr"},
 		{
 			Long: "log-format", Value: "FORMAT", Choices: []string{"text", "json"}, Help: "text (default) or json",
-			Set: into(&options.JSON, func(value string) (bool, error) { return value == "json", nil }),
+			Set: flags.Into(&options.JSON, func(value string) (bool, error) { return value == "json", nil }),
 		},
 	}
 	if levels {
@@ -186,12 +187,13 @@ func logFlags(options *eventlog.Options, levels bool) flags.Set {
 			flag{Long: "verbose", Short: 'v', Help: "log every step", Set: level(eventlog.Verbose)},
 			flag{Long: "quiet", Short: 'q', Help: "log only why a command could not be started", Set: level(eventlog.Error)})
 	}
-	return withVariables(set)
+	return WithVariables(set)
 }
 
-func withVariables(set flags.Set) flags.Set {
+// WithVariables lets a variable stand in for each flag.
+func WithVariables(set flags.Set) flags.Set {
 	for i := range set {
-		set[i].Variable = early.VariablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+		set[i].Variable = VariablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
 	}
 	return set
 }
