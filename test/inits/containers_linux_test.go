@@ -1,15 +1,14 @@
 package inits
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/diewith/diewith/test/recipe"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -82,30 +81,13 @@ func TestContainerHasNoZombieAfterTenThousandOrphans(t *testing.T) {
 	wantSilentExit(t, p.Finish(), 4)
 }
 
-// recipe returns the first code block of a page that has the marker in it.
-func recipe(t *testing.T, page, marker string) string {
-	t.Helper()
-	text, err := os.ReadFile("../../docs/" + page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, block := range strings.Split(string(text), "```") {
-		if _, body, _ := strings.Cut(block, "\n"); i%2 == 1 && strings.Contains(body, marker) {
-			return body
-		}
-	}
-	t.Fatalf("%s has no recipe with %q", page, marker)
-	return ""
-}
-
 func TestEntrypointsInTheRecipesStopAServer(t *testing.T) {
 	for name, marker := range map[string]string{
 		"Dockerfile": "FROM scratch", "nginx": "TERM:QUIT", "pod": "kind: Pod", "shared PID namespace": "shareProcessNamespace",
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBed(t)
-			var entrypoint []string
-			b.Check(json.Unmarshal([]byte(regexp.MustCompile(`\["/diewith".*"--"\]`).FindString(recipe(t, "containers.md", marker))), &entrypoint))
+			entrypoint := recipe.Find(t, "containers.md", marker).Entrypoint()
 			shared := marker == "shareProcessNamespace"
 			if shared {
 				entrypoint = append([]string{"/diewith", "--"}, entrypoint...)

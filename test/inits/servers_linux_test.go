@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/test/recipe"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -19,7 +20,7 @@ import (
 func serverRecipe(t *testing.T, marker, program string) string {
 	t.Helper()
 	return strings.NewReplacer("/usr/local/bin/diewith", testbed.Diewith(), "/usr/local/bin/app", program).
-		Replace(recipe(t, "servers.md", marker))
+		Replace(recipe.Find(t, "servers.md", marker).Text)
 }
 
 func field(text, pattern string) string {
@@ -130,12 +131,25 @@ func TestSSHLineEndsTheTreeWhenItsInputCloses(t *testing.T) {
 	wantReports(t, p, "asked")
 }
 
-func TestCIStepEndsWhenTheRunnerKillsItsShell(t *testing.T) {
-	b := newBed(t)
-	step := b.WriteFile("step", field(serverRecipe(t, "run: ", app(b, leavesAChild)), `run: (.*)`)+"\nexit\n", 0o644)
+// startStep runs the step as GitHub's runner does: bash, with the text in a file.
+func startStep(t *testing.T, b *testbed.Bed, script string) *testbed.Process {
+	t.Helper()
+	step := b.WriteFile("step", field(serverRecipe(t, "run: ", app(b, script)), `run: (.*)`)+"\n", 0o644)
 	p := b.Start(testbed.RequireTool(t, "bash"), "-e", step)
 	p.Expect("ready")
+	return p
+}
+
+func TestCIStepEndsWhenTheRunnerKillsIt(t *testing.T) {
+	p := startStep(t, newBed(t), leavesAChild)
 	p.Signal(syscall.SIGKILL)
 	p.Finish()
 	wantReports(t, p, "asked")
+}
+
+func TestCIStepHearsTheRunnersFirstSignal(t *testing.T) {
+	p := startStep(t, newBed(t), "on INT [ say interrupted exit 4 ] "+leavesAChild)
+	p.Signal(syscall.SIGINT)
+	wantExit(t, p.Finish(), 4)
+	wantReports(t, p, "interrupted", "asked")
 }

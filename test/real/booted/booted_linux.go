@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/diewith/diewith/internal/cgroup"
 	"github.com/diewith/diewith/test/testbed"
@@ -22,9 +23,10 @@ const path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 // Machine is a booted container. It ends with its test, and takes all of its
 // processes along.
 type Machine struct {
-	t    *testing.T
-	bed  *testbed.Bed
-	init *testbed.Process
+	t      *testing.T
+	bed    *testbed.Bed
+	init   *testbed.Process
+	cgroup cgroup.Group
 }
 
 // Boot returns once systemd is running, with diewith in /usr/local/bin. mounts
@@ -71,6 +73,7 @@ func (m *Machine) newCgroup() *os.File {
 	if err != nil {
 		testbed.Unavailable(m.t, "needs a cgroup: %v", err)
 	}
+	m.cgroup = group
 	dir, err := group.Create()
 	m.bed.Check(err)
 	m.t.Cleanup(func() {
@@ -102,12 +105,26 @@ func (m *Machine) WriteFile(inside, content string, mode os.FileMode) {
 	m.bed.Check(root.WriteFile(name, []byte(content), mode))
 }
 
-// Try runs a shell script as root in the container, with args as its "$@". It
-// waits for all that the script starts, so use systemd-run for what should stay.
-func (m *Machine) Try(script string, args ...string) testbed.Result {
+// Start starts a shell script as root in the container, with args as its "$@".
+// The process that it returns is outside, and passes no signal on.
+func (m *Machine) Start(script string, args ...string) *testbed.Process {
 	m.t.Helper()
 	enter := []string{"nsenter", "--all", "--target", strconv.Itoa(m.init.PID)}
-	return m.bed.Run(append(enter, testbed.Shell("set -e\n"+script, args...)...)...)
+	p := m.bed.Start(append(enter, testbed.Shell("set -e\n"+script, args...)...)...)
+	m.t.Cleanup(func() {
+		// After a failure, nobody will stop the script.
+		if m.t.Failed() && !p.Exited() {
+			m.bed.Check(m.cgroup.Kill())
+		}
+	})
+	return p
+}
+
+// Try is Start, and waits for all that the script starts. Use systemd-run for
+// what should stay.
+func (m *Machine) Try(script string, args ...string) testbed.Result {
+	m.t.Helper()
+	return m.Start(script, args...).Finish()
 }
 
 // Run is Try for a script that must succeed, and returns its stdout.
@@ -123,9 +140,14 @@ func (m *Machine) Run(script string, args ...string) string {
 // Await repeats a script until it succeeds, and returns its stdout.
 func (m *Machine) Await(script string, args ...string) string {
 	m.t.Helper()
-	const repeat = `script=$1; shift; for try in $(seq 250); do sh -ec "$script" sh "$@" && exit; sleep 0.1; done; exit 1`
-	return m.Run(repeat, append([]string{script}, args...)...)
+	const repeat = `tries=$1 script=$2; shift 2; for try in $(seq $tries); do sh -ec "$script" sh "$@" && exit; sleep 0.1; done; exit 1`
+	// Giving up before the bed does lets Run show the journal.
+	tries := (m.bed.Patience - 5*time.Second) / (100 * time.Millisecond)
+	return m.Run(repeat, append([]string{strconv.Itoa(int(tries)), script}, args...)...)
 }
+
+// ExtendPatience lets each wait take that much longer than testbed.Patience.
+func (m *Machine) ExtendPatience(extra time.Duration) { m.bed.Patience += extra }
 
 // Journal returns the end of the container's log, for a failure's message.
 func (m *Machine) Journal() string {
