@@ -140,10 +140,10 @@ func (m *Machine) Run(script string, args ...string) string {
 // Await repeats a script until it succeeds, and returns its stdout.
 func (m *Machine) Await(script string, args ...string) string {
 	m.t.Helper()
-	const repeat = `tries=$1 script=$2; shift 2; for try in $(seq $tries); do sh -ec "$script" sh "$@" && exit; sleep 0.1; done; exit 1`
+	const repeat = `limit=$1; shift; timeout "$limit" sh -c 'until sh -ec "$0" sh "$@"; do sleep 0.1; done' "$@"`
 	// Giving up before the bed does lets Run show the journal.
-	tries := (m.bed.Patience - 5*time.Second) / (100 * time.Millisecond)
-	return m.Run(repeat, append([]string{strconv.Itoa(int(tries)), script}, args...)...)
+	limit := m.bed.Patience - 5*time.Second
+	return m.Run(repeat, append([]string{fmt.Sprint(limit.Seconds()), script}, args...)...)
 }
 
 // ExtendPatience lets each wait take that much longer than testbed.Patience.

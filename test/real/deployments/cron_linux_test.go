@@ -2,25 +2,34 @@ package deployments
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/diewith/diewith/test/recipe"
 )
 
-func TestCronJobSurvivesARestartOfCronAndLeavesNothing(t *testing.T) {
+// Both jobs survive a restart of cron. One then ends with the process that cron
+// forked for it, and the other exits and has its helper ended.
+func TestCronJobsLeaveNothing(t *testing.T) {
 	h := bootHost(t, job, "cron", "crontab")
 	h.WriteFile("/usr/sbin/sendmail", "#!/bin/sh\ncat >/srv/app/draft && mv /srv/app/draft /srv/app/mail\n", 0o755)
-	line := recipe.Find(t, "servers.md", "* * *").With("17 3 ", "* * ").Text
+	line := recipe.Find(t, "servers.md", "* * *").With("17 3 ", "* * ")
+	// One crontab has both jobs, so that there is one minute to wait for.
+	lines := line.Text + line.With("/usr/local/bin/app", "sleep 777").With(" -- ", " -q -- ").Text
 	h.Run(`useradd --create-home dev
 		printf 'PATH=/usr/local/bin:/usr/bin:/bin\n%s' "$1" | crontab -u dev -
-		systemctl start cron`, line)
+		systemctl start cron`, lines)
 	// The other tests run while cron waits for the next minute.
 	t.Parallel()
 	h.ExtendPatience(time.Minute)
 	h.awaitHelper(helperRuns)
+	shell := h.Await("pgrep -fx 'sleep 777' >/dev/null; pgrep -u dev -f '^/bin/sh -c .*diewith.*sleep 777'")
 
 	h.Run("crontab -u dev -r; systemctl restart cron")
+	h.Run(`kill -KILL $(ps -o ppid= -p "$1")`, strings.TrimSpace(shell))
+	h.Await("! pgrep -fx 'sleep 777'")
+
 	h.wantHelper(helperRuns)
 	h.Run("echo >/srv/app/finish")
 	mail := h.Await("cat /srv/app/mail 2>/dev/null")

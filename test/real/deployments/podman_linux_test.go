@@ -42,7 +42,7 @@ func (h host) drainUnderPodman(app *testbed.Process) {
 	h.awaitListening(appPort, true)
 	h.awaitHelper(helperRuns)
 	request := h.beginRequest()
-	stop := h.Start("podman stop app")
+	stop := h.Start("podman stop --time 60 app")
 	app.ExpectStderr("Handling signal: term")
 	outlastDefaultGrace()
 	request.finish()
@@ -74,11 +74,16 @@ func TestPodmanTakesDiewithAsItsInit(t *testing.T) {
 	h.wantHelper(helperRuns) // like catatonit, it exits with the command
 }
 
+func TestPodmanTakesItsInitFromItsConfiguration(t *testing.T) {
+	h := podmanHost(t, job)
+	h.WriteFile("/etc/containers/containers.conf.d/init.conf", containerRecipe(t, "init_path").Text, 0o644)
+	h.Run("podman run --init --rootfs /run/image cmp /proc/1/exe /diewith")
+}
+
 func TestPodmanTakesDiewithAsThePauseProcessOfAPod(t *testing.T) {
 	h := podmanHost(t, job)
-	h.Run(`printf %s "$1" | sed '/^.engine.$/d' >>/etc/containers/containers.conf
-		podman pod create --network host --infra-name infra pod
-		podman pod start pod`, containerRecipe(t, "init_path").Text)
+	h.Run(containerRecipe(t, "libexec").Text)
+	h.Run("podman pod create --network host --infra-name infra pod; podman pod start pod")
 	h.Run(`cmp "/proc/$(podman inspect --format '{{.State.Pid}}' infra)/exe" /diewith`)
 	h.Run("podman pod stop pod")
 	h.want("podman inspect --format '{{.State.Status}} {{.State.ExitCode}}' infra", "exited 0")

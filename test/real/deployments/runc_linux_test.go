@@ -109,7 +109,7 @@ func startPostgreSQL(t *testing.T, args []string) (h host, postgres running, cli
 		testbed.Unavailable(t, "needs Debian's postgresql")
 	}
 	h = containerHost(t, job)
-	h.Run(`ln -s "$1"/* /usr/local/bin
+	h.Run(`ln -sf "$1"/* /usr/local/bin
 		setpriv --reuid nobody --regid nogroup --clear-groups \
 			initdb --no-sync --no-locale --auth=trust --username=test -D /srv/app/data
 		echo "unix_socket_directories = '/srv/app'" >>/srv/app/data/postgresql.conf`, filepath.Dir(found[0]))

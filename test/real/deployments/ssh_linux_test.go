@@ -23,27 +23,43 @@ func sshHost(t *testing.T) host {
 	return h
 }
 
-// runAndKillClient returns once sshd has seen the connection end.
-func (h host) runAndKillClient(line recipe.Recipe) {
+func (h host) runAndKillClient(line string) {
 	h.t.Helper()
-	client := h.Start("echo $$ >/run/client.pid; exec " + line.Text)
+	client := h.Start("echo $$ >/run/client.pid; exec " + line)
 	h.awaitHelper(helperRuns)
 	h.Run("kill -KILL $(cat /run/client.pid)")
 	client.Finish()
-	h.Await("! pgrep -u dev -x sshd")
 }
 
 func TestKillingTheSSHClientEndsTheRemoteTree(t *testing.T) {
+	for name, line := range map[string]recipe.Recipe{
+		"as documented":      sshLine(t),
+		"without --watch-fd": sshLine(t).With(" --watch-fd 0", "").With("ssh ", "ssh -n "),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := sshHost(t)
+			h.runAndKillClient(line.Text)
+			h.awaitHelper(helperCleanedUp)
+			h.awaitNothingLeft()
+		})
+	}
+}
+
+func TestKillingAClientOfASharedSSHConnectionEndsTheRemoteTree(t *testing.T) {
 	h := sshHost(t)
-	h.runAndKillClient(sshLine(t))
+	h.Run("systemd-run --quiet --uid root ssh -N -M -S /run/shared host")
+	h.Await("test -S /run/shared")
+	h.runAndKillClient(sshLine(t).With("ssh ", "ssh -S /run/shared ").Text)
 	h.awaitHelper(helperCleanedUp)
 	h.awaitNothingLeft()
+	h.Run("ssh -S /run/shared -O check host")
 }
 
 func TestKillingTheSSHClientLeavesATreeThatIsNotWrapped(t *testing.T) {
 	h := sshHost(t)
 	line := sshLine(t)
-	h.runAndKillClient(line.With(line.Field(`'(.* -- )`), ""))
+	h.runAndKillClient(line.With(line.Field(`'(.* -- )`), "").Text)
+	h.Await("! pgrep -u dev -x sshd")
 	outlastDefaultGrace()
 	h.want("pgrep -c -u dev -x 'app|helper'", "2")
 }
