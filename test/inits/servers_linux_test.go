@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,14 +16,11 @@ import (
 
 // serverRecipe returns a recipe from the page, with the programs that it names
 // replaced by ours.
-func serverRecipe(t *testing.T, marker, program string) string {
+func serverRecipe(t *testing.T, marker, program string) recipe.Recipe {
 	t.Helper()
-	return strings.NewReplacer("/usr/local/bin/diewith", testbed.Diewith(), "/usr/local/bin/app", program).
-		Replace(recipe.Find(t, "servers.md", marker).Text)
-}
-
-func field(text, pattern string) string {
-	return regexp.MustCompile(pattern).FindStringSubmatch(text)[1]
+	found := recipe.Find(t, "servers.md", marker)
+	found.Text = strings.NewReplacer("/usr/local/bin/diewith", testbed.Diewith(), "/usr/local/bin/app", program).Replace(found.Text)
+	return found
 }
 
 // app writes a program for a recipe to run, and puts diewith in PATH.
@@ -83,8 +79,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	analyze := testbed.RequireTool(t, "systemd-analyze")
 	b := newBed(t)
 	result := b.Run(analyze, "verify", "--man=no",
-		b.WriteFile("app.service", serverRecipe(t, "[Service]", testbed.Actor()), 0o644),
-		b.WriteFile("app.socket", serverRecipe(t, "[Socket]", testbed.Actor()), 0o644))
+		b.WriteFile("app.service", serverRecipe(t, "[Service]", testbed.Actor()).Text, 0o644),
+		b.WriteFile("app.socket", serverRecipe(t, "[Socket]", testbed.Actor()).Text, 0o644))
 	if wantExit(t, result, 0); strings.Contains(result.Stdout+result.Stderr, "app.") {
 		t.Errorf("systemd-analyze complains: %+v", result)
 	}
@@ -98,7 +94,7 @@ func TestUnitsCommandNotifiesAndDrains(t *testing.T) {
 	b.Env = append(b.Env, "NOTIFY_SOCKET="+address.Name)
 	program := b.WriteFile("notifying", fmt.Sprintf("#!/bin/sh\n%s --ready --no-block && exec %s\n",
 		testbed.RequireTool(t, "systemd-notify"), app(b, server)), 0o755)
-	p := b.Start(strings.Fields(field(serverRecipe(t, "[Service]", program), `ExecStart=(.*)`))...)
+	p := b.Start(strings.Fields(serverRecipe(t, "[Service]", program).Field(`ExecStart=(.*)`))...)
 	p.ExpectN("ready", 2)
 	message := make([]byte, 64)
 	n, err := manager.Read(message)
@@ -113,7 +109,7 @@ const leavesAChild = "detach [ on TERM [ say asked exit 0 ] say ready hold ] lin
 
 func TestCronLineEndsWhatTheJobLeaves(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(shell(field(serverRecipe(t, "* * *", app(b, leavesAChild)), `(?m)^(?:[\d*]+ ){5}(.*)`))...)
+	p := b.Start(shell(serverRecipe(t, "* * *", app(b, leavesAChild)).Field(`(?m)^(?:[\d*]+ ){5}(.*)`))...)
 	p.Expect("ready")
 	p.Send("")
 	wantExit(t, p.Finish(), 4, "ended 1 process")
@@ -124,7 +120,7 @@ func TestCronLineEndsWhatTheJobLeaves(t *testing.T) {
 func TestSSHLineEndsTheTreeWhenItsInputCloses(t *testing.T) {
 	b := newBed(t)
 	program := app(b, "detach [ on TERM [ say asked exit 0 ] say ready hold ] hold")
-	p := b.Start(shell(field(serverRecipe(t, "ssh ", program), `ssh \S+ '(.*)'`))...)
+	p := b.Start(shell(serverRecipe(t, "ssh ", program).Field(`ssh \S+ '(.*)'`))...)
 	p.Expect("ready")
 	b.Check(p.Stdin.Close())
 	wantExit(t, p.Finish(), 143, "descriptor 0")
@@ -134,7 +130,7 @@ func TestSSHLineEndsTheTreeWhenItsInputCloses(t *testing.T) {
 // startStep runs the step as GitHub's runner does: bash, with the text in a file.
 func startStep(t *testing.T, b *testbed.Bed, script string) *testbed.Process {
 	t.Helper()
-	step := b.WriteFile("step", field(serverRecipe(t, "run: ", app(b, script)), `run: (.*)`)+"\n", 0o644)
+	step := b.WriteFile("step", serverRecipe(t, "run: ", app(b, script)).Field(`run: (.*)`)+"\n", 0o644)
 	p := b.Start(testbed.RequireTool(t, "bash"), "-e", step)
 	p.Expect("ready")
 	return p

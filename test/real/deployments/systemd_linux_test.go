@@ -2,6 +2,7 @@ package deployments
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/diewith/diewith/test/recipe"
@@ -13,7 +14,7 @@ func unit(t *testing.T) recipe.Recipe { return recipe.Find(t, "servers.md", "[Se
 func (h host) install(service recipe.Recipe) {
 	h.t.Helper()
 	h.WriteFile("/etc/systemd/system/app.service", service.Text, 0o644)
-	h.WriteFile("/etc/systemd/system/app.service.d/app.conf", "[Service]\nUser=nobody\nWorkingDirectory=/srv/app\n", 0o644)
+	h.WriteFile("/etc/systemd/system/app.service.d/app.conf", "[Service]\nUser=daemon\nWorkingDirectory=/srv/app\n", 0o644)
 	h.Run("systemctl daemon-reload")
 }
 
@@ -101,6 +102,31 @@ func TestServiceWithoutReraiseIsNotRestarted(t *testing.T) {
 	h.awaitService("failed", "exit-code")
 	h.want("systemctl show --value -p ExecMainStatus app", "137")
 	h.want("systemctl show --value -p NRestarts app", "0")
+}
+
+// systemd does not wait for a main process that is not its child.
+func TestAppThatClaimsToBeTheMainProcessMustNotBeHeard(t *testing.T) {
+	const claim = `#!/bin/sh
+[ -z "$NOTIFY_SOCKET" ] || systemd-notify --ready --pid=$$
+exec sh /mnt/testdata/job
+`
+	for name, test := range map[string]struct {
+		service  recipe.Recipe
+		cleansUp bool
+	}{
+		"Type=notify": {unit(t), false},
+		"Type=exec":   {unit(t).With("Type=notify\nNotifyAccess=all", "Type=exec"), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, job)
+			h.WriteFile("/usr/local/bin/app", claim, 0o755)
+			h.startService(test.service)
+			h.Run("systemctl stop app")
+			if log := h.Run("cat /srv/app/helper.log"); strings.Contains(log, "cleaned") != test.cleansUp {
+				t.Errorf("the helper logged %q\n%s", log, h.Journal())
+			}
+		})
+	}
 }
 
 func TestSocketStartsTheServiceAndOutlivesIt(t *testing.T) {
