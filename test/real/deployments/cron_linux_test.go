@@ -15,8 +15,8 @@ func TestCronJobsLeaveNothing(t *testing.T) {
 	h := bootHost(t, job, "cron", "crontab")
 	h.WriteFile("/usr/sbin/sendmail", "#!/bin/sh\ncat >/srv/app/draft && mv /srv/app/draft /srv/app/mail\n", 0o755)
 	line := recipe.Find(t, "servers.md", "* * *").With("17 3 ", "* * ")
-	// One crontab has both jobs, so that there is one minute to wait for.
-	lines := line.Text + line.With("/usr/local/bin/app", "sleep 777").With(" -- ", " -q -- ").Text
+	// Both jobs start in the same minute, and a third sees to it that they start once.
+	lines := line.Text + line.With("/usr/local/bin/app", "sleep 777").With(" -- ", " -q -- ").Text + "* * * * * crontab -r\n"
 	h.Run(`useradd --create-home dev
 		printf 'PATH=/usr/local/bin:/usr/bin:/bin\n%s' "$1" | crontab -u dev -
 		systemctl start cron`, lines)
@@ -26,7 +26,8 @@ func TestCronJobsLeaveNothing(t *testing.T) {
 	h.awaitHelper(helperRuns)
 	shell := h.Await("pgrep -fx 'sleep 777' >/dev/null; pgrep -u dev -f '^/bin/sh -c .*diewith.*sleep 777'")
 
-	h.Run("crontab -u dev -r; systemctl restart cron")
+	h.Await("! crontab -u dev -l")
+	h.Run("systemctl restart cron")
 	h.Run(`kill -KILL $(ps -o ppid= -p "$1")`, strings.TrimSpace(shell))
 	h.Await("! pgrep -fx 'sleep 777'")
 
