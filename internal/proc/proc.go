@@ -1,9 +1,8 @@
 // Package proc reads the process table: /proc on Linux, sysctl on macOS and
 // the BSDs. It is the only package that knows how a system describes a process.
 //
-// It parses /proc itself because prometheus/procfs imports net, which turns a
-// plain `go install` into a dynamically linked cgo build. The tests use procfs
-// as an independent reading of the same files.
+// It parses /proc itself, because linking prometheus/procfs would slow every start
+// and bring net into the library. The tests use procfs as an independent reading.
 package proc
 
 import (
