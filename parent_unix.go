@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/fallback"
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/platform"
+	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/watch"
 	"github.com/diewith/diewith/pidfd"
 )
@@ -18,26 +20,27 @@ import (
 // watchParent pins the parent. wait returns nil once it has died, and must be
 // called, as it releases what was opened.
 func watchParent() (wait func(context.Context) error, err error) {
-	parent := os.Getppid()
+	parent := kernel.Getppid()
 	if parent == 0 {
 		return func(ctx context.Context) error {
 			<-ctx.Done()
 			return ctx.Err()
 		}, nil
 	}
-	waitForExit, release, err := pin(parent)
+	waitForExit, exited, release, err := pin(parent)
 	if errors.Is(err, os.ErrProcessDone) {
 		return func(context.Context) error { return nil }, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("diewith: watch the parent: %w", err)
 	}
+	died := func() bool { return kernel.Getppid() != parent && (!proc.DebuggersReparent() || exited()) }
 	return func(ctx context.Context) error {
 		defer release()
 		// Ancestry decides. The wait only says when to look, and if it fails or
 		// is early, this polls.
-		for os.Getppid() == parent {
+		for !died() {
 			_ = waitForExit(ctx)
-			if os.Getppid() != parent {
+			if died() {
 				break
 			}
 			select {
@@ -50,10 +53,11 @@ func watchParent() (wait func(context.Context) error, err error) {
 	}, nil
 }
 
-func pin(pid int) (waitForExit func(context.Context) error, release func(), _ error) {
+// pin gives no exited with a pidfd, as Linux's debuggers do not reparent.
+func pin(pid int) (waitForExit func(context.Context) error, exited func() bool, release func(), _ error) {
 	if platform.CheckPidfd() == nil {
 		handle, err := pidfd.Open(pid)
-		return handle.Wait, func() { _ = handle.Close() }, err
+		return handle.Wait, nil, func() { _ = handle.Close() }, err
 	}
 	process, err := fallback.Find(pid)
 	return func(ctx context.Context) error {
@@ -61,5 +65,5 @@ func pin(pid int) (waitForExit func(context.Context) error, release func(), _ er
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		return process.Wait(ctx, watch.DefaultPollInterval)
-	}, func() {}, err
+	}, process.Gone, func() {}, err
 }

@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build darwin || freebsd || openbsd || netbsd || model
 
 package fallback
 
@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
 )
 
 // The delays in milliseconds before the first and last repeat of an exit's
@@ -20,23 +23,21 @@ const (
 	lastRepeat  = 1024
 )
 
-func openQueue() (int, error) {
-	// A kqueue is not inherited across fork, so no child can get it in between.
-	fd, err := unix.Kqueue()
+type queue = kernel.Queue
+
+func openQueue() (*Notifier, error) {
+	opened, err := kernel.OpenQueue()
 	if err != nil {
-		return -1, os.NewSyscallError("kqueue", err)
+		return nil, os.NewSyscallError("kqueue", err)
 	}
-	unix.CloseOnExec(fd)
-	return fd, nil
+	return &Notifier{fd: opened.Fd(), queue: opened}, nil
 }
 
 func (n *Notifier) watchExit(pid int) error {
 	if !validPID(pid) {
 		return fmt.Errorf("watch process %d: %w", pid, os.ErrInvalid)
 	}
-	change := unix.Kevent_t{Fflags: unix.NOTE_EXIT}
-	unix.SetKevent(&change, pid, unix.EVFILT_PROC, unix.EV_ADD|unix.EV_ONESHOT)
-	return n.apply(change)
+	return n.apply(kernel.Event{Ident: pid, Filter: kernel.Process, Flags: kernel.Add | kernel.OneShot, Notes: kernel.Exit})
 }
 
 func (n *Notifier) watchHangup(fd int) error {
@@ -44,20 +45,20 @@ func (n *Notifier) watchHangup(fd int) error {
 	if err != nil {
 		return os.NewSyscallError("fcntl", err)
 	}
-	filter := unix.EVFILT_READ
-	if mode&unix.O_ACCMODE == unix.O_WRONLY {
-		filter = unix.EVFILT_WRITE
+	watch := func(filter kernel.Filter) error {
+		// Clear reports changes rather than states. Where the low-water mark is
+		// honoured, it spares us a wake-up for each message too.
+		return n.apply(kernel.Event{Ident: fd, Filter: filter, Flags: kernel.Add | kernel.Clear, Notes: kernel.LowWater, Data: math.MaxInt32})
 	}
-	// EV_CLEAR reports changes rather than states. Where the low-water mark is
-	// honoured, it spares us a wake-up for each message too.
-	change := unix.Kevent_t{Fflags: unix.NOTE_LOWAT, Data: math.MaxInt32}
-	unix.SetKevent(&change, fd, filter, unix.EV_ADD|unix.EV_CLEAR)
-	err = n.apply(change)
-	if filter == unix.EVFILT_WRITE && (errors.Is(err, unix.EPIPE) || errors.Is(err, unix.EBADF)) {
-		// The write filter refuses a pipe that has already lost its reader
-		// (with EBADF on NetBSD). The read filter reports the hang-up instead.
-		unix.SetKevent(&change, fd, unix.EVFILT_READ, unix.EV_ADD|unix.EV_CLEAR)
-		return n.apply(change)
+	if mode&unix.O_ACCMODE != unix.O_WRONLY {
+		return watch(kernel.Readable)
+	}
+	// A writing end needs both filters. FreeBSD's read filter is silent on it.
+	// The write filter refuses a pipe that has already lost its reader, and on
+	// NetBSD it misses the loss if the pipe is full.
+	readErr := watch(kernel.Readable)
+	if err = watch(kernel.Writable); errors.Is(err, unix.EPIPE) || errors.Is(err, unix.EBADF) {
+		return readErr
 	}
 	return err
 }
@@ -69,9 +70,12 @@ func (n *Notifier) drain() []int {
 
 // collect waits up to timeout for events, and consumes all that are pending.
 func (n *Notifier) collect(timeout time.Duration) (hungUp []int, err error) {
-	var events [16]unix.Kevent_t
-	for limit := unix.NsecToTimespec(int64(timeout)); ; limit = (unix.Timespec{}) {
-		count, err := unix.Kevent(n.fd, nil, events[:], &limit)
+	if n.fd < 0 {
+		return nil, os.ErrClosed
+	}
+	var events [16]kernel.Event
+	for ; ; timeout = 0 {
+		count, err := n.queue.Wait(events[:], timeout)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
@@ -79,15 +83,16 @@ func (n *Notifier) collect(timeout time.Duration) (hungUp []int, err error) {
 			return hungUp, os.NewSyscallError("kevent", err)
 		}
 		for _, event := range events[:count] {
-			switch ident := int(event.Ident); {
-			case event.Filter == unix.EVFILT_PROC:
+			switch {
+			case event.Filter == kernel.Process:
 				n.repeatAfter(firstRepeat)
-			case event.Filter == unix.EVFILT_TIMER:
-				n.repeatAfter(2 * ident)
-			case event.Flags&unix.EV_EOF != 0:
-				hungUp = append(hungUp, ident)
-				event.Flags = unix.EV_DELETE
-				_ = n.apply(event) // fails only if the watch has ended already
+			case event.Filter == kernel.Timer:
+				n.repeatAfter(2 * event.Ident)
+			case event.Flags&kernel.EOF != 0 && !slices.Contains(hungUp, event.Ident):
+				hungUp = append(hungUp, event.Ident)
+				for _, filter := range []kernel.Filter{kernel.Readable, kernel.Writable} {
+					_ = n.apply(kernel.Event{Ident: event.Ident, Filter: filter, Flags: kernel.Delete}) // it may not be there
+				}
 			}
 		}
 		if count < len(events) {
@@ -97,27 +102,25 @@ func (n *Notifier) collect(timeout time.Duration) (hungUp []int, err error) {
 }
 
 func (n *Notifier) repeatAfter(milliseconds int) {
-	if milliseconds > lastRepeat {
-		return
+	if milliseconds <= lastRepeat {
+		// The caller's backstop covers a lost repeat.
+		_ = n.apply(kernel.Event{Ident: milliseconds, Filter: kernel.Timer, Flags: kernel.Add | kernel.OneShot, Data: int64(milliseconds)})
 	}
-	change := unix.Kevent_t{Data: int64(milliseconds)}
-	unix.SetKevent(&change, milliseconds, unix.EVFILT_TIMER, unix.EV_ADD|unix.EV_ONESHOT)
-	_ = n.apply(change) // the caller's backstop covers a lost repeat
 }
 
-func (n *Notifier) apply(change unix.Kevent_t) error {
-	// With no room for events the call never sleeps, so it is not interrupted.
-	_, err := unix.Kevent(n.fd, []unix.Kevent_t{change}, nil, nil)
-	return os.NewSyscallError("kevent", err)
+func (n *Notifier) apply(change kernel.Event) error {
+	if n.fd < 0 {
+		return os.ErrClosed
+	}
+	return os.NewSyscallError("kevent", n.queue.Apply(change))
 }
 
 func (n *Notifier) close() error {
 	if n.fd < 0 {
 		return os.ErrClosed
 	}
-	fd := n.fd
 	n.fd = -1
-	return os.NewSyscallError("close", unix.Close(fd))
+	return os.NewSyscallError("close", n.queue.Close())
 }
 
 // sleepUntilExit blocks in a kqueue until the process is gone. It gives up when

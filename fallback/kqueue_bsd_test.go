@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build darwin || freebsd || openbsd || netbsd || model
 
 package fallback
 
@@ -87,6 +87,15 @@ var links = map[string]func(*testing.T) link{
 	"write end": func(t *testing.T) link {
 		r, w := pipeWithData(t)
 		return link{int(w.Fd()), r.Close}
+	},
+	"write end of a full pipe": func(t *testing.T) link {
+		r, w := pipeWithData(t)
+		fd := int(w.Fd())
+		check(t, unix.SetNonblock(fd, true))
+		for err := error(nil); err == nil; {
+			_, err = unix.Write(fd, make([]byte, 512))
+		}
+		return link{fd, r.Close}
 	},
 	"socket": func(t *testing.T) link {
 		near, far := socketsWithData(t)

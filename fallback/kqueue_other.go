@@ -1,4 +1,4 @@
-//go:build !(darwin || freebsd || openbsd || netbsd)
+//go:build !(darwin || freebsd || openbsd || netbsd || model)
 
 package fallback
 
@@ -8,7 +8,9 @@ import (
 	"time"
 )
 
-func openQueue() (int, error) { return -1, errors.ErrUnsupported }
+type queue struct{}
+
+func openQueue() (*Notifier, error) { return nil, errors.ErrUnsupported }
 
 func (*Notifier) watchExit(int) error   { return errors.ErrUnsupported }
 func (*Notifier) watchHangup(int) error { return errors.ErrUnsupported }

@@ -6,18 +6,13 @@ package fallback
 //
 // Get one from [NewNotifier]. It is not safe for concurrent use.
 type Notifier struct {
-	fd int
+	fd    int
+	queue *queue //nolint:unused // it is on the systems that have kqueue
 }
 
 // NewNotifier opens a kqueue on macOS, FreeBSD, OpenBSD and NetBSD. Elsewhere
 // it returns [errors.ErrUnsupported].
-func NewNotifier() (*Notifier, error) {
-	fd, err := openQueue()
-	if err != nil {
-		return nil, err
-	}
-	return &Notifier{fd: fd}, nil
-}
+func NewNotifier() (*Notifier, error) { return openQueue() }
 
 // WatchExit asks for a wake-up when the process exits. Check the process once
 // afterwards, since the PID may have changed hands before the watch began.

@@ -13,11 +13,16 @@ import (
 )
 
 // ErrNoChildren says that the process has no child, alive or dead. In a
-// subreaper this proves that it has no descendant either, which no listing can.
+// subreaper this proves that it has no descendant either, which no listing can,
+// provided that [Enable] came before its first child.
 var ErrNoChildren = errors.New("no child processes")
 
 // Enable makes this process adopt its orphaned descendants from now on. It
 // must then call [Reap] on SIGCHLD, or they pile up as zombies.
+//
+// Call it before starting any child. On FreeBSD a process belongs to the reaper
+// that it was forked under, so the children that exist already, and all of
+// their descendants, are not covered.
 func Enable() error { return enable() }
 
 // Change is a child's exit, stop or continuation.

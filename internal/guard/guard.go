@@ -57,7 +57,7 @@ func Run(options Options, log *eventlog.Logger) error {
 	own, _ := unix.Getpgid(0)
 	parents := -1 // a parent outside our PID namespace has no group here
 	if parent := os.Getppid(); parent != 0 {
-		parents, _ = unix.Getpgid(parent)
+		parents, _ = proc.Group(parent)
 	}
 	hostGroup := cmp.Or(options.HostGroup, parents)
 	if own == hostGroup || own == 0 {

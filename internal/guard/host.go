@@ -4,8 +4,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/watch"
 )
@@ -16,7 +14,7 @@ import (
 func watchHost(group int) (_ *watch.Set, alive bool) {
 	lineage := ancestors()
 	at := slices.IndexFunc(lineage, func(pid int) bool {
-		theirs, err := unix.Getpgid(pid)
+		theirs, err := proc.Group(pid)
 		return pid != 0 && err == nil && theirs == group
 	})
 	if at < 0 {

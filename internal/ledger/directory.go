@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
 )
 
 // DirectoryVariable names a directory to use in place of the usual ones.
@@ -31,11 +33,25 @@ func Directories() []string {
 	}
 	// TMPDIR is passed over, since it too depends on who started us.
 	user := strconv.Itoa(os.Geteuid())
-	dirs = append(dirs, "/tmp/diewith-"+user)
+	dirs = append(dirs, temporaryDirectories("diewith-"+user)...)
 	if usual := "/run/user/" + user; !slices.Contains(dirs, usual+"/diewith") && isOwnDirectory(usual) {
 		dirs = append(dirs, usual+"/diewith")
 	}
 	return dirs
+}
+
+// temporaryDirectories lists the places that do not depend on the environment.
+func temporaryDirectories(name string) []string {
+	cleaned, lasting := "/tmp/"+name, "/var/tmp/"+name
+	switch {
+	case kernel.System != kernel.MacOS:
+		return []string{cleaned}
+	case kernel.MayWrite("/var/tmp"):
+		// macOS removes what has lain in /tmp for three days, and runs last longer.
+		return []string{lasting, cleaned}
+	default:
+		return []string{cleaned, lasting} // a sandbox
+	}
 }
 
 // isOwnDirectory is false for the XDG_RUNTIME_DIR that su hands on. A ledger

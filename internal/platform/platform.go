@@ -41,7 +41,8 @@ func SetParentDeathSignal(sig syscall.Signal) error {
 	return pdeath.Set(sig)
 }
 
-// AdoptOrphans makes this process a subreaper.
+// AdoptOrphans makes this process a subreaper. On FreeBSD that does not cover the
+// children that it has already.
 func AdoptOrphans() error {
 	if Portable && runtime.GOOS != "freebsd" {
 		return RequireLinux()

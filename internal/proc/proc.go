@@ -27,7 +27,9 @@ type Identity struct {
 // Info is one row of the process table.
 type Info struct {
 	Identity
-	PPID, PGID, SID int
+	PPID, PGID int
+	// SID is 0 where it is unknown, and may be Leaderless.
+	SID int
 	// TTY is the controlling terminal's device number, or 0 for none.
 	TTY uint64
 	// Zombie is set once every thread has exited.
@@ -36,6 +38,23 @@ type Info struct {
 	Stopped bool
 	// Name is the kernel's short name for the process. It is untrusted text.
 	Name string
+	// Lineage is zero except on macOS.
+	Lineage Lineage
+}
+
+// Leaderless is the SID of a process on OpenBSD once its session's leader has
+// exited. The kernel then no longer says which session that is.
+const Leaderless = -1
+
+// Lineage names a process and its parent by numbers that, unlike PIDs, are not
+// handed out again. A number that is unknown is 0.
+type Lineage struct {
+	// ID is fixed at the fork. ParentID survives the parent's death, until the
+	// orphan's next exec.
+	ID, ParentID uint64
+	// Version changes at each exec. ParentVersion is the parent's at the fork,
+	// and never changes. Older kernels do not give it.
+	Version, ParentVersion uint32
 }
 
 // Gone reports whether the process has certainly exited. A failed read is not

@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build darwin || freebsd || openbsd || netbsd || model
 
 package proc
 
@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/proc/kinfo"
 )
 
@@ -29,11 +30,14 @@ func Read(pid int) (Info, error) {
 }
 
 // Table returns the row of every process that we may see.
-func Table() ([]Info, error) {
+func Table() ([]Info, error) { return tableSince(0) }
+
+// tableSince leaves out the processes that are known to be older than since.
+func tableSince(since Birth) ([]Info, error) {
 	if err := Check(); err != nil {
 		return nil, err
 	}
-	rows, err := queryRows(sysctlTable)
+	rows, err := queryRows(func() ([]byte, error) { return host().records(since) })
 	if err != nil {
 		return nil, fmt.Errorf("read the process table: %w", err)
 	}
@@ -45,7 +49,7 @@ func Table() ([]Info, error) {
 			}
 		}
 		// PID 0 is the kernel, and kill(2) takes it for our own group.
-		if r.PID > 0 {
+		if r.PID > 0 && (r.birth >= since || r.birth == 0) {
 			table = append(table, r.info())
 		}
 	}
@@ -56,10 +60,10 @@ func Table() ([]Info, error) {
 func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
 
 // Args returns the process's command line.
-func Args(pid int) ([]string, error) { return query(pid, "command line", sysctlArgs) }
+func Args(pid int) ([]string, error) { return query(pid, "command line", host().args) }
 
 // Environ returns the environment that the process was started with.
-func Environ(pid int) ([]string, error) { return query(pid, "environment", sysctlEnviron) }
+func Environ(pid int) ([]string, error) { return query(pid, "environment", host().environ) }
 
 // Owner returns the process's real user ID.
 func Owner(pid int) (int, error) {
@@ -69,6 +73,17 @@ func Owner(pid int) (int, error) {
 
 // Memory returns the process's resident size in bytes.
 func Memory(pid int) (uint64, error) { return query(pid, "resident size", residentBytes) }
+
+func residentBytes(pid int) (uint64, error) {
+	if kernel.System == kernel.MacOS {
+		return taskResidentBytes(pid)
+	}
+	r, err := datedRow(pid)
+	return r.Pages * uint64(os.Getpagesize()), err
+}
+
+// Boot names this boot of the machine; it is "" on a kernel that has no name.
+func Boot() (string, error) { return host().boot() }
 
 // SessionToken is always "": a session has nothing but its number here.
 func SessionToken(int) string { return "" }
@@ -93,13 +108,7 @@ type row struct {
 func (r row) undated() bool { return r.Start == 0 && !r.Zombie }
 
 func (r row) info() Info {
-	if r.SID == 0 {
-		// macOS's record has no session. It stays 0 if this fails too.
-		if sid, err := unix.Getsid(r.PID); err == nil {
-			r.SID = sid
-		}
-	}
-	return Info{
+	info := Info{
 		Identity: Identity{PID: r.PID, Birth: r.birth},
 		PPID:     r.PPID,
 		PGID:     r.PGID,
@@ -109,6 +118,13 @@ func (r row) info() Info {
 		Stopped:  r.Stopped,
 		Name:     r.Name,
 	}
+	switch {
+	case kernel.System == kernel.MacOS:
+		completeForMacOS(&info, r.Record)
+	case kernel.System == kernel.OpenBSD && r.SID == 0:
+		info.SID = Leaderless
+	}
+	return info
 }
 
 func readRow(pid int) (row, error) { return query(pid, "record", datedRow) }
@@ -118,7 +134,7 @@ func readRow(pid int) (row, error) { return query(pid, "record", datedRow) }
 func datedRow(pid int) (row, error) {
 	for pause := range 4 {
 		time.Sleep(time.Duration(pause) * time.Millisecond)
-		rows, err := queryRows(func() ([]byte, error) { return sysctlProcess(pid) })
+		rows, err := queryRows(func() ([]byte, error) { return host().record(pid) })
 		switch {
 		case err != nil:
 			return row{}, err

@@ -1,3 +1,5 @@
+//go:build !model
+
 package proc
 
 import (
@@ -71,6 +73,8 @@ func Table() ([]Info, error) {
 	}
 	return table, nil
 }
+
+func tableSince(Birth) ([]Info, error) { return Table() }
 
 // Args returns the process's command line.
 func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }

@@ -1,4 +1,4 @@
-//go:build darwin || freebsd || openbsd || netbsd
+//go:build darwin || freebsd || openbsd || netbsd || model
 
 package proc
 
@@ -7,7 +7,34 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
+	"github.com/diewith/diewith/internal/proc/kinfo"
 )
+
+// system is how one kernel is asked about processes.
+type system interface {
+	layout() kinfo.Layout
+	boot() (string, error)
+	record(pid int) ([]byte, error)
+	// records may leave out processes that were born before since.
+	records(since Birth) ([]byte, error)
+	args(pid int) ([]string, error)
+	environ(pid int) ([]string, error)
+}
+
+func host() system {
+	switch kernel.System {
+	case kernel.MacOS:
+		return macOS{}
+	case kernel.FreeBSD:
+		return freeBSD{}
+	case kernel.OpenBSD:
+		return openBSD{}
+	default:
+		return netBSD{}
+	}
+}
 
 // attempts bounds the retries of a read that something else keeps spoiling.
 const attempts = 16
@@ -15,7 +42,7 @@ const attempts = 16
 // sysctl retries when the answer outgrows the size that the kernel predicted.
 func sysctl(name string, args ...int) (data []byte, err error) {
 	for range attempts {
-		data, err = unix.SysctlRaw(name, args...)
+		data, err = kernel.Sysctl(name, args...)
 		if !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EINTR) {
 			break
 		}
@@ -47,7 +74,7 @@ func queryRows(fetch func() ([]byte, error)) ([]row, error) {
 }
 
 func decodeRows(data []byte, epoch int64) ([]row, error) {
-	records, err := layout().Decode(data)
+	records, err := host().layout().Decode(data)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ func Read(int) (Info, error) { return Info{}, errors.ErrUnsupported }
 // Table is not supported on this system.
 func Table() ([]Info, error) { return nil, errors.ErrUnsupported }
 
+func tableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
+
 // Children is not supported on this system.
 func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
 

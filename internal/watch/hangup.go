@@ -1,9 +1,12 @@
 package watch
 
 import (
+	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
 )
 
 // CheckDescriptor says why the other end of fd cannot be watched.
@@ -18,10 +21,20 @@ func CheckDescriptor(fd int) error {
 	case unix.S_IFIFO:
 		return nil
 	case unix.S_IFSOCK:
-		if listening, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); listening == 0 {
+		if !isListening(fd) {
 			return nil
 		}
 		return fmt.Errorf("--watch-fd %d: a listening socket has no other end; give a pipe or a connected socket", fd)
 	}
 	return fmt.Errorf("--watch-fd %d: a file, terminal or device has no other end that could close; give a pipe or socket", fd)
+}
+
+func isListening(fd int) bool {
+	if listening, err := kernel.AcceptsConnections(fd); err == nil {
+		return listening
+	}
+	// macOS does not say. There a socket that has lost its peer gives EINVAL, so
+	// this is one that never had any.
+	_, err := unix.Getpeername(fd)
+	return errors.Is(err, unix.ENOTCONN)
 }

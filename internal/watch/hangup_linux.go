@@ -1,3 +1,5 @@
+//go:build !model
+
 package watch
 
 import "golang.org/x/sys/unix"

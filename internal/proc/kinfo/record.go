@@ -13,6 +13,9 @@ import (
 // Record is the part of a kernel's process record that we use.
 type Record struct {
 	PID, PPID, PGID int
+	// FormerPPID is the parent from which a debugger has taken the process, or
+	// 0. Only macOS gives it, and goes on doing so after that parent's death.
+	FormerPPID int
 	// SID is 0 where the kernel does not give it.
 	SID int
 	// UID is the real user ID.
@@ -23,7 +26,9 @@ type Record struct {
 	// it: OpenBSD and NetBSD do once an exit has begun, and NetBSD during exec.
 	Start int64
 	// Pages is the resident size, or 0 where the kernel does not give it.
-	Pages           uint64
+	Pages uint64
+	// Ignored and Caught have bit n-1 set for signal n.
+	Ignored, Caught uint32
 	Zombie, Stopped bool
 	Name            string
 }
@@ -35,6 +40,7 @@ type Layout struct {
 
 	ownSize, pid, ppid, pgid, sid, uid, tty, pages field
 	startSeconds, startMicroseconds, state, name   field
+	formerPPID, ignored, caught                    field
 	zombieStates                                   []uint64
 }
 
@@ -100,5 +106,9 @@ func (l Layout) decodeOne(raw []byte) (Record, error) {
 		Zombie:  slices.Contains(l.zombieStates, state),
 		Stopped: state == stateStopped,
 		Name:    string(name),
+
+		FormerPPID: l.formerPPID.pid(raw),
+		Ignored:    uint32(l.ignored.unsigned(raw)),
+		Caught:     uint32(l.caught.unsigned(raw)),
 	}, nil
 }

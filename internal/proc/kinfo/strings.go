@@ -23,7 +23,8 @@ func Strings(data []byte) []string {
 // sysctl_procargsx in xnu's bsd/kern/kern_sysctl.c.
 //
 // Only padding separates the environment from the key=value strings that the
-// kernel adds for the loader, so when there is none, env includes those too.
+// kernel adds for the loader. With no padding, or no environment before it, env
+// includes those too.
 func ProcArgs2(data []byte) (args, env []string, err error) {
 	const countSize, alignment = 4, 8
 	if len(data) < countSize {
@@ -46,7 +47,9 @@ func ProcArgs2(data []byte) (args, env []string, err error) {
 		}
 		args, rest = append(args, string(arg)), after
 	}
-	for {
+	// A process title, as libuv sets it for npm, overwrites the arguments and is
+	// padded with NULs up to the environment.
+	for rest = bytes.TrimLeft(rest, "\x00"); ; {
 		variable, after, found := bytes.Cut(rest, []byte{0})
 		if !found || len(variable) == 0 {
 			return args, env, nil

@@ -37,6 +37,8 @@ func TestProcArgs2(t *testing.T) {
 		{"32-bit padding", procArgs2(1, "/a\x00\x00a\x00"), []string{"a"}, nil},
 		{"loader's strings", procArgs2(1, "/bin/sh\x00sh\x00A=1\x00\x00ptr_munge=\x00"), []string{"sh"}, []string{"A=1"}},
 		{"environment withheld", procArgs2(1, "/bin/sh\x00sh\x00"), []string{"sh"}, nil},
+		{"padded title", procArgs2(2, "/bin/sh\x00npm\x00\x00\x00\x00\x00\x00A=1\x00B=2\x00\x00ptr_munge=\x00"), []string{"npm", ""}, []string{"A=1", "B=2"}},
+		{"padded title, environment withheld", procArgs2(1, "/bin/sh\x00npm\x00\x00\x00"), []string{"npm"}, nil},
 		{"variable cut short", procArgs2(1, "/bin/sh\x00sh\x00A=1\x00B="), []string{"sh"}, []string{"A=1"}},
 	} {
 		args, env, err := ProcArgs2(test.data)
@@ -104,8 +106,8 @@ func FuzzStrings(f *testing.F) {
 			t.Errorf("Strings lost something: %q", got)
 		}
 		if args, env, err := ProcArgs2(data); err == nil {
-			joined := strings.Join(slices.Concat(args, env), "\x00")
-			if uint32(len(args)) != binary.NativeEndian.Uint32(data) || !strings.Contains(text, joined) {
+			found := strings.Contains(text, strings.Join(args, "\x00")) && strings.Contains(text, strings.Join(env, "\x00"))
+			if uint32(len(args)) != binary.NativeEndian.Uint32(data) || !found {
 				t.Errorf("ProcArgs2 invented %q, %q", args, env)
 			}
 		}

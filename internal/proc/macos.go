@@ -1,0 +1,124 @@
+//go:build darwin || freebsd || openbsd || netbsd || model
+
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
+	"github.com/diewith/diewith/internal/proc/kinfo"
+)
+
+type macOS struct{}
+
+func (macOS) layout() kinfo.Layout { return kinfo.Darwin() }
+
+func (macOS) boot() (string, error) {
+	id, err := sysctl("kern.bootsessionuuid")
+	if errors.Is(err, os.ErrPermission) {
+		return "", nil // a sandbox; births are wall-clock times, so boots do not share them
+	}
+	return string(bytes.TrimRight(id, "\x00")), err
+}
+
+func (macOS) record(pid int) ([]byte, error) { return sysctl("kern.proc.pid", pid) }
+
+func (macOS) records(since Birth) ([]byte, error) {
+	data, err := sysctl("kern.proc.all")
+	if errors.Is(err, os.ErrPermission) {
+		return recordsByGroup(since)
+	}
+	return data, err
+}
+
+// recordsByGroup is for a sandbox, such as Codex's, that lists a process group
+// but not the whole table. getpgid is not subject to it, and finds the groups.
+func recordsByGroup(since Birth) ([]byte, error) {
+	var data []byte
+	mayBeNew, listed := newPIDs(since), map[int]bool{}
+	for pid := range kernel.PossiblePIDs() {
+		if !mayBeNew(pid) {
+			continue
+		}
+		group, err := kernel.Getpgid(pid)
+		if err != nil || listed[group] {
+			continue
+		}
+		listed[group] = true
+		records, err := sysctl("kern.proc.pgrp", group)
+		if err != nil {
+			return nil, err
+		}
+		data = append(data, records...)
+	}
+	return data, nil
+}
+
+// newPIDs tells the numbers that can have been handed out since a birth. They
+// go in order, so a short command need not pay for trying all of them.
+func newPIDs(since Birth) (mayBeNew func(pid int) bool) {
+	const (
+		// No Mac forks this fast.
+		perFork = 20 * time.Microsecond
+		// Numbers that are in use are skipped, which takes no time.
+		skipped = 5000
+	)
+	own, err := datedRow(os.Getpid())
+	now := present()
+	if err != nil || since < own.birth || now < own.birth {
+		return func(int) bool { return true }
+	}
+	span, cycle := int64(time.Duration(now-own.birth)*birthUnit/perFork)+skipped, kernel.HighestPID()
+	return func(pid int) bool { return int64((pid-own.PID+cycle)%cycle) <= span }
+}
+
+// checkListing fails in a sandbox that shows processes only one at a time.
+func checkListing() error {
+	if _, err := sysctl("kern.proc.pgrp", unix.Getpgrp()); err == nil {
+		return nil
+	}
+	_, err := sysctl("kern.proc.all")
+	return err
+}
+
+func (macOS) args(pid int) ([]string, error) {
+	args, _, err := procArgs(pid)
+	return args, err
+}
+
+// environ finds nothing in a program whose code signature restricts it: the
+// kernel leaves the variables out while System Integrity Protection is on.
+func (macOS) environ(pid int) ([]string, error) {
+	_, env, err := procArgs(pid)
+	return env, err
+}
+
+func procArgs(pid int) (args, env []string, err error) {
+	data, err := sysctl("kern.procargs2", pid)
+	if err != nil {
+		return nil, nil, err
+	}
+	return kinfo.ProcArgs2(data)
+}
+
+// completeForMacOS adds what the sysctl's record lacks.
+func completeForMacOS(info *Info, record kinfo.Record) {
+	if session, err := kernel.Getsid(info.PID); err == nil {
+		info.SID = session
+	}
+	info.Lineage = readLineage(info.PID)
+	if record.FormerPPID == 0 || record.FormerPPID == record.PPID {
+		return
+	}
+	// A debugger has attached, and shows as the parent. After an exec it would
+	// show in the lineage too.
+	info.PPID, info.Lineage.ParentID = 1, 0
+	if former, err := datedRow(record.FormerPPID); err == nil && !former.Zombie && former.birth <= info.Birth {
+		info.PPID = former.PID
+	}
+}
