@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/kernel"
 )
 
 func TestReadOwnRow(t *testing.T) {
@@ -140,7 +142,7 @@ func TestEnviron(t *testing.T) {
 	cmd.Env = append(cmd.Env, "EMPTY=", "LONG="+strings.Repeat("x", 40_000), "LAST=a=b\nc")
 	want := cmd.Environ()
 	got := must(Environ(start(t, cmd)))(t)
-	if runtime.GOOS == "darwin" {
+	if kernel.System == kernel.MacOS {
 		got = got[:min(len(got), len(want))] // the loader's strings may follow
 	}
 	if !slices.Equal(got, want) {
@@ -223,7 +225,7 @@ func TestChildrenOfEveryThread(t *testing.T) {
 		want = append(want, pid)
 	}
 	got, err := Children(os.Getpid())
-	if errors.Is(err, errors.ErrUnsupported) && runtime.GOOS != "linux" {
+	if errors.Is(err, errors.ErrUnsupported) && kernel.System != "linux" {
 		for _, row := range must(Table())(t) {
 			if row.PPID == os.Getpid() {
 				got = append(got, row.PID)
@@ -289,7 +291,7 @@ func TestBootIsSteady(t *testing.T) {
 	if again := must(Boot())(t); again != name || strings.ContainsAny(name, "\x00\n ,") {
 		t.Errorf("Boot = %q, then %q", name, again)
 	}
-	if name == "" && (runtime.GOOS == "linux" || runtime.GOOS == "darwin") {
+	if name == "" && kernel.System == "linux" {
 		t.Error("the boot has no name")
 	}
 }

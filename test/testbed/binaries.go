@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,9 +21,33 @@ const module = "github.com/diewith/diewith"
 // Portable says that the diewith under test does without Linux's process calls.
 const Portable = platform.Portable
 
+// Model is a kernel that Linux imitates for the diewith under test. The tests
+// themselves, and every other program, go on seeing the real one.
+type Model string
+
+// The models. See internal/kernel.
+const (
+	NoModel Model = ""
+	MacOS   Model = "macos"
+	Sandbox Model = "sandbox"
+	OpenBSD Model = "openbsd"
+)
+
+// ChosenModel returns the one that TESTBED_MODEL names.
+func ChosenModel() Model {
+	model := Model(os.Getenv("TESTBED_MODEL"))
+	if model != NoModel && (!Portable || !slices.Contains([]Model{MacOS, Sandbox, OpenBSD}, model)) {
+		panic("testbed: TESTBED_MODEL must be macos, sandbox or openbsd, and needs -tags fallback")
+	}
+	return model
+}
+
 // Diewith returns the path of the binary under test, built with the same
-// fallback tag as the caller.
+// fallback tag as the caller, and for the chosen model.
 func Diewith() string {
+	if model := ChosenModel(); model != NoModel {
+		return build("diewith", "cmd/diewith", "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/kernel.model="+string(model))
+	}
 	if Portable {
 		return Program("diewith", "cmd/diewith", "fallback")
 	}
@@ -36,6 +61,10 @@ var building sync.Mutex
 
 // Program builds one of the module's programs, once, where any user may run it.
 func Program(name, pkg string, tags ...string) string {
+	return build(name, pkg, "-tags", strings.Join(tags, ","))
+}
+
+func build(name, pkg string, flags ...string) string {
 	building.Lock()
 	defer building.Unlock()
 	dir := os.Getenv(binVariable)
@@ -48,9 +77,9 @@ func Program(name, pkg string, tags ...string) string {
 	}
 	// Another process may be building or running it too.
 	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
-	build := exec.Command("go", "build", "-tags", strings.Join(tags, ","), "-o", draft, module+"/"+pkg)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
+	cmd := exec.Command("go", slices.Concat([]string{"build"}, flags, []string{"-o", draft, module + "/" + pkg})...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("testbed: build %s: %v\n%s", pkg, err, output))
 	}
 	if err := os.Rename(draft, path); err != nil {

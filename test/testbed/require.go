@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -46,7 +47,7 @@ func RequireTool(t testing.TB, name string) string {
 // OnlyLinux skips a test of something that other systems do not have.
 func OnlyLinux(t testing.TB) {
 	t.Helper()
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" || ChosenModel() != NoModel {
 		t.Skip("tests a feature of Linux")
 	}
 }
@@ -56,5 +57,13 @@ func OnlyNative(t testing.TB) {
 	t.Helper()
 	if Portable {
 		t.Skip("tests a feature that the portable variant does not have")
+	}
+}
+
+// KernelLimit skips a test under those models whose kernel cannot pass it.
+func KernelLimit(t testing.TB, limit string, models ...Model) {
+	t.Helper()
+	if slices.Contains(models, ChosenModel()) {
+		t.Skip("a limit of this kernel: " + limit)
 	}
 }

@@ -1,0 +1,205 @@
+//go:build model
+
+package kernel
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const tick = 10 * time.Millisecond
+
+// task is the truth about a process, from which a model makes its answers.
+type task struct {
+	pid, parent, group, session, tracer int
+	user, effectiveUser                 int
+	terminal, pages, ignored, caught    uint64
+	start                               time.Duration
+	zombie, stopped                     bool
+	name                                string
+	// These are addresses in the process's memory.
+	stack, args, environment, end int64
+}
+
+func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
+// readSmall keeps the runtime's poller out of it, and so its descriptors.
+func readSmall(path string) (string, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	var buf [4096]byte
+	n, err := unix.Read(fd, buf[:])
+	return string(buf[:max(n, 0)]), err
+}
+
+// valueOf returns the words of the line that begins with key.
+func valueOf(text, key string) []string {
+	_, rest, _ := strings.Cut(text, "\n"+key)
+	line, _, _ := strings.Cut(rest, "\n")
+	return append(strings.Fields(line), "", "")
+}
+
+func readStat(pid int) (task, error) { return parseStat(pid, entry(pid, "stat")) }
+
+func parseStat(pid int, path string) (task, error) {
+	line, err := readSmall(path)
+	open, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
+	fields := strings.Fields(line[end+1:])
+	if err != nil || len(fields) < 49 || fields[0] == "X" {
+		return task{}, unix.ESRCH
+	}
+	field := func(n int) int64 { return number(fields[n-3]) } // as proc_pid_stat(5) counts
+	return task{
+		pid: pid, parent: int(field(4)), group: int(field(5)), session: int(field(6)),
+		terminal: uint64(field(7)), start: time.Duration(field(22)) * tick, pages: uint64(field(24)),
+		ignored: uint64(field(33)), caught: uint64(field(34)),
+		zombie: fields[0] == "Z" && field(20) <= 1, stopped: fields[0] == "T" || fields[0] == "t",
+		name: line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),
+	}, nil
+}
+
+// readTask is readStat with the users and the debugger.
+func readTask(pid int) (task, error) {
+	t, err := readStat(pid)
+	status, statusErr := readSmall(entry(pid, "status"))
+	// Here a thread's number is no process's.
+	if err != nil || statusErr != nil || number(valueOf(status, "Tgid:")[0]) != int64(pid) {
+		return task{}, unix.ESRCH
+	}
+	users := valueOf(status, "Uid:")
+	t.user, t.effectiveUser = int(number(users[0])), int(number(users[1]))
+	t.tracer = int(number(valueOf(status, "TracerPid:")[0]))
+	return t, nil
+}
+
+// shownParent is the debugger, if there is one.
+func (t task) shownParent() int {
+	if t.tracer != 0 {
+		return t.tracer
+	}
+	return t.parent
+}
+
+func (t task) isOurs() bool { return os.Geteuid() == 0 || os.Geteuid() == t.effectiveUser }
+
+// stackStrings returns the argument count at the exec, and the memory that held
+// the arguments and the variables, with whatever has been written over it.
+func (t task) stackStrings() (count int, args, environment []byte, err error) {
+	path := entry(t.pid, "mem")
+	// A first thread that has exited has no memory; the others do.
+	if threads := numberedEntries(entry(t.pid, "task")); t.end == 0 && len(threads) > 1 {
+		thread := entry(t.pid, "task/"+strconv.Itoa(threads[1]))
+		t, _ = parseStat(t.pid, thread+"/stat")
+		path = thread + "/mem"
+	}
+	if t.args == 0 || t.environment < t.args || t.end < t.environment {
+		return 0, nil, nil, unix.EIO
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, nil, nil, err
+	}
+	defer unix.Close(fd)
+	var word [4]byte
+	area := make([]byte, t.end-t.args)
+	if n, _ := unix.Pread(fd, area, t.args); n != len(area) {
+		return 0, nil, nil, unix.EIO
+	}
+	args, environment = area[:t.environment-t.args], area[t.environment-t.args:]
+	_, _ = unix.Pread(fd, word[:], t.stack)
+	return min(int(binary.NativeEndian.Uint32(word[:])), bytes.Count(area, []byte{0})), args, environment, nil
+}
+
+func numberedEntries(dir string) []int {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var (
+		buf     [4096]byte
+		numbers []int
+	)
+	for {
+		n, _ := unix.Getdents(fd, buf[:])
+		if n <= 0 {
+			return numbers
+		}
+		_, _, names := unix.ParseDirent(buf[:n], -1, nil)
+		for _, name := range names {
+			if value, err := strconv.Atoi(name); err == nil {
+				numbers = append(numbers, value)
+			}
+		}
+	}
+}
+
+func livePIDs() []int { return numberedEntries("/proc") }
+
+// records joins the records of those of the processes that exist.
+func records(pids []int, encode func(task) []byte) []byte {
+	var data []byte
+	for _, pid := range pids {
+		if t, err := readTask(pid); err == nil {
+			data = append(data, encode(t)...)
+		}
+	}
+	return data
+}
+
+// record is a kernel's structure. What a model does not fill in is noise, so
+// that a decoder that reads the wrong place cannot come out right.
+type record []byte
+
+func newRecord(size int) record { return bytes.Repeat([]byte{0xa5}, size) }
+
+func (r record) put32(offset int, value int64) {
+	binary.NativeEndian.PutUint32(r[offset:], uint32(value))
+}
+
+func (r record) put64(offset int, value int64) {
+	binary.NativeEndian.PutUint64(r[offset:], uint64(value))
+}
+
+// device is NODEV for a process with no terminal.
+func (t task) device() int64 {
+	if t.terminal == 0 {
+		return -1
+	}
+	return int64(t.terminal)
+}
+
+var checkMount = sync.OnceValue(func() error {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return unix.ENOENT
+	}
+	status, _ := readSmall("/proc/self/status")
+	if valueOf(status, "NSpid:")[1] != "" {
+		return unix.ENOENT
+	}
+	return nil
+})
+
+var bootTime = sync.OnceValue(func() time.Time {
+	return time.Now().Add(-Uptime()).Truncate(time.Second)
+})
+
+var pidMax = sync.OnceValue(func() int {
+	text, _ := readSmall("/proc/sys/kernel/pid_max")
+	return max(int(number(strings.TrimSpace(text))), 1)
+})
