@@ -44,7 +44,7 @@ type Origin struct {
 func Here() Origin {
 	origin := Origin{PID: os.Getpid()}
 	origin.Group, _ = unix.Getpgid(0)
-	origin.Session, _ = unix.Getsid(0)
+	origin.Session, _ = proc.Session(0)
 	origin.Terminal, origin.Foreground = terminal.Status()
 	return origin
 }
@@ -112,7 +112,12 @@ func (j *Job) attributes() *syscall.SysProcAttr {
 	switch {
 	case j.Placement == OwnGroup:
 		attr.Setpgid, attr.Foreground = true, terminal.HeldOn(unix.Stdin)
-	case j.Placement == OwnSessionWithTerminal && j.Origin.Session == j.Origin.PID && terminal.HeldOn(unix.Stdin) && terminal.Release():
+	case j.Placement == OwnSessionWithTerminal && j.Origin.Session == j.Origin.PID && terminal.HeldOn(unix.Stdin):
+		if !terminal.Release() {
+			// On macOS and the BSDs a session's leader cannot give its terminal up.
+			j.Placement = OwnGroup
+			return j.attributes()
+		}
 		attr.Setctty = true
 		j.Echoes = slices.DeleteFunc([]syscall.Signal{unix.SIGHUP, unix.SIGCONT}, signals.WasIgnored)
 	}

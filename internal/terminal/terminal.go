@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/signals"
 )
 
@@ -51,7 +52,7 @@ func SentToGroup(arrival signals.Arrival) bool {
 	}
 	known := arrival.Origin == signals.FromKernel
 	switch arrival.Signal {
-	case unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH, unix.SIGTSTP:
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH, unix.SIGTSTP, kernel.StatusSignal:
 		if known {
 			return true
 		}
@@ -86,7 +87,7 @@ func Reclaim() {
 // Release gives the terminal up, so that another session can take it. The
 // kernel answers a session's leader with SIGHUP and SIGCONT.
 func Release() (released bool) {
-	with(func(fd int) { released = unix.IoctlSetInt(fd, unix.TIOCNOTTY, 0) == nil })
+	with(func(fd int) { released = kernel.DropTerminal(fd) == nil })
 	return released
 }
 
@@ -118,6 +119,10 @@ func ownGroup() int {
 }
 
 func foregroundGroup(fd int) (int, error) {
-	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-	return int(int32(group)), err
+	// macOS answers for a pipe or a socket too, with whoever gets its SIGIO.
+	var st unix.Stat_t
+	if unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFCHR {
+		return 0, unix.ENOTTY
+	}
+	return kernel.ForegroundGroup(fd)
 }

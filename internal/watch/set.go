@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/fallback"
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/stop"
 	"github.com/diewith/diewith/pidfd"
@@ -158,7 +159,7 @@ func (s *Set) gone(watch watched) bool {
 		return exited
 	}
 	if watch.Role == Parent {
-		if parent, known := s.parent(); known {
+		if parent, known := s.parent(); known && (parent == watch.PID || !proc.DebuggersReparent()) {
 			return parent != watch.PID
 		}
 	}
@@ -173,7 +174,7 @@ func (s *Set) gone(watch watched) bool {
 // parent is getppid on behalf of the plan's child.
 func (s *Set) parent() (pid int, known bool) {
 	if s.child == os.Getpid() {
-		return os.Getppid(), true
+		return kernel.Getppid(), true
 	}
 	info, err := proc.Read(s.child)
 	// Once the child has been reaped, its number may be anyone's.
