@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,7 @@ type Entry struct {
 func Read(dirs []string) (entries []Entry, skipped []error, err error) {
 	seen := map[string]bool{} // two paths can lead to one directory
 	for _, dir := range dirs {
-		found, bad, dirErr := readDirectory(dir)
+		found, bad, dirErr := readDirectory(dir, "")
 		if !errors.Is(dirErr, fs.ErrNotExist) {
 			err = errors.Join(err, dirErr)
 		}
@@ -48,7 +49,8 @@ func (f File) RemoveNested() {
 	if f == (File{}) || unix.Stat(f.Path(), &st) != nil || st.Mode&hasNestedRuns == 0 {
 		return
 	}
-	entries, _, _ := readDirectory(f.Dir)
+	// Hundreds of runs can end at once, and each must not parse all of the records.
+	entries, _, _ := readDirectory(f.Dir, f.ID)
 	for _, entry := range entries {
 		if slices.Contains(entry.Within, f.ID) {
 			entry.RemoveUnlessWatched()
@@ -65,7 +67,8 @@ func (e Entry) RemoveUnlessWatched() {
 	}
 }
 
-func readDirectory(path string) (entries []Entry, skipped []error, err error) {
+// readDirectory passes over the records whose text lacks wanted.
+func readDirectory(path, wanted string) (entries []Entry, skipped []error, err error) {
 	fd, err := openDirectory(path)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +81,7 @@ func readDirectory(path string) (entries []Entry, skipped []error, err error) {
 			removeStaleDraft(fd, name)
 		}
 		id, isRecord := strings.CutSuffix(name, recordSuffix)
-		if !isRecord {
+		if !isRecord || wanted != "" && !mayContain(fd, name, wanted) {
 			continue
 		}
 		file := File{Dir: path, ID: id}
@@ -93,6 +96,17 @@ func readDirectory(path string) (entries []Entry, skipped []error, err error) {
 		}
 	}
 	return entries, skipped, err
+}
+
+func mayContain(dir int, name, text string) bool {
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	var start [2048]byte
+	n, err := unix.Pread(fd, start[:], 0)
+	return err == nil && (n == len(start) || bytes.Contains(start[:n], []byte(text)))
 }
 
 func readRecord(dir int, name string) (Record, error) {
