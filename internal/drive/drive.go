@@ -48,6 +48,8 @@ type Subject struct {
 	Command tree.Command
 	// Snapshot, if set, is the process table that the trees' finders read.
 	Snapshot *tree.Snapshot
+	// Forks, if set, says when a scan may find new members.
+	Forks *tree.Forks
 	// Reaper says that the members are our descendants. The caller then reaps
 	// them, and fires stop.Empty when no child is left.
 	Reaper bool
@@ -72,6 +74,7 @@ type Driver struct {
 
 	judge   judge
 	pacer   Pacer
+	forks   forkPacer
 	started time.Duration
 	// received is the signal that a stop.PassSignal action passes on.
 	received syscall.Signal

@@ -15,7 +15,7 @@ const killGap = 10 * time.Millisecond
 
 // Wait returns the time until Advance has something to do, or stop.Forever.
 func (d *Driver) Wait() time.Duration {
-	due := min(d.nextScan(), d.timeoutDue())
+	due := min(d.nextScan(), d.nextForkScan(), d.timeoutDue())
 	if d.State.Timed {
 		due = min(due, d.Deadline)
 	}
@@ -37,6 +37,7 @@ func (d *Driver) Advance() (scanned bool) {
 	if scanned = d.nextScan() <= now() || d.State.Phase == stop.Killing && late(); scanned {
 		d.scan()
 	}
+	scanned = d.followForks() || scanned
 	if late() {
 		d.Fire(stop.Deadline, result.Cause{})
 	}

@@ -204,7 +204,7 @@ func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 		evidence := tree.Evidence{Run: p.Run, Keeper: p.Keeper, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal}
 		evidence.SessionLeader = evidence.LeaderOf(command.Info().SID)
 		tracked := tree.Track(evidence, k.subject.Snapshot)
-		tracked.SessionHeld, finder = true, tracked
+		finder, k.subject.Forks = tracked, tracked.Follow(p.Launch.Origin.PID, command.Info())
 	default:
 		finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
 	}

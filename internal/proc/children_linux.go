@@ -23,7 +23,8 @@ func Children(pid int) ([]int, error) {
 	}
 	var (
 		children []int
-		buf      [256]byte
+		// The kernel loses its place between two reads if a child is reaped.
+		buf [4096]byte
 	)
 	for _, tid := range threads {
 		path := dir + strconv.Itoa(tid) + "/children"

@@ -21,11 +21,19 @@ func SameBirth(a, b Birth) bool { return a == b }
 func Now() Mark {
 	// The PID comes first: a process born between the two reads then counts
 	// as new, and no older one ever does.
+	lastPID := NewestPID()
+	return Mark{birth: present(), lastPID: lastPID}
+}
+
+// NewestPID returns the PID that was handed out last, or 0 if that is unknown.
+func NewestPID() int {
 	var buf [96]byte
 	loadavg, _ := readFile("/proc/loadavg", buf[:0])
-	lastPID, _ := strconv.Atoi(string(bytes.TrimSpace(loadavg[bytes.LastIndexByte(loadavg, ' ')+1:])))
-	return Mark{birth: Birth(sinceBoot() / birthUnit), lastPID: lastPID}
+	pid, _ := strconv.Atoi(string(bytes.TrimSpace(loadavg[bytes.LastIndexByte(loadavg, ' ')+1:])))
+	return pid
 }
+
+func present() Birth { return Birth(sinceBoot() / birthUnit) }
 
 // CreateTime converts a birth to the wall clock the way that psutil does.
 func CreateTime(birth Birth) (time.Time, error) {

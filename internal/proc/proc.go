@@ -67,6 +67,9 @@ func (id Identity) Gone() bool {
 	return info.Zombie || !SameBirth(info.Birth, id.Birth)
 }
 
+// Age is how long ago the process started.
+func (id Identity) Age() time.Duration { return Mark{birth: present()}.Age(id) }
+
 // Mark is an instant that births can be compared with.
 type Mark struct {
 	birth Birth

@@ -30,10 +30,10 @@ func Read(pid int) (Info, error) {
 }
 
 // Table returns the row of every process that we may see.
-func Table() ([]Info, error) { return tableSince(0) }
+func Table() ([]Info, error) { return TableSince(0) }
 
-// tableSince leaves out the processes that are known to be older than since.
-func tableSince(since Birth) ([]Info, error) {
+// TableSince leaves out the processes that are known to be older than since.
+func TableSince(since Birth) ([]Info, error) {
 	if err := Check(); err != nil {
 		return nil, err
 	}

@@ -74,7 +74,8 @@ func Table() ([]Info, error) {
 	return table, nil
 }
 
-func tableSince(Birth) ([]Info, error) { return Table() }
+// TableSince may leave out older processes. Here that would save nothing.
+func TableSince(Birth) ([]Info, error) { return Table() }
 
 // Args returns the process's command line.
 func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }

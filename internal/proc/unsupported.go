@@ -18,7 +18,8 @@ func Read(int) (Info, error) { return Info{}, errors.ErrUnsupported }
 // Table is not supported on this system.
 func Table() ([]Info, error) { return nil, errors.ErrUnsupported }
 
-func tableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
+// TableSince is not supported on this system.
+func TableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
 
 // Children is not supported on this system.
 func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
@@ -55,3 +56,5 @@ func SameBirth(a, b Birth) bool { return a == b }
 
 // Now returns the zero Mark, since there are no births to compare it with.
 func Now() Mark { return Mark{} }
+
+func present() Birth { return 0 }

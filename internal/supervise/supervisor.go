@@ -94,6 +94,7 @@ const (
 	signalsSlot = iota
 	upstreamSlot
 	hangupSlot
+	_ // the driver's, which it reads for itself
 	watchesSlot
 )
 
@@ -110,7 +111,7 @@ func (s *Supervisor) Loop() result.Result {
 	s.Upstream.read(s) // messages may have come with the plan
 	for s.driver.State.Phase != stop.Done {
 		s.share()
-		fds = append(fds[:0], signals.PollFd(), s.Upstream.pollFd(), unix.PollFd{Fd: -1})
+		fds = append(fds[:0], signals.PollFd(), s.Upstream.pollFd(), unix.PollFd{Fd: -1}, s.driver.PollFd())
 		if s.Hangup != nil {
 			fds[hangupSlot] = s.Hangup.PollFd()
 		}

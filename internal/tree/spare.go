@@ -70,7 +70,7 @@ func (s *sparing) covers(member *Member) bool {
 }
 
 func (s *sparing) matches(info proc.Info) bool {
-	if s.rules.Detached && info.SID > 0 && info.SID != s.command.SID && info.SID != s.command.PID {
+	if s.rules.Detached && s.isDetached(info) {
 		return true
 	}
 	if len(s.patterns) == 0 {
@@ -79,4 +79,12 @@ func (s *sparing) matches(info proc.Info) bool {
 	args, err := proc.Args(info.PID)
 	line := strings.TrimRight(strings.Join(args, " "), " ") // a rewritten title is padded
 	return err == nil && slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) })
+}
+
+func (s *sparing) isDetached(info proc.Info) bool {
+	if info.SID == proc.Leaderless {
+		// Only its group can still show that it never left. In doubt it is spared.
+		return info.PGID != s.command.PGID && info.PGID != s.command.PID
+	}
+	return info.SID > 0 && info.SID != s.command.SID && info.SID != s.command.PID
 }

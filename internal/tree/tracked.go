@@ -40,8 +40,8 @@ func (e Evidence) LeaderOf(session int) proc.Identity {
 }
 
 // Tracked finds a run's processes in snapshots of the process table: by
-// ancestry, by session, and by the marker variable. It remembers them, so an
-// orphan that was seen once is not lost.
+// ancestry, by session and process group, and by the marker variable. It
+// remembers them, so an orphan that was seen once is not lost.
 type Tracked struct {
 	evidence Evidence
 	snapshot *Snapshot
@@ -52,11 +52,37 @@ type Tracked struct {
 	SessionHeld bool
 
 	members map[int]proc.Info
+	// groupHeld is SessionHeld for the process group that the command led.
+	groupHeld bool
+	// sessionSeen and groupSeen are the last readings that found those in use.
+	sessionSeen, groupSeen int
+	// founded holds the sessions and groups that members have led.
+	founded map[circle]bool
+	lineage lineage
+	// forks is nil unless the run is followed.
+	forks *Forks
 }
 
 // Track returns a finder that reads the snapshot. The caller refreshes that.
 func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
 	return &Tracked{evidence: evidence, snapshot: snapshot}
+}
+
+// Follow is for the run's own supervisor, which has watched it without a break
+// since command began as that row says. The snapshot then serves this run alone.
+func (t *Tracked) Follow(front int, command proc.Info) *Forks {
+	// An adopted process has no keeper among its ancestors, and whoever started
+	// it may have put others in its group.
+	started := t.evidence.Keeper.PID != 0 && command.PID != 0
+	t.SessionHeld, t.groupHeld = true, started && command.PGID == command.PID
+	t.lineage.command = command.Lineage
+	t.snapshot.single = true
+	if started {
+		t.snapshot.nearby = &nearby{Tracked: t, front: front, session: command.SID}
+	}
+	t.forks = watchForks(started && !t.groupHeld && t.evidence.SessionLeader.PID == 0)
+	t.forks.add(command.PID)
+	return t.forks
 }
 
 // Walk visits the members.
@@ -100,10 +126,18 @@ func (t *Tracked) Update() {
 	if t.snapshot.err != nil {
 		return
 	}
-	earlier := t.members
-	t.members = make(map[int]proc.Info, len(earlier))
-	for _, info := range earlier {
-		t.admitIdentity(info.Identity)
+	earlier, founded := t.members, t.founded
+	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
+	for _, before := range earlier {
+		if info, found := t.snapshot.Find(before.Identity); found {
+			t.admit(info)
+			// A member that has stayed in one has kept its number from being reused.
+			for _, c := range circlesOf(info) {
+				if founded[c] && slices.Contains(circlesOf(before), c) {
+					t.admitCircle(c, 0)
+				}
+			}
+		}
 	}
 	t.admitIdentity(t.evidence.Command)
 	for _, survivor := range t.evidence.Survivors {
@@ -115,13 +149,20 @@ func (t *Tracked) Update() {
 	if t.Contained != nil {
 		t.admitAll(t.Contained(), 0)
 	}
+	for _, parent := range t.lineage.recall(t.snapshot.readings) {
+		t.admitAll(t.snapshot.forkedBy(parent), 0)
+	}
 	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
 		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.rows[pid]) {
 			t.admit(t.snapshot.rows[pid])
 		}
 	}
-	if t.SessionHeld = t.sessionIsOurs(); t.SessionHeld {
-		t.admitAll(t.snapshot.bySession[t.evidence.SessionLeader.PID], t.evidence.SessionLeader.Birth)
+	t.admitCommandsCircles()
+	for pid, info := range t.members {
+		t.lineage.remember(info.Lineage, t.snapshot.readings)
+		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
+			t.forks.addLate(pid)
+		}
 	}
 }
 
@@ -139,16 +180,20 @@ func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
 	}
 }
 
-// admit adds a process with its children, and with its session if it leads
-// one, since a session can only be inherited.
+// admit adds a process with its children, and with the session or the group
+// that it leads.
 func (t *Tracked) admit(info proc.Info) {
 	if _, known := t.members[info.PID]; known || info.PID <= 1 || t.isKeeper(info) {
 		return
 	}
 	t.members[info.PID] = info
 	t.admitAll(t.snapshot.children[info.PID], info.Birth)
-	if info.SID == info.PID {
-		t.admitAll(t.snapshot.bySession[info.PID], info.Birth)
+	t.admitAll(t.snapshot.forkedBy(info.Lineage), info.Birth)
+	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
+	for _, c := range circlesOf(info) {
+		if c.id == info.PID && (c.session || !adopted) {
+			t.admitCircle(c, info.Birth)
+		}
 	}
 }
 
@@ -167,37 +212,12 @@ func (t *Tracked) markerCounts(info proc.Info) bool {
 	return err == nil && user == t.evidence.User
 }
 
-// sessionIsOurs reports whether the session that has the leader's number is
-// still the run's. Its leader may be long gone.
-func (t *Tracked) sessionIsOurs() bool {
-	if !t.sessionNumberFree() {
-		return false
-	}
-	for _, pid := range t.snapshot.bySession[t.evidence.SessionLeader.PID] {
-		if _, member := t.members[pid]; member || t.SessionHeld {
-			return true
-		}
-		if token := t.evidence.SessionToken; token != "" && token == proc.SessionToken(pid) {
-			return true
-		}
-	}
-	return false
-}
-
-// sessionNumberFree is false if the command had no session of its own, or if
-// its number is plainly a stranger's now.
-func (t *Tracked) sessionNumberFree() bool {
-	_, taken := t.snapshot.rows[t.evidence.SessionLeader.PID]
-	_, byLeader := t.snapshot.Find(t.evidence.SessionLeader)
-	return t.evidence.SessionLeader.PID > 1 && (byLeader || !taken)
-}
-
 // Doubtful lists the live processes that the last scan left out although they
 // carry the marker, or are in a session with the leader's number.
 func (t *Tracked) Doubtful() []*Member {
 	suspects := slices.Clone(t.snapshot.byRun[t.evidence.Run])
-	if t.sessionNumberFree() {
-		for _, pid := range t.snapshot.bySession[t.evidence.SessionLeader.PID] {
+	if t.numberFree(t.evidence.SessionLeader) {
+		for _, pid := range t.inSession() {
 			// Two tokens that differ settle it: this is another session.
 			if _, member := t.members[pid]; !member && (t.evidence.SessionToken == "" || proc.SessionToken(pid) == "") {
 				suspects = append(suspects, pid)

@@ -1,0 +1,6 @@
+//go:build !linux || model
+
+package proc
+
+// ReadCounter returns the zero Counter, as only Linux tells.
+func ReadCounter() Counter { return Counter{} }
