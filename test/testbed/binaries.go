@@ -42,16 +42,18 @@ func ChosenModel() Model {
 	return model
 }
 
-// Diewith returns the path of the binary under test, built with the same
-// fallback tag as the caller, and for the chosen model.
-func Diewith() string {
+// Diewith returns the path of the binary under test.
+func Diewith() string { return Variant("diewith", "cmd/diewith") }
+
+// Variant is Program with the caller's fallback tag, and for the chosen model.
+func Variant(name, pkg string) string {
 	if model := ChosenModel(); model != NoModel {
-		return build("diewith", "cmd/diewith", "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/kernel.model="+string(model))
+		return build(name, pkg, "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/kernel.model="+string(model))
 	}
 	if Portable {
-		return Program("diewith", "cmd/diewith", "fallback")
+		return Program(name, pkg, "fallback")
 	}
-	return Program("diewith", "cmd/diewith")
+	return Program(name, pkg)
 }
 
 // Actor returns the path of test/actor.
