@@ -53,6 +53,11 @@ func (s *Snapshot) Refresh() error {
 	if s.err = nil; !found {
 		table, s.err = proc.TableSince(s.since)
 	}
+	s.load(table)
+	return s.err
+}
+
+func (s *Snapshot) load(table []proc.Info) {
 	// Parents come first, so that what is known of them is known for their children.
 	slices.SortFunc(table, byAge)
 	nameLeaderlessSessions(table, s.rows)
@@ -65,7 +70,6 @@ func (s *Snapshot) Refresh() error {
 		}
 	}
 	s.blanks = blanks
-	return s.err
 }
 
 // index reports whether the process's environment was blank.
