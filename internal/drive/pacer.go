@@ -13,14 +13,19 @@ import (
 type Pacer struct {
 	// ended and cost describe the last scan.
 	ended, cost time.Duration
-	gap         time.Duration
-	immediate   bool
-	resting     bool
+	// lateness is how long the last scan had been due when it began.
+	lateness  time.Duration
+	gap       time.Duration
+	immediate bool
+	resting   bool
 }
 
 const (
 	shortestGap = time.Millisecond
 	longestGap  = 50 * time.Millisecond
+	// busyGap takes its place on a machine too busy to wake us on time, as it is
+	// when hundreds of runs are waiting out their grace periods.
+	busyGap = 400 * time.Millisecond
 	// A scan cheaper than this is not worth spacing out.
 	cheapScan = 2 * time.Millisecond
 )
@@ -31,7 +36,7 @@ func (p *Pacer) due() time.Duration {
 	case p.immediate, p.gap == 0 && p.cost < cheapScan:
 		return 0
 	case p.gap == longestGap && !p.resting:
-		return p.ended + max(p.gap, 10*p.cost)
+		return p.ended + max(p.gap, 10*p.cost, min(10*p.lateness, busyGap))
 	}
 	return p.ended + max(p.gap, p.cost)
 }
@@ -62,6 +67,7 @@ func (p *Pacer) rest(census tree.Census, limit time.Duration) bool {
 
 // Scanned records a scan.
 func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
+	p.lateness = began - max(p.due(), p.ended)
 	p.ended, p.cost, p.immediate, p.resting = ended, ended-began, false, false
 	p.gap = min(max(2*p.gap, shortestGap), longestGap)
 	if census.Fresh > 0 || !census.Steady {

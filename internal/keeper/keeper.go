@@ -202,7 +202,7 @@ func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 	case proc.Check() == nil:
 		k.subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
 		evidence := tree.Evidence{Run: p.Run, Keeper: p.Keeper, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal}
-		evidence.SessionLeader = evidence.LeaderOf(command.Info().SID)
+		evidence.Place(command.Info())
 		tracked := tree.Track(evidence, k.subject.Snapshot)
 		finder, k.subject.Forks = tracked, tracked.Follow(p.Launch.Origin.PID, command.Info())
 	default:

@@ -45,7 +45,6 @@ func openBSDRecord(t task) []byte {
 	r.put32(132, int64(t.user))
 	r.put32(212, t.device())
 	r.put32(296, int64(t.ignored))
-	r.put32(300, int64(t.caught))
 	copy(r[312:336], t.name+"\x00")
 	r.put32(384, int64(t.pages))
 	started := bootTime().Add(t.start)

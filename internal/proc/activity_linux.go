@@ -67,3 +67,8 @@ func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
 	}
 	return Pipe{id, link.Mode&unix.S_IRUSR != 0, link.Mode&unix.S_IWUSR != 0, kind == unix.S_IFSOCK}, true
 }
+
+// OwnPipeID returns the ID that PipeAt gives to a descriptor of ours.
+func OwnPipeID(_ int, st *unix.Stat_t) PipeID {
+	return PipeID{uint64(st.Dev), st.Ino} //nolint:unconvert // its type differs by processor
+}

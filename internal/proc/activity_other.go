@@ -1,4 +1,4 @@
-//go:build !linux || model
+//go:build !(linux || darwin || freebsd || openbsd || netbsd)
 
 package proc
 

@@ -1,6 +1,9 @@
 package proc
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
 // Family answers who a process's children are. Where the kernel lists them, it
 // asks each time, at a cost that does not grow with the rest of the machine.
@@ -38,6 +41,17 @@ func (f *Family) Children(pid int) []int {
 		return f.byParent[pid]
 	}
 	children, _ := Children(pid)
+	return children
+}
+
+// ChildrenAnyhow is Children, from the whole table where the kernel has no list.
+func ChildrenAnyhow(pid int) []int {
+	children, err := Children(pid)
+	if errors.Is(err, errors.ErrUnsupported) {
+		if family, err := NewFamily(); err == nil {
+			return family.Children(pid)
+		}
+	}
 	return children
 }
 

@@ -76,7 +76,8 @@ func Memory(pid int) (uint64, error) { return query(pid, "resident size", reside
 
 func residentBytes(pid int) (uint64, error) {
 	if kernel.System == kernel.MacOS {
-		return taskResidentBytes(pid)
+		task, err := readTaskInfo(pid)
+		return task.resident, err
 	}
 	r, err := datedRow(pid)
 	return r.Pages * uint64(os.Getpagesize()), err

@@ -44,7 +44,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
 		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
 	}
-	evidence.SessionLeader = evidence.LeaderOf(command.SID)
+	evidence.Place(command)
 	for _, survivor := range entry.Survivors {
 		evidence.Survivors = append(evidence.Survivors, proc.Identity(survivor))
 	}

@@ -3,6 +3,7 @@ package spawn
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -21,7 +22,7 @@ func Release(keep ...int) (pipes []proc.PipeID) {
 		}
 		kind := st.Mode & unix.S_IFMT
 		if kind == unix.S_IFIFO || kind == unix.S_IFSOCK {
-			pipes = append(pipes, proc.PipeID{Device: uint64(st.Dev), Inode: st.Ino}) //nolint:unconvert // its type differs by system
+			pipes = append(pipes, proc.OwnPipeID(fd, &st))
 		}
 		// An fcntl lock from before our exec belongs to this process, and any close drops it.
 		if fd != unix.Stderr && !slices.Contains(keep, fd) && (kind != unix.S_IFREG || !mayBeLocked(fd)) {
@@ -47,7 +48,14 @@ func LeaveDirectory() { _ = unix.Chdir("/") }
 // Environment returns the environment that we were started with. Unlike
 // os.Environ, it keeps every entry of a name that is given twice.
 func Environment() []string {
-	if environment, _ := proc.Environ(os.Getpid()); len(environment) > len(os.Environ()) {
+	environment, _ := proc.Environ(os.Getpid())
+	// On macOS the strings that the kernel adds for the loader can follow it.
+	environment = slices.DeleteFunc(environment, func(entry string) bool {
+		name, _, isVariable := strings.Cut(entry, "=")
+		_, isSet := os.LookupEnv(name)
+		return isVariable && name != "" && !isSet
+	})
+	if len(environment) > len(os.Environ()) {
 		return environment
 	}
 	return os.Environ()

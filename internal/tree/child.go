@@ -60,7 +60,7 @@ func (c *Child) SignalGroup(sig syscall.Signal) bool {
 	if c.status.Known {
 		return false
 	}
-	if group, _ := unix.Getpgid(c.info.PID); c.Group != 0 && group == c.Group {
+	if group, _ := proc.Group(c.info.PID); c.Group != 0 && group == c.Group {
 		return unix.Kill(-group, sig) == nil
 	}
 	return unix.Kill(-c.info.PID, sig) == nil

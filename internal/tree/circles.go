@@ -26,10 +26,10 @@ func (t *Tracked) admitCircle(c circle, oldest proc.Birth) {
 // admitCommandsCircles adds the session and the group that were made for the
 // run, if their numbers still mean those. Their leaders may be long gone.
 func (t *Tracked) admitCommandsCircles() {
-	leader, command := t.evidence.SessionLeader, t.evidence.Command
-	group := t.snapshot.byCircle[circle{id: command.PID}]
-	if t.groupHeld = t.groupHeld && t.numberFree(command) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
-		t.admitAll(group, command.Birth)
+	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
+	group := t.snapshot.byCircle[circle{id: groupLeader.PID}]
+	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
+		t.admitAll(group, groupLeader.Birth)
 	}
 	session := t.inSession()
 	t.SessionHeld = t.numberFree(leader) && (t.stillInUse(session, &t.sessionSeen) && t.SessionHeld || slices.ContainsFunc(session, t.provesSession))
@@ -54,13 +54,12 @@ func (t *Tracked) provesSession(pid int) bool {
 
 // inSession lists the processes whose session has the leader's number.
 func (t *Tracked) inSession() []int {
-	leader := t.evidence.SessionLeader.PID
-	pids := slices.Clone(t.snapshot.byCircle[circle{leader, true}])
-	// Where OpenBSD no longer names the session, the groups that were made with it
-	// are all that is known to be in it.
-	for _, group := range slices.Compact([]int{leader, t.evidence.Command.PID}) {
-		for _, pid := range t.snapshot.byCircle[circle{id: group}] {
-			if t.snapshot.rows[pid].SID == proc.Leaderless && (group == leader || t.numberFree(t.evidence.Command)) {
+	pids := slices.Clone(t.snapshot.byCircle[circle{t.evidence.SessionLeader.PID, true}])
+	// Where OpenBSD no longer names the session, the command's group is all that
+	// is known to be in it.
+	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
+		for _, pid := range t.snapshot.byCircle[circle{id: leader.PID}] {
+			if t.snapshot.rows[pid].SID == proc.Leaderless {
 				pids = append(pids, pid)
 			}
 		}

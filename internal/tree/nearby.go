@@ -15,7 +15,7 @@ import (
 type nearby struct {
 	*Tracked
 	// front is our parent at the start, and session the one that the command began in.
-	front int
+	front   int
 	session int
 	// strangers and suspects are our ancestors' children as they were listed at
 	// listed. A suspect is read every time, as it may be a member.
@@ -51,8 +51,12 @@ func (n *nearby) read() (table []proc.Info, found bool) {
 	for _, pid := range n.suspects {
 		n.addTree(pid)
 	}
-	// This shows whether the session's number has changed hands.
-	n.add(n.evidence.SessionLeader.PID)
+	// These show whether the numbers have changed hands.
+	for _, leader := range []proc.Identity{n.evidence.SessionLeader, n.evidence.GroupLeader} {
+		if leader.PID != 0 && leader.PID != os.Getpid() {
+			n.add(leader.PID)
+		}
+	}
 	return slices.Collect(maps.Values(n.rows)), len(n.rows) <= 4*WideLevel
 }
 
@@ -144,7 +148,7 @@ func (n *nearby) isStranger(pid int, foreign map[int]bool) bool {
 	group, _ := proc.Group(pid)
 	related := func(c circle) bool {
 		_, led := n.rows[c.id] // rows has the members by now
-		return led || n.founded[c] || c.id == n.evidence.Command.PID || c.id == n.evidence.SessionLeader.PID
+		return led || n.founded[c] || c.id == n.evidence.GroupLeader.PID || c.id == n.evidence.SessionLeader.PID
 	}
 	if _, member := n.rows[pid]; !member && !related(circle{session, true}) && !related(circle{group, false}) {
 		if environment, _ := proc.Environ(pid); len(environment) > 0 && !slices.Contains(RunsIn(environment), n.evidence.Run) {

@@ -183,7 +183,7 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 		}
 	}
 	if len(inputs) > 0 {
-		children, _ := proc.Children(member.pid)
+		children := proc.ChildrenAnyhow(member.pid)
 		for _, child := range children[:min(len(children), closeLooks)] {
 			for _, pipe := range e.pipesOf(child) {
 				inputs = slices.DeleteFunc(inputs, func(input proc.Pipe) bool { return pipe.Writes && pipe.ID == input.ID })

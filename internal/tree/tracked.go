@@ -21,6 +21,8 @@ type Evidence struct {
 	Survivors []proc.Identity
 	// SessionLeader made the command's session, if that holds only this run.
 	SessionLeader proc.Identity
+	// GroupLeader made the command's process group, if that holds only this run.
+	GroupLeader proc.Identity
 	// SessionToken is that session's proc.SessionToken.
 	SessionToken string
 	User         int
@@ -28,15 +30,18 @@ type Evidence struct {
 	Terminal uint64
 }
 
-// LeaderOf returns the command or the keeper if it made that session, which then
-// holds only this run.
-func (e Evidence) LeaderOf(session int) proc.Identity {
-	for _, leader := range []proc.Identity{e.Command, e.Keeper} {
-		if session > 1 && leader.PID == session {
-			return leader
+// Place records the session and the group that the command began in, where they
+// were made for this run and so hold nothing else.
+func (e *Evidence) Place(command proc.Info) {
+	for _, leader := range []proc.Identity{e.Keeper, e.Command} {
+		if command.SID > 1 && leader.PID == command.SID {
+			e.SessionLeader, e.GroupLeader = leader, proc.Identity{PID: command.PGID}
 		}
 	}
-	return proc.Identity{}
+	// Whoever started an adopted process may have put others in its group.
+	if command.PGID == command.PID && (e.Keeper.PID != 0 || e.SessionLeader.PID != 0) {
+		e.GroupLeader = e.Command
+	}
 }
 
 // Tracked finds a run's processes in snapshots of the process table: by
@@ -52,7 +57,7 @@ type Tracked struct {
 	SessionHeld bool
 
 	members map[int]proc.Info
-	// groupHeld is SessionHeld for the process group that the command led.
+	// groupHeld is SessionHeld for the process group that was made for the command.
 	groupHeld bool
 	// sessionSeen and groupSeen are the last readings that found those in use.
 	sessionSeen, groupSeen int
@@ -71,16 +76,15 @@ func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
 // Follow is for the run's own supervisor, which has watched it without a break
 // since command began as that row says. The snapshot then serves this run alone.
 func (t *Tracked) Follow(front int, command proc.Info) *Forks {
-	// An adopted process has no keeper among its ancestors, and whoever started
-	// it may have put others in its group.
+	// An adopted process has no keeper among its ancestors.
 	started := t.evidence.Keeper.PID != 0 && command.PID != 0
-	t.SessionHeld, t.groupHeld = true, started && command.PGID == command.PID
+	t.SessionHeld, t.groupHeld = true, true
 	t.lineage.command = command.Lineage
 	t.snapshot.single = true
 	if started {
 		t.snapshot.nearby = &nearby{Tracked: t, front: front, session: command.SID}
 	}
-	t.forks = watchForks(started && !t.groupHeld && t.evidence.SessionLeader.PID == 0)
+	t.forks = watchForks(started && t.evidence.GroupLeader.PID == 0)
 	t.forks.add(command.PID)
 	return t.forks
 }

@@ -75,7 +75,7 @@ func TestMembersOverASeriesOfReadings(t *testing.T) {
 		},
 	} {
 		snapshot := NewSnapshot(100)
-		tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity}, snapshot)
+		tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity, GroupLeader: command.Identity}, snapshot)
 		tracked.SessionHeld, tracked.groupHeld = true, true
 		for _, reading := range test.readings {
 			snapshot.readings++

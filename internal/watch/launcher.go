@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/probe"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/signals"
@@ -35,8 +36,8 @@ func findLauncher(parent int) (beyond []int, adopted bool, err error) {
 		beyond = append(beyond, parent)
 	}
 	// A child is born into its parent's session, and can only leave it to lead one.
-	ours, _ := unix.Getsid(child)
-	theirs, err := unix.Getsid(parent)
+	ours, _ := kernel.Getsid(child)
+	theirs, err := kernel.Getsid(parent)
 	adopted = ours > 0 && ours != child && (err == nil && theirs != ours || errors.Is(err, unix.EPERM))
 	noInput, noOutput := lostOtherEnd(unix.Stdin), lostOtherEnd(unix.Stdout)
 	if !noInput || !noOutput || !adopted && parent != 1 && probe.Reaper() != parent {

@@ -53,6 +53,7 @@ func TestUnavailableBackendIsAnErrorThatSaysWhy(t *testing.T) {
 }
 
 func TestPortableVariantMakesNoneOfLinuxsProcessCalls(t *testing.T) {
+	testbed.OnlyLinux(t) // the models make their kqueue out of pidfds
 	if !testbed.Portable {
 		t.Skip("tests the portable variant")
 	}

@@ -12,6 +12,7 @@ import (
 )
 
 func TestRecordNamesTheRunAndItsProcesses(t *testing.T) {
+	testbed.OnlyLinux(t) // it compares start times, which a model gives in another unit
 	b := newBed(t)
 	r := b.startRun("--name files --scope work", obedient)
 	command, record := r.ready[0], r.record

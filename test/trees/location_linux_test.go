@@ -16,6 +16,9 @@ import (
 // a /run that only its mount namespace sees.
 func withPrivateDefaults(t *testing.T, test func(b bed)) {
 	t.Helper()
+	if testbed.ChosenModel() == testbed.MacOS {
+		t.Skip("macOS keeps records elsewhere, which test/models tests")
+	}
 	t.Parallel()
 	if !testbed.InOwnNamespace(t) {
 		return
@@ -105,6 +108,7 @@ func TestPID1KeepsNoRecord(t *testing.T) {
 }
 
 func TestSweepInAnotherPIDNamespaceLeavesOurRuns(t *testing.T) {
+	testbed.OnlyLinux(t)
 	inNamespace(t, func(b bed) {
 		r := b.startRun("", obedient).crash()
 		cmd := b.Command(shell(`mount -t proc proc /proc && "$1" sweep --active --all`, testbed.Diewith())...)

@@ -216,6 +216,9 @@ func TestSweepFromInsideATreeLeavesItsOwnAncestors(t *testing.T) {
 func TestSweepLeavesWhatAnotherBootOrNamespaceRecorded(t *testing.T) {
 	for field, records := range map[string]int{"boot": 0, "namespace": 1} {
 		t.Run(field, func(t *testing.T) {
+			if field == "boot" {
+				testbed.KernelLimit(t, "it gives no name to a boot", testbed.Sandbox, testbed.OpenBSD)
+			}
 			b := newBed(t)
 			r := b.startRun("", obedient).crash()
 			b.rewrite(r, `"`+field+`":"`, `"`+field+`":"another`)

@@ -19,7 +19,6 @@ func Darwin() Layout {
 		pid:               field{40, 4},   // kp_proc.p_pid
 		formerPPID:        field{44, 4},   // kp_proc.p_oppid
 		ignored:           field{232, 4},  // kp_proc.p_sigignore
-		caught:            field{236, 4},  // kp_proc.p_sigcatch
 		name:              field{243, 17}, // kp_proc.p_comm
 		uid:               field{392, 4},  // kp_eproc.e_pcred.p_ruid
 		ppid:              field{560, 4},  // kp_eproc.e_ppid
@@ -39,7 +38,6 @@ func FreeBSD() Layout {
 		pgid:              field{80, 4},   // ki_pgid
 		sid:               field{88, 4},   // ki_sid
 		ignored:           field{136, 4},  // ki_sigignore, its first word
-		caught:            field{152, 4},  // ki_sigcatch, its first word
 		uid:               field{172, 4},  // ki_ruid
 		pages:             field{264, 8},  // ki_rssize
 		startSeconds:      field{336, 8},  // ki_start.tv_sec
@@ -63,7 +61,6 @@ func OpenBSD() Layout {
 		uid:               field{132, 4},  // p_ruid
 		tty:               field{212, 4},  // p_tdev
 		ignored:           field{296, 4},  // p_sigignore
-		caught:            field{300, 4},  // p_sigcatch
 		state:             field{304, 1},  // p_stat
 		name:              field{312, 24}, // p_comm
 		pages:             field{384, 4},  // p_vm_rssize
@@ -85,7 +82,6 @@ func NetBSD() Layout {
 		uid:               field{140, 4},  // p_ruid
 		tty:               field{220, 4},  // p_tdev
 		ignored:           field{328, 4},  // p_sigignore, its first word
-		caught:            field{344, 4},  // p_sigcatch, its first word
 		name:              field{368, 24}, // p_comm
 		pages:             field{432, 4},  // p_vm_rssize
 		startSeconds:      field{456, 4},  // p_ustart_sec

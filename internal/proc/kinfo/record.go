@@ -27,8 +27,8 @@ type Record struct {
 	Start int64
 	// Pages is the resident size, or 0 where the kernel does not give it.
 	Pages uint64
-	// Ignored and Caught have bit n-1 set for signal n.
-	Ignored, Caught uint32
+	// Ignored has bit n-1 set for signal n.
+	Ignored         uint32
 	Zombie, Stopped bool
 	Name            string
 }
@@ -40,7 +40,7 @@ type Layout struct {
 
 	ownSize, pid, ppid, pgid, sid, uid, tty, pages field
 	startSeconds, startMicroseconds, state, name   field
-	formerPPID, ignored, caught                    field
+	formerPPID, ignored                            field
 	zombieStates                                   []uint64
 }
 
@@ -109,6 +109,5 @@ func (l Layout) decodeOne(raw []byte) (Record, error) {
 
 		FormerPPID: l.formerPPID.pid(raw),
 		Ignored:    uint32(l.ignored.unsigned(raw)),
-		Caught:     uint32(l.caught.unsigned(raw)),
 	}, nil
 }

@@ -1,0 +1,48 @@
+//go:build darwin || freebsd || openbsd || netbsd || model
+
+package proc
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// ReadActivity returns what the process is doing. Only macOS gives Running and CPU.
+func ReadActivity(pid int) (Activity, error) {
+	r, err := readRow(pid)
+	if err != nil {
+		return Activity{}, err
+	}
+	activity := Activity{Ignored: uint64(r.Ignored)}
+	// The mask of caught signals would miss a process that uses sigwait, or whose
+	// handler was for one signal only. One that the signal kills is a zombie by
+	// the next scan.
+	if !r.Zombie {
+		activity.Handled = ^activity.Ignored
+	}
+	if task, err := readTaskInfo(pid); err == nil {
+		activity.Running, activity.CPU = task.running, task.cpu
+	}
+	return activity, nil
+}
+
+// DumpingCore is always false on these systems.
+func DumpingCore(int) bool { return false }
+
+// Descriptors lists those of a process that PipeAt may describe, on macOS only.
+func Descriptors(pid int) []int { return streamDescriptors(pid) }
+
+// PipeAt returns what a process's descriptor is, if it is a pipe or a socket that
+// is not in except. It finds them on macOS only.
+func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
+	pipe, found := readStream(pid, fd)
+	return pipe, found && !slices.Contains(except, pipe.ID)
+}
+
+// OwnPipeID returns the ID that PipeAt gives to a descriptor of ours.
+func OwnPipeID(fd int, _ *unix.Stat_t) PipeID {
+	pipe, _ := readStream(os.Getpid(), fd)
+	return pipe.ID
+}
