@@ -83,6 +83,7 @@ func readTask(pid int) (task, error) {
 	}
 	users := valueOf(status, "Uid:")
 	t.user, t.effectiveUser = int(number(users[0])), int(number(users[1]))
+	t.name = strings.TrimSuffix(t.name, "-keeper") // only Linux lets a process name itself
 	t.tracer = int(number(valueOf(status, "TracerPid:")[0]))
 	return t, nil
 }

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/inspect"
-	"github.com/diewith/diewith/internal/keeper"
 	"github.com/diewith/diewith/internal/ledger"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/runs"
+	"github.com/diewith/diewith/internal/tree"
 )
 
 // ledgerView is which processes belong to diewith's own runs.
@@ -26,7 +26,7 @@ func readLedger(f *family) (*ledgerView, error) {
 	v := &ledgerView{ledger: survey, runIDs: map[int]string{}, keepers: map[int]bool{}}
 	for pid, process := range f.rows {
 		// The name protects the runs of ledgers that we do not read.
-		if process.Name == keeper.Name && !process.Zombie {
+		if tree.IsKeeper(process) && !process.Zombie {
 			v.keepers[pid], v.runIDs[pid] = true, ""
 			if process.PPID != 1 {
 				v.runIDs[process.PPID] = ""

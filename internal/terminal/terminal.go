@@ -59,7 +59,8 @@ func SentToGroup(arrival signals.Arrival) bool {
 		_, foreground := Status()
 		return foreground
 	case unix.SIGTTIN, unix.SIGTTOU:
-		return true
+		attached, _ := Status()
+		return attached
 	case unix.SIGHUP:
 		// A hang-up goes to the session's leader alone, and to the foreground
 		// group only once the leader has exited.

@@ -5,11 +5,22 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/proc"
 )
 
 // KeeperName is the process name of a keeper, which stops its own tree.
 const KeeperName = "diewith-keeper"
+
+// IsKeeper reports whether a process has that name. Only Linux lets a process name
+// itself, so elsewhere it shows as the first argument alone.
+func IsKeeper(info proc.Info) bool {
+	if kernel.System == "linux" {
+		return info.Name == KeeperName
+	}
+	args, _ := proc.Args(info.PID)
+	return len(args) > 0 && args[0] == KeeperName
+}
 
 // HurrySignal tells a nested keeper that its parents have had their turn. The run
 // around it has less time left than it may think.
@@ -88,7 +99,7 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 			parent.handling = activity.Handles(known.signal) || known.listened && activity.Ignores(known.signal)
 		}
 		// Every level of nesting would otherwise add a SIGTERM of its own.
-		nested := !parent.leftToParent && parent.Info().Name == KeeperName
+		nested := !parent.leftToParent && IsKeeper(parent.Info())
 		if nested && !turn.ParentsWait {
 			_ = parent.Signal(HurrySignal) // it may have exited
 		}

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/kernel"
 	"github.com/diewith/diewith/internal/probe"
 	"github.com/diewith/diewith/internal/proc"
 	"github.com/diewith/diewith/internal/signals"
@@ -36,9 +35,9 @@ func findLauncher(parent int) (beyond []int, adopted bool, err error) {
 		beyond = append(beyond, parent)
 	}
 	// A child is born into its parent's session, and can only leave it to lead one.
-	ours, _ := kernel.Getsid(child)
-	theirs, err := kernel.Getsid(parent)
-	adopted = ours > 0 && ours != child && (err == nil && theirs != ours || errors.Is(err, unix.EPERM))
+	ours, ourErr := proc.Session(child)
+	theirs, err := proc.Session(parent)
+	adopted = ourErr == nil && err == nil && ours != 0 && ours != child && theirs != ours
 	noInput, noOutput := lostOtherEnd(unix.Stdin), lostOtherEnd(unix.Stdout)
 	if !noInput || !noOutput || !adopted && parent != 1 && probe.Reaper() != parent {
 		return beyond, adopted, nil

@@ -35,6 +35,7 @@ func readProc(pid int, name string) string {
 }
 
 func TestRunsWhereSeccompAnswersWithSIGSYS(t *testing.T) {
+	testbed.OnlyLinux(t)
 	forEach(t, map[string]string{
 		"pidfd_open":        "deny pidfd_open:SIGSYS",
 		"pidfd_send_signal": "deny pidfd_send_signal:SIGSYS",
@@ -59,6 +60,7 @@ func TestRunsWhereSeccompAnswersWithSIGSYS(t *testing.T) {
 }
 
 func TestCoreThatIsBeingWrittenAtTheDeadlineIsWhole(t *testing.T) {
+	testbed.KernelLimit(t, "it does not show that a core is being written", testbed.MacOS, testbed.Sandbox, testbed.OpenBSD)
 	if pattern, _ := os.ReadFile("/proc/sys/kernel/core_pattern"); !strings.HasPrefix(string(pattern), "core") {
 		t.Skipf("this machine sends cores elsewhere: %s", pattern)
 	}

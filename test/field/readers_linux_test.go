@@ -15,7 +15,13 @@ func bash(t *testing.T, script string, args ...string) []string {
 	return append([]string{testbed.RequireTool(t, "bash"), "-c", script, "bash"}, args...)
 }
 
+func requirePipes(t *testing.T) {
+	t.Helper()
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+}
+
 func TestLastLineThroughTeeIsKept(t *testing.T) {
+	requirePipes(t)
 	forEach(t, map[string]bool{"ordinary": false, "as PID 1": true}, func(t *testing.T, b *testbed.Bed, asPID1 bool) {
 		args := wrap("", bash(t, `exec > >(tee log); echo FATAL; exit 1`)...)
 		for round := 0; round < 10 && !t.Failed(); round++ {
@@ -30,6 +36,7 @@ func TestLastLineThroughTeeIsKept(t *testing.T) {
 }
 
 func TestArchiveFromProcessSubstitutionIsWhole(t *testing.T) {
+	requirePipes(t)
 	testbed.DirectAndWrapped(t, "--grace 1h", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
 		b.WantSilentExit(b.Run(wrapper(bash(t, `seq 300000 > >(gzip -9 >f)`)...)...), 0)
 		b.WantSilentExit(b.Run("gzip", "-t", "f"), 0)
@@ -37,6 +44,7 @@ func TestArchiveFromProcessSubstitutionIsWhole(t *testing.T) {
 }
 
 func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
+	requirePipes(t)
 	t.Parallel()
 	for name, script := range map[string]string{
 		"slow to start":      `echo last > >(sleep 0.2; cat >log)`,
@@ -48,6 +56,9 @@ func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
 		"another descriptor": `exec 7> >(exec 8<&0 </dev/null; : >moved; sleep 0.2; cat <&8 >log); echo last >&7; until [ -e moved ]; do sleep 0.01; done`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "named pipe" {
+				testbed.KernelLimit(t, "a FIFO is a file, and asking about files can hang", testbed.MacOS, testbed.Sandbox)
+			}
 			testbed.DirectAndWrapped(t, "--grace 1h", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
 				b.WantSilentExit(b.Run(wrapper(bash(t, script)...)...), 0)
 				b.WantFile("log", "last\n")
@@ -61,6 +72,7 @@ func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
 const logged = `exec > >(echo ready >&3; cat >log; echo EOF >>log); echo first; exec "$@"`
 
 func TestFarewellReachesTheLogDuringAStop(t *testing.T) {
+	requirePipes(t)
 	forEach(t, map[string]string{"diewith": "exec", "launcher": "launch wait"}, func(t *testing.T, b *testbed.Bed, launcher string) {
 		writer := shell(`trap 'sleep 0.2; echo farewell; exit 4' TERM; echo ready >&3; read line <&4`)
 		p := b.Start(act(launcher, wrap("--grace 1h", bash(t, logged, writer...)...)...)...)
@@ -72,6 +84,7 @@ func TestFarewellReachesTheLogDuringAStop(t *testing.T) {
 }
 
 func TestReaderFinishesThoughItsWriterNeededSIGKILL(t *testing.T) {
+	requirePipes(t)
 	b := newBed(t)
 	p := b.Start(wrap("--grace 1s", bash(t, logged, act(stubborn)...)...)...)
 	p.ExpectN("ready", 2)
@@ -81,6 +94,7 @@ func TestReaderFinishesThoughItsWriterNeededSIGKILL(t *testing.T) {
 }
 
 func TestReaderFinishesAfterALeakedWriterIsEnded(t *testing.T) {
+	requirePipes(t)
 	b := newBed(t)
 	p := b.Start(wrap("--grace 1h", bash(t, logged, act("spawn [ "+obedient+" ] line exit 4")...)...)...)
 	p.ExpectN("ready", 2)
@@ -128,6 +142,7 @@ func TestPlainLeakEndsAtOnce(t *testing.T) {
 }
 
 func TestResourceTrackerRemovesSharedMemory(t *testing.T) {
+	requirePipes(t)
 	const program = `import multiprocessing, os, signal
 from multiprocessing import shared_memory
 
