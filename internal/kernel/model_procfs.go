@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,12 +19,12 @@ const tick = 10 * time.Millisecond
 
 // task is the truth about a process, from which a model makes its answers.
 type task struct {
-	pid, parent, group, session, tracer int
-	user, effectiveUser                 int
-	terminal, pages, ignored, cpu       uint64
-	start                               time.Duration
-	zombie, stopped, running            bool
-	name                                string
+	pid, parent, group, session, tracer    int
+	user, effectiveUser                    int
+	terminal, pages, ignored, cpu          uint64
+	start                                  time.Duration
+	zombie, stopped, running, kernelThread bool
+	name                                   string
 	// These are addresses in the process's memory.
 	stack, args, environment, end int64
 }
@@ -69,16 +70,20 @@ func parseStat(pid int, path string) (task, error) {
 		terminal: uint64(field(7)), start: time.Duration(field(22)) * tick, pages: uint64(field(24)),
 		ignored: uint64(field(33)), cpu: uint64(field(14) + field(15)), running: fields[0] == "R",
 		zombie: fields[0] == "Z" && field(20) <= 1, stopped: fields[0] == "T" || fields[0] == "t",
-		name: line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),
+		kernelThread: field(9)&0x200000 != 0, // PF_KTHREAD
+		name:         line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),
 	}, nil
 }
 
 // readTask is readStat with the users and the debugger.
 func readTask(pid int) (task, error) {
 	t, err := readStat(pid)
-	status, statusErr := readSmall(entry(pid, "status"))
+	if err != nil || t.kernelThread {
+		return task{}, unix.ESRCH
+	}
+	status, err := readSmall(entry(pid, "status"))
 	// Here a thread's number is no process's.
-	if err != nil || statusErr != nil || number(valueOf(status, "Tgid:")[0]) != int64(pid) {
+	if err != nil || number(valueOf(status, "Tgid:")[0]) != int64(pid) {
 		return task{}, unix.ESRCH
 	}
 	users := valueOf(status, "Uid:")
@@ -150,7 +155,15 @@ func numberedEntries(dir string) []int {
 	}
 }
 
-func livePIDs() []int { return numberedEntries("/proc") }
+// livePIDs leaves out other PID namespaces, which these kernels do not have and
+// other tests fill with thousands of processes.
+func livePIDs() []int {
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	return slices.DeleteFunc(numberedEntries("/proc"), func(pid int) bool {
+		theirs, err := os.Readlink(entry(pid, "ns/pid"))
+		return err == nil && theirs != ours
+	})
+}
 
 // records joins the records of those of the processes that exist.
 func records(pids []int, encode func(task) []byte) []byte {
