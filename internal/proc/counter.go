@@ -8,15 +8,21 @@ type Counter struct {
 	forks uint64
 }
 
-// Unmoved reports whether no process or thread has been made since then.
-func (c Counter) Unmoved(then Counter) bool { return c == then && c.forks != 0 }
+// comparesWith is false if the numbers may have come round since then. The count
+// of forks is the whole machine's, so it moves for other PID namespaces too.
+func (c Counter) comparesWith(then Counter) bool {
+	// Half of the fewest PIDs that Linux has by default.
+	const safeForks = 1 << 14
+	return then.forks != 0 && then.newest != 0 && c.forks-then.forks <= safeForks
+}
+
+// Unmoved reports whether no PID has been handed out since then.
+func (c Counter) Unmoved(then Counter) bool { return c.newest == then.newest && c.comparesWith(then) }
 
 // MayHaveIssued reports whether pid can have been handed out since then.
 func (c Counter) MayHaveIssued(pid int, then Counter) bool {
-	// Half of the fewest PIDs that Linux has by default.
-	const safeForks = 1 << 14
 	switch {
-	case then.forks == 0 || then.newest == 0 || c.forks-then.forks > safeForks:
+	case !c.comparesWith(then):
 		return true
 	case c.newest < then.newest:
 		return pid > then.newest || pid <= c.newest
