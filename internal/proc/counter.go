@@ -16,8 +16,20 @@ func (c Counter) comparesWith(then Counter) bool {
 	return then.forks != 0 && then.newest != 0 && c.forks-then.forks <= safeForks
 }
 
-// Unmoved reports whether no PID has been handed out since then.
-func (c Counter) Unmoved(then Counter) bool { return c.newest == then.newest && c.comparesWith(then) }
+// ProcessesSince lists the processes that were made since then and still exist. It
+// reports false if there are too many numbers to try.
+func (c Counter) ProcessesSince(then Counter) (pids []int, known bool) {
+	const mostTried = 1024
+	if !c.comparesWith(then) || c.newest < then.newest || c.newest > then.newest+mostTried {
+		return nil, false
+	}
+	for pid := then.newest + 1; pid <= c.newest; pid++ {
+		if isProcess(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, true
+}
 
 // MayHaveIssued reports whether pid can have been handed out since then.
 func (c Counter) MayHaveIssued(pid int, then Counter) bool {

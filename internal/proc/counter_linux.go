@@ -4,7 +4,10 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 // ReadCounter returns the present Counter.
@@ -16,3 +19,6 @@ func ReadCounter() Counter {
 	forks, _ := strconv.ParseUint(string(count), 10, 64)
 	return Counter{newest: NewestPID(), forks: forks}
 }
+
+// isProcess is false for a thread's number too. Signal 0 sends nothing.
+func isProcess(pid int) bool { return !errors.Is(unix.Tgkill(pid, pid, 0), unix.ESRCH) }

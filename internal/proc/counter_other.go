@@ -4,3 +4,5 @@ package proc
 
 // ReadCounter returns the zero Counter, as only Linux tells.
 func ReadCounter() Counter { return Counter{} }
+
+func isProcess(int) bool { return true }

@@ -23,7 +23,4 @@ func TestCounterTellsWhichPIDsMayBeNew(t *testing.T) {
 			t.Errorf("%+v: got %t", test, got)
 		}
 	}
-	if !then.Unmoved(then) || (Counter{500, 40000}).Unmoved(then) || (Counter{}).Unmoved(Counter{}) {
-		t.Error("Unmoved is wrong")
-	}
 }

@@ -22,6 +22,10 @@ type nearby struct {
 	strangers map[int]bool
 	suspects  []int
 	listed    proc.Counter
+	// listings counts those made since a process last appeared that was not a
+	// member's descendant, as far as checked.
+	listings int
+	checked  proc.Counter
 
 	rows map[int]proc.Info
 }
@@ -41,13 +45,19 @@ func (n *nearby) read() (table []proc.Info, found bool) {
 	for _, member := range n.members {
 		n.addTree(member.PID)
 	}
-	// With no fork on the machine there is no new orphan. A listing can miss one,
-	// though, so it is repeated before the tree can be taken for empty.
-	if !counter.Unmoved(n.listed) || !n.hasLiveMember() {
+	fresh, known := counter.ProcessesSince(n.checked)
+	if !known || slices.ContainsFunc(fresh, func(pid int) bool { return n.rows[pid].PID == 0 }) {
+		n.listings = 0
+	}
+	// Without a new process there is no new orphan. A listing can miss one, though,
+	// so it takes two before the tree can pass for empty.
+	if n.listings == 0 || n.listings == 1 && !n.hasLiveMember() {
 		if !n.listOrphans(counter) {
 			return nil, false
 		}
+		n.listings++
 	}
+	n.checked = counter
 	for _, pid := range n.suspects {
 		n.addTree(pid)
 	}

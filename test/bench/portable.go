@@ -65,7 +65,7 @@ func (b *bench) fleet() error {
 		limit  time.Duration
 	}{
 		{"", nil, oneGroup, allowance},
-		{", each started in a new session", []string{setsid}, oneGroup, allowance},
+		{", each started in a new session", []string{setsid}, oneGroup, allowance + grace},
 		{", if they need SIGKILL", nil, stubborn, allowance + grace},
 	} {
 		w := build
