@@ -36,7 +36,9 @@ func (p *Pacer) due() time.Duration {
 	case p.immediate, p.gap == 0 && p.cost < cheapScan:
 		return 0
 	case p.gap == longestGap && !p.resting:
-		return p.ended + max(p.gap, 10*p.cost, min(10*p.lateness, busyGap))
+		return p.ended + max(p.gap, 10*p.cost, min(20*p.lateness, busyGap))
+	case p.gap > 2*shortestGap && !p.resting:
+		return p.ended + max(p.gap, p.cost, min(4*p.lateness, busyGap))
 	}
 	return p.ended + max(p.gap, p.cost)
 }
@@ -67,7 +69,10 @@ func (p *Pacer) rest(census tree.Census, limit time.Duration) bool {
 
 // Scanned records a scan.
 func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
-	p.lateness = began - max(p.due(), p.ended)
+	due := p.due()
+	if p.lateness = 0; due > 0 {
+		p.lateness = began - due
+	}
 	p.ended, p.cost, p.immediate, p.resting = ended, ended-began, false, false
 	p.gap = min(max(2*p.gap, shortestGap), longestGap)
 	if census.Fresh > 0 || !census.Steady {

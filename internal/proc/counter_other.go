@@ -3,6 +3,6 @@
 package proc
 
 // ReadCounter returns the zero Counter, as only Linux tells.
-func ReadCounter() Counter { return Counter{} }
+func ReadCounter(Counter) Counter { return Counter{} }
 
 func isProcess(int) bool { return true }

@@ -35,7 +35,7 @@ func (n *nearby) read() (table []proc.Info, found bool) {
 	if n == nil || len(n.members) > WideLevel {
 		return nil, false
 	}
-	counter := proc.ReadCounter()
+	counter := proc.ReadCounter(n.checked)
 	if counter == (proc.Counter{}) {
 		return nil, false
 	}
