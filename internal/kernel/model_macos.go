@@ -125,8 +125,6 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 	case call == 2 && flavor == 4:
 		r = newRecord(96)
 		r.put64(8, int64(t.pages)*int64(os.Getpagesize()))
-		r.put64(16, int64(t.cpu))
-		r.put64(24, 0)
 		if r.put32(88, 0); t.running {
 			r.put32(88, 1)
 		}

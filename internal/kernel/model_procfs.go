@@ -21,7 +21,7 @@ const tick = 10 * time.Millisecond
 type task struct {
 	pid, parent, group, session, tracer    int
 	user, effectiveUser                    int
-	terminal, pages, ignored, cpu          uint64
+	terminal, pages, ignored               uint64
 	start                                  time.Duration
 	zombie, stopped, running, kernelThread bool
 	name                                   string
@@ -68,7 +68,7 @@ func parseStat(pid int, path string) (task, error) {
 	return task{
 		pid: pid, parent: int(field(4)), group: int(field(5)), session: int(field(6)),
 		terminal: uint64(field(7)), start: time.Duration(field(22)) * tick, pages: uint64(field(24)),
-		ignored: uint64(field(33)), cpu: uint64(field(14) + field(15)), running: fields[0] == "R",
+		ignored: uint64(field(33)), running: fields[0] == "R",
 		zombie: fields[0] == "Z" && field(20) <= 1, stopped: fields[0] == "T" || fields[0] == "t",
 		kernelThread: field(9)&0x200000 != 0, // PF_KTHREAD
 		name:         line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),

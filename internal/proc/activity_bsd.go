@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadActivity returns what the process is doing. Only macOS gives Running and CPU.
+// ReadActivity returns what the process is doing. Only macOS gives Running.
 func ReadActivity(pid int) (Activity, error) {
 	r, err := readRow(pid)
 	if err != nil {
@@ -23,7 +23,7 @@ func ReadActivity(pid int) (Activity, error) {
 		activity.Handled = ^activity.Ignored
 	}
 	if task, err := readTaskInfo(pid); err == nil {
-		activity.Running, activity.CPU = task.running, task.cpu
+		activity.Running = task.running
 	}
 	return activity, nil
 }

@@ -35,17 +35,16 @@ func procInfo(call, pid, flavor, arg int, buf []byte) error {
 }
 
 type taskInfo struct {
-	resident, cpu uint64
-	running       bool
+	resident uint64
+	running  bool
 }
 
 func readTaskInfo(pid int) (taskInfo, error) {
 	var task [96]byte // struct proc_taskinfo
 	err := procInfo(callPIDInfo, pid, flavorTask, 0, task[:])
 	return taskInfo{
-		resident: binary.NativeEndian.Uint64(task[8:]),                                          // pti_resident_size
-		cpu:      binary.NativeEndian.Uint64(task[16:]) + binary.NativeEndian.Uint64(task[24:]), // pti_total_user, pti_total_system
-		running:  binary.NativeEndian.Uint32(task[88:]) > 0,                                     // pti_numrunning
+		resident: binary.NativeEndian.Uint64(task[8:]),      // pti_resident_size
+		running:  binary.NativeEndian.Uint32(task[88:]) > 0, // pti_numrunning
 	}, err
 }
 
