@@ -26,7 +26,7 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 	if err != nil || selfErr != nil {
 		return nil
 	}
-	f.plan.Keeper, f.plan.Terminal = keeper.Identity, self.TTY
+	f.plan.Keeper, f.plan.KeeperLineage, f.plan.Terminal = keeper.Identity, keeper.Lineage, self.TTY
 	f.plan.Record = ledger.File{Dir: request.LedgerDirectory, ID: f.plan.Run}
 	if request.LedgerDirectory == "" {
 		f.plan.Record.Dir = ledger.Directories()[0]

@@ -201,7 +201,9 @@ func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 		finder, k.subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
 	case proc.Check() == nil:
 		k.subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
-		evidence := tree.Evidence{Run: p.Run, Keeper: p.Keeper, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal}
+		evidence := tree.Evidence{
+			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
+		}
 		evidence.Place(command.Info())
 		tracked := tree.Track(evidence, k.subject.Snapshot)
 		finder, k.subject.Forks = tracked, tracked.Follow(p.Launch.Origin.PID, command.Info())

@@ -34,11 +34,12 @@ type Plan struct {
 	Tripwire  launch.Tripwire
 
 	// Keeper and Terminal help to find the tree where there is no subreaper.
-	Keeper   proc.Identity
-	Terminal uint64
-	Record   ledger.File
-	Log      eventlog.Options
-	LogFd    int
+	Keeper        proc.Identity
+	KeeperLineage proc.Lineage
+	Terminal      uint64
+	Record        ledger.File
+	Log           eventlog.Options
+	LogFd         int
 }
 
 // OnStopDeadline is how long --on-stop's command may take.

@@ -5,7 +5,8 @@ import "github.com/diewith/diewith/internal/proc"
 // lineage remembers the numbers by which macOS names a process's parent. They
 // are never reused, so they prove descent after that parent has gone.
 type lineage struct {
-	command proc.Lineage
+	// root is never forgotten, as it may be gone before the first reading.
+	root proc.Lineage
 	// lastSeen has the reading in which each member last had these numbers.
 	lastSeen map[proc.Lineage]int
 }
@@ -24,7 +25,7 @@ func (l *lineage) remember(member proc.Lineage, reading int) {
 // forks no more once it has gone, so a few readings later it can be forgotten.
 func (l *lineage) recall(reading int) []proc.Lineage {
 	const keptFor = 4
-	parents := []proc.Lineage{l.command}
+	parents := []proc.Lineage{l.root}
 	for member, seen := range l.lastSeen {
 		if parents = append(parents, member); reading-seen >= keptFor {
 			delete(l.lastSeen, member)

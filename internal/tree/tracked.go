@@ -17,6 +17,8 @@ type Evidence struct {
 	// older.
 	Keeper  proc.Identity
 	Command proc.Identity
+	// KeeperLineage finds a command that a killed keeper had no time to name.
+	KeeperLineage proc.Lineage
 	// Survivors are members that the keeper had to leave.
 	Survivors []proc.Identity
 	// SessionLeader made the command's session, if that holds only this run.
@@ -79,7 +81,11 @@ func (t *Tracked) Follow(front int, command proc.Info) *Forks {
 	// An adopted process has no keeper among its ancestors.
 	started := t.evidence.Keeper.PID != 0 && command.PID != 0
 	t.SessionHeld, t.groupHeld = true, true
-	t.lineage.command = command.Lineage
+	t.lineage.root = command.Lineage
+	if command.PID == 0 {
+		// All that is known is that the keeper forked it, perhaps into its own session.
+		t.lineage.root, t.evidence.SessionLeader = t.evidence.KeeperLineage, t.evidence.Keeper
+	}
 	t.snapshot.single = true
 	if started {
 		t.snapshot.nearby = &nearby{Tracked: t, front: front, session: command.SID}

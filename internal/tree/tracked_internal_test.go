@@ -107,3 +107,19 @@ func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
+	snapshot := NewSnapshot(100)
+	tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
+	tracked.Follow(0, proc.Info{})
+	snapshot.markers = map[proc.Identity]marker{}
+	snapshot.load([]proc.Info{
+		with(row(commandPID, 110, 1, commandPID, commandPID), proc.Lineage{ID: 6, ParentID: 5}),
+		row(orphanPID, 120, 1, middlePID, keeperPID),
+		with(row(otherPID, 130, 1, otherPID, otherPID), proc.Lineage{ID: 7, ParentID: 1}),
+	})
+	tracked.Update()
+	if got := slices.Sorted(maps.Keys(tracked.members)); !slices.Equal(got, []int{commandPID, orphanPID}) {
+		t.Errorf("the members are %v", got)
+	}
+}
