@@ -19,7 +19,7 @@ import (
 func macOSSysctl(name string, args []int) ([]byte, error) {
 	// The profile names neither kern.procargs2 nor proc_info, but allows both by
 	// its rule for information about processes in the same sandbox.
-	if sandboxed() && !slices.Contains([]string{"kern.proc.pid", "kern.proc.pgrp", "kern.procargs2"}, name) {
+	if sandboxed() && name != "kern.proc.pid" && name != "kern.procargs2" {
 		return nil, unix.EPERM
 	}
 	switch name {
@@ -30,11 +30,6 @@ func macOSSysctl(name string, args []int) ([]byte, error) {
 		return records(livePIDs(), macOSRecord), nil
 	case "kern.proc.pid":
 		return records(args, macOSRecord), nil
-	case "kern.proc.pgrp":
-		return records(slices.DeleteFunc(livePIDs(), func(pid int) bool {
-			group, err := unix.Getpgid(pid)
-			return err != nil || group != args[0]
-		}), macOSRecord), nil
 	case "kern.procargs2":
 		return macOSArguments(args[0])
 	}

@@ -16,11 +16,7 @@ import (
 // function that reads the table fails with the same error.
 func Check() error {
 	checked.once.Do(func() {
-		err := checkLayout()
-		if err == nil && kernel.System == kernel.MacOS {
-			err = checkListing()
-		}
-		if err != nil {
+		if err := checkLayout(); err != nil {
 			checked.err = fmt.Errorf("cannot read this kernel's process table: %w", err)
 		}
 	})

@@ -28,33 +28,31 @@ func (macOS) boot() (string, error) {
 
 func (macOS) record(pid int) ([]byte, error) { return sysctl("kern.proc.pid", pid) }
 
-func (macOS) records(since Birth) ([]byte, error) {
+func (m macOS) records(since Birth) ([]byte, error) {
 	data, err := sysctl("kern.proc.all")
 	if errors.Is(err, os.ErrPermission) {
-		return recordsByGroup(since)
+		return m.recordsOneByOne(since)
 	}
 	return data, err
 }
 
-// recordsByGroup is for a sandbox, such as Codex's, that lists a process group
-// but not the whole table. getpgid is not subject to it, and finds the groups.
-func recordsByGroup(since Birth) ([]byte, error) {
+// recordsOneByOne is for a sandbox, such as Codex's, that shows any process but
+// lists none. getpgid is the cheapest way to try a number, though it misses zombies.
+func (m macOS) recordsOneByOne(since Birth) ([]byte, error) {
 	var data []byte
-	mayBeNew, listed := newPIDs(since), map[int]bool{}
+	mayBeNew := newPIDs(since)
 	for pid := range kernel.PossiblePIDs() {
 		if !mayBeNew(pid) {
 			continue
 		}
-		group, err := kernel.Getpgid(pid)
-		if err != nil || listed[group] {
+		if _, err := kernel.Getpgid(pid); errors.Is(err, unix.ESRCH) {
 			continue
 		}
-		listed[group] = true
-		records, err := sysctl("kern.proc.pgrp", group)
+		record, err := m.record(pid)
 		if err != nil {
 			return nil, err
 		}
-		data = append(data, records...)
+		data = append(data, record...)
 	}
 	return data, nil
 }
@@ -75,15 +73,6 @@ func newPIDs(since Birth) (mayBeNew func(pid int) bool) {
 	}
 	span, cycle := int64(time.Duration(now-own.birth)*birthUnit/perFork)+skipped, kernel.HighestPID()
 	return func(pid int) bool { return int64((pid-own.PID+cycle)%cycle) <= span }
-}
-
-// checkListing fails in a sandbox that shows processes only one at a time.
-func checkListing() error {
-	if _, err := sysctl("kern.proc.pgrp", unix.Getpgrp()); err == nil {
-		return nil
-	}
-	_, err := sysctl("kern.proc.all")
-	return err
 }
 
 func (macOS) args(pid int) ([]string, error) {

@@ -65,7 +65,9 @@ func TestZombieThenGone(t *testing.T) {
 	if !id.Gone() {
 		t.Error("a zombie is not gone")
 	}
-	if !slices.ContainsFunc(must(Table())(t), func(row Info) bool { return row.PID == pid && row.Zombie }) {
+	// In a sandbox on macOS, which also withholds the boot's name, zombies are not found.
+	sandboxed := kernel.System == kernel.MacOS && must(Boot())(t) == ""
+	if !sandboxed && !slices.ContainsFunc(must(Table())(t), func(row Info) bool { return row.PID == pid && row.Zombie }) {
 		t.Error("Table lacks the zombie")
 	}
 
