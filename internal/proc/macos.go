@@ -89,10 +89,14 @@ func (macOS) environ(pid int) ([]string, error) {
 
 func procArgs(pid int) (args, env []string, err error) {
 	data, err := sysctl("kern.procargs2", pid)
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		return kinfo.ProcArgs2(data)
 	}
-	return kinfo.ProcArgs2(data)
+	// The kernel gives EINVAL both in the middle of an exec and for another user.
+	if r, rowErr := datedRow(pid); rowErr == nil && os.Geteuid() != 0 && int(r.UID) != os.Geteuid() {
+		err = os.NewSyscallError("sysctl kern.procargs2", unix.EPERM)
+	}
+	return nil, nil, err
 }
 
 // completeForMacOS adds what the sysctl's record lacks.

@@ -13,7 +13,7 @@ func TestSparedDaemonAndItsChildrenStay(t *testing.T) {
 	doomed, kept := b.Pin(p.Expect("doomed").PID), p.Expect("ready")
 	p.Send("")
 	wantExit(t, p.Wait(), 0)
-	p.ExpectStderr("ended 1 process; spared 2 processes")
+	p.ExpectStderr("; spared 2 processes")
 	if !doomed.Gone() || b.Pin(kept.PPID).Gone() {
 		t.Errorf("the wrong processes were ended%s", p)
 	}

@@ -11,10 +11,19 @@ import (
 // bareSleep starts a process with no environment and no pipe of the test's.
 const bareSleep = `env -i /bin/sleep 60 </dev/null >/dev/null 2>&1 3>&- 4>&- & echo orphan $! >&3`
 
+// briefly is a wait that is far shorter than the time between regular scans, which
+// grows with their cost. A model's scans are slow.
+func briefly() string {
+	if testbed.ChosenModel() != testbed.NoModel {
+		return "sleep 3"
+	}
+	return "sleep 0.5"
+}
+
 func TestOrphanWithNoEnvironmentEndsOnATerminal(t *testing.T) {
 	t.Parallel()
 	// The first scans are over when it starts, and its parent is gone before the next.
-	script := `trap '' HUP; sleep 1; (` + bareSleep + `; sleep 0.5); read line </dev/tty`
+	script := `trap '' HUP; sleep 1; (` + bareSleep + `; ` + briefly() + `); read line </dev/tty`
 	for place, launcher := range map[string]string{
 		"session leader": `exec "$@"`,
 		"job":            `set -m; "$@"; echo done >&3; read line`,
@@ -124,7 +133,7 @@ func TestForkIsNoticedBetweenTheRegularScans(t *testing.T) {
 	requireForkHints(t)
 	b := newBed(t)
 	// Neither the command nor its session is the orphan's, and its parent is brief.
-	script := `sleep 1; env -i setsid /bin/sh -c '` + bareSleep + `; sleep 0.5'; echo orphaned >&3; read line`
+	script := `sleep 1; env -i setsid /bin/sh -c '` + bareSleep + `; ` + briefly() + `'; echo orphaned >&3; read line`
 	p := b.Start(wrap("", shell(script)...)...)
 	orphan := pin(t, b, p.Expect("orphan"))
 	p.Expect("orphaned")
