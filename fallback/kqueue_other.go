@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-type queue struct{}
+type queue struct{} //nolint:unused // Notifier has one on every system
 
 func openQueue() (*Notifier, error) { return nil, errors.ErrUnsupported }
 

@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,7 +37,6 @@ var forks struct {
 }
 
 func init() {
-	const firstNamespace = "pid:[4026531836]"
 	if namespace, _ := os.Readlink("/proc/self/ns/pid"); namespace != firstNamespace {
 		return
 	}
@@ -48,6 +49,8 @@ func init() {
 		for {
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(forks.socket), Events: unix.POLLIN}}, -1)
 			catchUp()
+			// Every modelled process hears of every fork on the machine, so take them in batches.
+			time.Sleep(20 * time.Millisecond)
 		}
 	}()
 }
@@ -59,6 +62,7 @@ func subscribe() (err error) {
 		return err
 	}
 	_ = unix.SetsockoptInt(forks.socket, unix.SOL_SOCKET, unix.SO_RCVBUF, 1<<22) // it is cut to the limit
+	dropThreadEvents()
 	request := make(record, 40)
 	request.put32(0, int64(len(request)))
 	request.put32(4, unix.NLMSG_DONE)
@@ -73,6 +77,26 @@ func subscribe() (err error) {
 		_ = unix.Close(forks.socket)
 	}
 	return err
+}
+
+// dropThreadEvents has the kernel keep back the nine in ten events that are about
+// a thread, whose own number is not its process's.
+func dropThreadEvents() {
+	const kind, subject, child = 36, 52, 60 // offsets in a message
+	load := func(offset uint32) unix.SockFilter {
+		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
+	}
+	keepIfProcess := func(offset uint32) []unix.SockFilter {
+		return []unix.SockFilter{
+			load(offset), {Code: unix.BPF_MISC | unix.BPF_TAX}, load(offset + 4),
+			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_X, Jf: 1}, {Code: unix.BPF_RET, K: 128}, {Code: unix.BPF_RET},
+		}
+	}
+	fork := binary.BigEndian.Uint32(binary.NativeEndian.AppendUint32(nil, 1)) // a filter loads in network order
+	isFork := unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: fork, Jf: uint8(len(keepIfProcess(child)))}
+	program := slices.Concat([]unix.SockFilter{load(kind), isFork}, keepIfProcess(child), keepIfProcess(subject))
+	// Without it the model is only slower.
+	_ = unix.SetsockoptSockFprog(forks.socket, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]})
 }
 
 // catchUp applies the events that are waiting, so that no answer is out of date.

@@ -15,7 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const tick = 10 * time.Millisecond
+const (
+	tick           = 10 * time.Millisecond
+	firstNamespace = "pid:[4026531836]"
+)
 
 // task is the truth about a process, from which a model makes its answers.
 type task struct {
@@ -160,10 +163,28 @@ func numberedEntries(dir string) []int {
 func livePIDs() []int {
 	ours, _ := os.Readlink("/proc/self/ns/pid")
 	return slices.DeleteFunc(numberedEntries("/proc"), func(pid int) bool {
+		if _, found := slices.BinarySearch(kernelThreads(), pid); found {
+			return true
+		}
 		theirs, err := os.Readlink(entry(pid, "ns/pid"))
 		return err == nil && theirs != ours
 	})
 }
+
+// kernelThreads saves looking at the lasting ones in every reading. PIDs this low
+// are not handed out again.
+var kernelThreads = sync.OnceValue(func() (pids []int) {
+	const reservedPIDs = 300
+	if namespace, _ := os.Readlink("/proc/self/ns/pid"); namespace == firstNamespace {
+		list, _ := readSmall("/proc/2/task/2/children")
+		for word := range strings.FieldsSeq(list) {
+			if pid := int(number(word)); pid < reservedPIDs {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return slices.Sorted(slices.Values(pids))
+})
 
 // records joins the records of those of the processes that exist.
 func records(pids []int, encode func(task) []byte) []byte {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -69,7 +70,7 @@ func (b *bench) fleet() error {
 		{", if they need SIGKILL", nil, stubborn, allowance + grace},
 	} {
 		w := build
-		w.prefix = append(variant.prefix, build.path(), "--grace", grace.String(), "--")
+		w.prefix = slices.Concat(variant.prefix, []string{build.path(), "--grace", grace.String(), "--"})
 		times, err := inTurns(scaled(b, 3), []wrapper{w}, func(w wrapper) (samples, error) {
 			return b.timeFleet(w, runs, shape{1, variant.layout})
 		})
