@@ -46,6 +46,7 @@ linters:
         - (io.Closer).Close
         - golang.org/x/sys/unix.Close
         - (*github.com/diewith/diewith/pidfd.Handle).Close
+        - github.com/diewith/diewith/internal/probe.call # a forked child has nobody to tell
         - os.RemoveAll
         - fmt.Fprint
         - fmt.Fprintf
@@ -65,7 +66,7 @@ linters:
   exclusions:
     rules:
       # Below package tree, these calls are signal 0, a signal to oneself, or the mechanism itself.
-      - { linters: [forbidigo], path: '_test\.go$|^(test|fallback|subreaper|internal/(tree|proc|signals|terminal))/' }
+      - { linters: [forbidigo], path: '_test\.go$|(^|/)(test|fallback|subreaper|internal/(tree|proc|signals|terminal))/' }
 
 formatters:
   enable:

@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install test real-test race kernel-test torture fuzz lint cross bench generate dist clean
+.PHONY: build demo install test real-test model-test race kernel-test torture fuzz lint cross bench generate dist clean
 
 build: ## bin/diewith
 	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
@@ -23,6 +23,9 @@ test: ## every test, then those of the portable variant
 
 real-test: ## diewith around real servers, hosts and browsers, which must be installed
 	go test -count=1 -p 1 ./test/real/...
+
+model-test: ## the end-to-end suite on models of the macOS and OpenBSD kernels
+	scripts/model-test
 
 race: ## the library under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -count=1 -race . ./pidfd ./pdeath ./fallback ./internal/eventlog

@@ -34,7 +34,7 @@ const forceSignal = syscall.SIGVTALRM
 var initialized atomic.Bool
 
 func serve() {
-	defer initialized.Store(true)
+	initialized.Store(true)
 	if err := checkUnprivileged(); err != nil {
 		if plan.IsWatcher(os.Args) {
 			fmt.Fprintln(os.Stderr, "diewith:", err)

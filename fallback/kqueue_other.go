@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-type queue struct{} //nolint:unused // Notifier has one on every system
+type queue struct{} //nolint:unused // Notifier holds one on every system //nolint:unused // Notifier has one on every system
 
 func openQueue() (*Notifier, error) { return nil, errors.ErrUnsupported }
 

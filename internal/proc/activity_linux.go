@@ -72,3 +72,10 @@ func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
 func OwnPipeID(_ int, st *unix.Stat_t) PipeID {
 	return PipeID{uint64(st.Dev), st.Ino} //nolint:unconvert // its type differs by processor
 }
+
+// SameStdin reports whether two processes are known to share their stdin.
+func SameStdin(a, b int) bool {
+	const compareFiles = 0 // KCMP_FILE
+	order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, uintptr(a), uintptr(b), compareFiles, 0, 0, 0)
+	return errno == 0 && order == 0
+}

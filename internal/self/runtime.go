@@ -83,8 +83,8 @@ func ReserveThreads() {
 // runtime would abort when it could not open its own two.
 func CheckDescriptors() error {
 	const needed, roomy = 9, 64
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur >= roomy {
+	limit := unix.Rlimit{Cur: roomy}
+	if _ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); limit.Cur >= roomy {
 		return nil
 	}
 	free := 0

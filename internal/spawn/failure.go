@@ -18,7 +18,7 @@ const (
 )
 
 // Failure is why a command was not started.
-type Failure struct {
+type Failure struct { //nolint:errname // it is part of a result, and only also an error
 	Code int
 	// Errno is 0 if no system call was the cause.
 	Errno syscall.Errno

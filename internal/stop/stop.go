@@ -217,28 +217,40 @@ func (p Policy) stopping(step Step, event Event) Step {
 	case event == FrontKilled && step.State.Termed:
 		// The launcher has waited as long as it will, and may start a successor now.
 		step.State.Termed, step.Actions = false, KillAsked
-	case phase == StoppingCommand && event == Deadline:
-		step.Actions = KillCommand
-		return p.askRest(step)
-	case phase == StoppingCommand && event == CommandExit:
-		return p.askRest(step)
-	case phase == StoppingCommand && event == Hurry:
-		return step.enter(StoppingAll, AskRest)
+	case phase == StoppingCommand && (event == Deadline || event == CommandExit || event == Hurry):
+		return p.afterCommand(step, event)
 	case phase == StoppingParents && (event == Deadline || event == Hurry):
 		if grace != Forever {
 			grace -= grace / 2
 		}
 		step.State.Timed, step.Wait = grace != Forever, grace
 		return step.enter(StoppingAll, Extend)
-	case event == Deadline && p.ReadersLast && p.Grace > 0:
-		return step.enter(Draining, KillAll).arm(DrainTime)
 	case event == Deadline:
-		return step.kill()
+		return p.afterGrace(step)
 	case event == Stuck && phase > StoppingCommand:
 		return step.armOnce(KillWait)
 	}
 	// Once the runtime's deadline is gone, ours applies.
 	return step.armOnce(grace)
+}
+
+// afterCommand ends the time in which the command alone has been asked to exit.
+func (p Policy) afterCommand(step Step, event Event) Step {
+	switch event {
+	case Hurry:
+		return step.enter(StoppingAll, AskRest)
+	case Deadline:
+		step.Actions = KillCommand
+	default:
+	}
+	return p.askRest(step)
+}
+
+func (p Policy) afterGrace(step Step) Step {
+	if p.ReadersLast && p.Grace > 0 {
+		return step.enter(Draining, KillAll).arm(DrainTime)
+	}
+	return step.kill()
 }
 
 func killing(step Step, event Event) Step {

@@ -94,10 +94,10 @@ func (f *Front) read(s *Supervisor) {
 // SIGTERM to a keeper is a sweep, or an outer run's stop. Most others were meant
 // for the command's parent, or have reached the front too.
 func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
-	switch {
-	case arrival.Signal == unix.SIGTERM:
+	switch arrival.Signal {
+	case unix.SIGTERM:
 		s.driver.Fire(stop.Died, s.signalCause(unix.SIGTERM))
-	case arrival.Signal == tree.HurrySignal:
+	case tree.HurrySignal:
 		s.driver.Fire(stop.Hurry, result.Cause{})
 	}
 }

@@ -49,6 +49,7 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 			member, current := prove(pid, parent)
 			steady = steady && current
 			if member != nil {
+				member.crowded = len(pids) > WideLevel
 				visit(member)
 				next = append(next, member)
 			}

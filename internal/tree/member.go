@@ -34,6 +34,9 @@ type Member struct {
 	bornInStop bool
 	// dying says that it has just had a signal, so listing its children can wait.
 	dying bool
+	// crowded says that it is one of so many siblings that a close look at each
+	// would outlast their stop.
+	crowded bool
 	// leftToParent says that it waits for its parent, and so do its descendants.
 	leftToParent bool
 	// handling says that it is stopping its own children.

@@ -44,6 +44,8 @@ type readers struct {
 	// deadlocked says that only readers are left, and each is fed by another.
 	deadlocked bool
 	looks      int
+	// plain is the latest process whose stdin made it no reader.
+	plain int
 	// count is the processes that this scan has left alone as readers.
 	count int
 }
@@ -159,7 +161,12 @@ func (e *Ender) readerAt(member *Member) *reader {
 // may yet become one: a shell can exit before its filter has redirected its stdin.
 func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	e.readers.looks++
-	closely := e.readers.looks <= closeLooks
+	closely := e.readers.looks <= closeLooks && !member.crowded
+	// Siblings mostly share one stdin, and comparing costs a tenth of looking.
+	if !closely && e.readers.plain != 0 && proc.SameStdin(e.readers.plain, member.pid) {
+		e.readers.plain = member.pid
+		return nil, false
+	}
 	if closely && time.Since(e.began) < idleTime {
 		activity, _ := proc.ReadActivity(member.pid)
 		starting = activity.Running && e.age(member) < 2*idleTime
@@ -168,7 +175,7 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	if found && (stdin.Socket || !stdin.Writes) {
 		return []proc.Pipe{stdin}, false
 	}
-	if starting || !closely {
+	if e.readers.plain = member.pid; starting || !closely {
 		return nil, starting
 	}
 	// A filter can also take its input on another descriptor. One that has further

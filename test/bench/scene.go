@@ -45,7 +45,7 @@ type scene struct {
 	launcher int
 	dir      string
 	host     *exec.Cmd
-	// lifeline is everyone's stdin; closing it sends them home.
+	// lifeline is everyone's stdin; they exit when it closes.
 	lifeline io.Closer
 	// presence is a FIFO that only the trees' own processes hold open.
 	presence int

@@ -156,7 +156,7 @@ func systemFlags(request *plan.Request) flags.Set {
 }
 
 // BackendFlag returns --backend.
-func BackendFlag(backend *watch.Backend) flag {
+func BackendFlag(backend *watch.Backend) flags.Flag {
 	return flag{
 		Long: "backend", Value: "BACKEND", Set: flags.Into(backend, zeroFor[watch.Backend]("auto")),
 		Choices: []string{"auto", string(watch.Pidfd), string(watch.Pdeath), string(watch.Poll), string(watch.BPF)},
