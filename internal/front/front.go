@@ -4,6 +4,7 @@ package front
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/keeper"
@@ -42,7 +43,8 @@ type front struct {
 	state   link.State
 	outcome *result.Result
 	// suspend is the signal that has stopped the command, until we have stopped too.
-	suspend syscall.Signal
+	suspend     syscall.Signal
+	suspendedAt time.Time
 }
 
 // Run runs the command under a keeper, and returns once its tree is gone. replace

@@ -2,6 +2,7 @@ package front
 
 import (
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,7 +25,7 @@ func (f *front) relay() {
 	f.reap()
 	for !f.keeper.Status().Known {
 		fds = f.watches.AppendFds(append(fds[:0], signals.PollFd(), f.link.PollFd()))
-		f.watches.Await(fds, stop.Forever)
+		f.watches.Await(fds, f.untilSuspend())
 		f.report(f.watches.Poll(fds[2:]))
 		inStop := f.state.Progress.State.Phase >= stop.StoppingCommand
 		if fds[1].Revents != 0 {
@@ -38,7 +39,7 @@ func (f *front) relay() {
 		arrivals = signals.Take(arrivals[:0])
 		f.relaySignals(arrivals, inStop)
 		// A shell waits on us, so we stop in order that it sees the job stop.
-		if f.suspend != 0 && !f.keeper.Status().Known && signals.Suspend(f.suspend, int(f.link.PollFd().Fd)) {
+		if f.untilSuspend() <= 0 && !f.keeper.Status().Known && signals.Suspend(f.suspend, int(f.link.PollFd().Fd)) {
 			f.suspend = 0
 		}
 	}
@@ -46,6 +47,16 @@ func (f *front) relay() {
 	for f.link.NeverBlock(); f.link.Fill(); {
 		f.readMessages()
 	}
+}
+
+// untilSuspend returns the time until we should stop as the command has. Stopping
+// ourselves discards a SIGCONT that is arriving at that instant, so we first let
+// one that closely follows its SIGTSTP come in.
+func (f *front) untilSuspend() time.Duration {
+	if f.suspend == 0 {
+		return stop.Forever
+	}
+	return 10*time.Millisecond - time.Since(f.suspendedAt)
 }
 
 func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
@@ -105,7 +116,7 @@ func (f *front) readMessages() {
 			}
 			f.state = m.State
 		case link.Suspended:
-			f.suspend = m.Signal
+			f.suspend, f.suspendedAt = m.Signal, time.Now()
 		case link.Finished:
 			f.outcome = &m.Result
 		default:

@@ -24,7 +24,7 @@ func (c Counter) ProcessesSince(then Counter) (pids []int, known bool) {
 		return nil, false
 	}
 	for pid := then.newest + 1; pid <= c.newest; pid++ {
-		if isProcess(pid) {
+		if IsProcess(pid) {
 			pids = append(pids, pid)
 		}
 	}

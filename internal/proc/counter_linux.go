@@ -25,5 +25,5 @@ func ReadCounter(last Counter) Counter {
 	return Counter{newest: newest, forks: forks}
 }
 
-// isProcess is false for a thread's number too. Signal 0 sends nothing.
-func isProcess(pid int) bool { return !errors.Is(unix.Tgkill(pid, pid, 0), unix.ESRCH) }
+// IsProcess is false for a thread's number too. Signal 0 sends nothing.
+func IsProcess(pid int) bool { return !errors.Is(unix.Tgkill(pid, pid, 0), unix.ESRCH) }

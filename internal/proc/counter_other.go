@@ -5,4 +5,4 @@ package proc
 // ReadCounter returns the zero Counter, as only Linux tells.
 func ReadCounter(Counter) Counter { return Counter{} }
 
-func isProcess(int) bool { return true }
+func IsProcess(int) bool { return true }

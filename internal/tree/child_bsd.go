@@ -38,6 +38,3 @@ func reapAfterNotice(child *Child) (subreaper.Change, error) {
 	}
 	return subreaper.Reap()
 }
-
-// isProcess is always true, as getsid does not take a thread's ID here.
-func isProcess(int) bool { return true }

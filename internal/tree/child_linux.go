@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"errors"
 	"syscall"
 	"unsafe"
 
@@ -68,6 +67,3 @@ func reapAfterNotice(child *Child) (subreaper.Change, error) {
 	pid, err := syscall.Wait4(int(next.pid), &status, unix.WNOHANG, nil)
 	return subreaper.Change{PID: max(pid, 0), Status: status}, err
 }
-
-// isProcess is false for the ID of any thread but a process's first.
-func isProcess(id int) bool { return !errors.Is(unix.Tgkill(id, id, 0), unix.ESRCH) }

@@ -4,6 +4,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/proc"
 )
 
 const (
@@ -50,7 +52,7 @@ func (p *probed) Walk(visit func(*Member)) (steady bool) {
 	sessionOf, ourSessions := map[int]int{}, map[int]bool{}
 	try := func(pid int, triedBefore bool) {
 		session, err := unix.Getsid(pid)
-		if err != nil || pid == self || !isProcess(pid) {
+		if err != nil || pid == self || !proc.IsProcess(pid) {
 			return
 		}
 		if _, tried := sessionOf[pid]; tried {
