@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -50,7 +49,7 @@ func init() {
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(forks.socket), Events: unix.POLLIN}}, -1)
 			catchUp()
 			// Every modelled process hears of every fork on the machine, so take them in batches.
-			time.Sleep(20 * time.Millisecond)
+			_, _ = unix.Poll(nil, 20) // time.Sleep would open descriptors
 		}
 	}()
 }
