@@ -46,7 +46,6 @@ linters:
         - (io.Closer).Close
         - golang.org/x/sys/unix.Close
         - (*github.com/diewith/diewith/pidfd.Handle).Close
-        - github.com/diewith/diewith/internal/probe.call # a forked child has nobody to tell
         - os.RemoveAll
         - fmt.Fprint
         - fmt.Fprintf

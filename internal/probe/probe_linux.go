@@ -26,6 +26,12 @@ func call(number, a, b, c, d uintptr) (result uintptr, errno syscall.Errno) {
 	return result, errno
 }
 
+// try is call for a failure that a forked child has nobody to tell of.
+//
+//go:nosplit
+//go:norace
+func try(number, a, b, c, d uintptr) { _, _, _ = syscall.RawSyscall6(number, a, b, c, d, 0, 0) }
+
 // fork leaves every signal blocked in the child. Nothing in it can yield, so the
 // mask is restored on the thread that it was set on.
 //
@@ -37,16 +43,16 @@ func fork() (pid uintptr, errno syscall.Errno) {
 	if runtime.GOARCH == "s390x" {
 		flags, stack = stack, flags
 	}
-	call(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&old)), 8)
+	try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&old)), 8)
 	if pid, errno = call(unix.SYS_CLONE, flags, stack, 0, 0); pid != 0 {
-		call(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&old)), 0, 8)
+		try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&old)), 0, 8)
 	}
 	return pid, errno
 }
 
 //go:nosplit
 //go:norace
-func exit() { call(unix.SYS_EXIT_GROUP, 0, 0, 0, 0) }
+func exit() { try(unix.SYS_EXIT_GROUP, 0, 0, 0, 0) }
 
 // start calls main, which forks a child that needs a socket. It also returns our end.
 func start(main func(socket uintptr) (pid uintptr, errno syscall.Errno)) (child *tree.Child, socket int) {
@@ -118,15 +124,15 @@ func forkWitness(socket, highest uintptr, args []string) (pid uintptr, errno sys
 	if pid, errno = fork(); pid != 0 {
 		return pid, errno
 	}
-	call(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0)
+	try(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0)
 	for fd := range highest + 1 {
 		if fd != socket {
-			call(unix.SYS_CLOSE, fd, 0, 0, 0)
+			try(unix.SYS_CLOSE, fd, 0, 0, 0)
 		}
 	}
 	// It must not look like diewith to pkill, or we would take that for a group signal.
 	const name = "signal-witness\x00"
-	call(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
+	try(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
 	for _, arg := range args {
 		for i := range len(arg) {
 			*(*byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(arg)), i)) = 0
@@ -139,7 +145,7 @@ func forkWitness(socket, highest uintptr, args []string) (pid uintptr, errno sys
 		if _, none := call(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&set)), uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&now)), 8); none != 0 {
 			info.pid = -1
 		}
-		call(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&info.pid)), 4, 0)
+		try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&info.pid)), 4, 0)
 	}
 }
 
@@ -195,11 +201,11 @@ func forkOrphan(socket uintptr) (pid uintptr, errno syscall.Errno) {
 		return pid, errno
 	}
 	if pid, _ = fork(); pid == 0 {
-		call(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&limit)), 0)
-		call(unix.SYS_RECVFROM, socket, uintptr(unsafe.Pointer(&parent)), 1, unix.MSG_DONTWAIT)
+		try(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&limit)), 0)
+		try(unix.SYS_RECVFROM, socket, uintptr(unsafe.Pointer(&parent)), 1, unix.MSG_DONTWAIT)
 		pid, _ = call(unix.SYS_GETPPID, 0, 0, 0, 0)
 		parent = int32(pid)
-		call(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&parent)), 4, 0)
+		try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&parent)), 4, 0)
 	}
 	exit()
 	return 0, 0

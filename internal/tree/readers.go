@@ -178,15 +178,20 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	if e.readers.plain = member.pid; starting || !closely {
 		return nil, starting
 	}
-	// A filter can also take its input on another descriptor. One that has further
-	// pipes to write to is a worker, and one that reads its own child is a parent.
+	return e.otherInputsOf(member), false
+}
+
+// otherInputsOf is for a filter that takes its input on another descriptor than
+// stdin. One that has further pipes to write to is a worker, and one that reads its
+// own child is a parent.
+func (e *Ender) otherInputsOf(member *Member) (inputs []proc.Pipe) {
 	for fd, pipe := range e.pipesOf(member.pid) {
 		switch {
 		case pipe.Socket:
 		case !pipe.Writes:
 			inputs = append(inputs, pipe)
 		case fd > unix.Stderr:
-			return nil, false
+			return nil
 		}
 	}
 	if len(inputs) > 0 {
@@ -197,5 +202,5 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 			}
 		}
 	}
-	return inputs, false
+	return inputs
 }

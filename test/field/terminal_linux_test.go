@@ -28,6 +28,7 @@ func interactiveBash(t *testing.T, b *testbed.Bed) *testbed.Screen {
 }
 
 func TestCtrlCDuringStartUpEndsTheRun(t *testing.T) {
+	testbed.OnlyNative(t)
 	t.Parallel()
 	for name, stdout := range map[string]io.Writer{"whole job": nil, "output redirected": io.Discard} {
 		t.Run(name, func(t *testing.T) {
