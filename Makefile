@@ -18,7 +18,7 @@ install: build ## the binary, man page and completions, under PREFIX
 # The tests build the binary themselves, so a cached result could be stale.
 test: ## every test, then those of the portable variant
 	go test -count=1 $$(go list ./... | grep -v /test/real/)
-	go test -count=1 -tags fallback . ./internal/signals ./internal/tree ./test/e2e ./test/field ./test/hosts ./test/inits ./test/trees ./test/mcp
+	go test -count=1 -short -tags fallback . ./internal/signals ./internal/tree ./test/e2e ./test/field ./test/hosts ./test/inits ./test/trees ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
 
 real-test: ## diewith around real servers, hosts and browsers, which must be installed

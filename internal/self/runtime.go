@@ -49,10 +49,11 @@ func SettleRuntime() {
 // ReserveThreads has the runtime start every thread that the run will need. It
 // aborts if it cannot start one, and the tree may use up the process limit.
 func ReserveThreads() {
-	// Besides the loop's own: the log writer's, and one for the other processor.
-	spare := int32(2)
+	// The loop's own thread runs nothing else. So the collector needs one for each
+	// processor and one to hand over to, and the log's writer needs one.
+	spare := int32(4)
 	if !signals.OwnHandler {
-		spare = 6 // os/signal passes each signal through two more goroutines
+		spare = 7 // os/signal passes each signal through two more goroutines
 	}
 	// Waiting on a pipe keeps the caller on the first thread, as a channel would
 	// not. The kernel gives signals to that one, so each then wakes one thread.
