@@ -12,9 +12,11 @@ import (
 
 func TestEveryoneIsAskedBeforeSIGKILL(t *testing.T) {
 	forEach(t, map[string]struct{ flags, script, server string }{
-		"a reader that wakes for its timers": {"--grace 4s", `sleep 99 | "$@"`, "on TERM [ sleep 600ms say asked exit 0 ] say ready times 9999 [ spawn [ exit 0 ] sleep 100ms ]"},
-		"a reader's child":                   {"--grace 1s", `(trap "" TERM; exec sleep 99) | ("$@" </dev/null; :)`, obedient},
-		"a reader that spins":                {"--grace 1s", `sleep 99 | { trap 'echo asked >&3; exit' TERM; echo ready >&3; while :; do :; done; }`, ""},
+		// It needs more time than it would have after the deadline.
+		"a reader that wakes for its timers": {"--grace 8s", `sleep 99 | { trap 'sleep 0.6; echo asked >&3; exit' TERM; echo ready >&3
+			while :; do for i in {1..15000}; do :; done; read -t 0.18 <&4; done; }`, ""},
+		"a reader's child":    {"--grace 1s", `(trap "" TERM; exec sleep 99) | ("$@" </dev/null; :)`, obedient},
+		"a reader that spins": {"--grace 1s", `sleep 99 | { trap 'echo asked >&3; exit' TERM; echo ready >&3; while :; do :; done; }`, ""},
 	}, func(t *testing.T, b *testbed.Bed, c struct{ flags, script, server string }) {
 		p := b.Start(wrap(c.flags, bash(t, c.script, act(c.server)...)...)...)
 		p.Expect("ready")
