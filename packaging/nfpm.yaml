@@ -8,7 +8,7 @@ release: "1"
 section: utils
 priority: optional
 maintainer: The diewith authors
-license: MIT AND BSD-3-Clause
+license: MIT AND BSD-3-Clause AND Apache-2.0
 description: |-
   End a command's whole process tree when its launcher dies
   diewith runs a command and watches whatever launched it. When that dies, even
