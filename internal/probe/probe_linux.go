@@ -89,6 +89,13 @@ func answer(socket int) (number int32, ok bool) {
 	return int32(binary.NativeEndian.Uint32(buf[:])), n == len(buf)
 }
 
+// Witness is a process in our group that has every signal blocked. A signal that
+// reached it too was sent to the group. The nil Witness knows nothing.
+type Witness struct {
+	process *tree.Child
+	socket  int
+}
+
 // StartWitness returns nil if it cannot start one.
 func StartWitness() *Witness {
 	open := proc.Descriptors(os.Getpid())

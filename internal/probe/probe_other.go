@@ -4,6 +4,9 @@ package probe
 
 import "syscall"
 
+// Witness knows nothing on this system.
+type Witness struct{}
+
 // StartWitness returns nil, as it needs Linux.
 func StartWitness() *Witness { return nil }
 
