@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install test real-test model-test race kernel-test torture fuzz lint cross bench generate dist clean
+.PHONY: build demo install test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist clean
 
 build: ## bin/diewith
 	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
@@ -15,11 +15,17 @@ demo: build ## the same kill -9 without and with diewith
 install: build ## the binary, man page and completions, under PREFIX
 	scripts/install "$(DESTDIR)$(PREFIX)"
 
+STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit
+
 # The tests build the binary themselves, so a cached result could be stale.
-test: ## every test, then those of the portable variant
-	go test -count=1 $$(go list ./... | grep -v /test/real/)
+test: ## the quick tests, then those of the portable variant
+	go test -count=1 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
 	go test -count=1 -short -tags fallback . ./internal/signals ./internal/tree ./test/e2e ./test/field ./test/hosts ./test/inits ./test/trees ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
+
+storm-test: ## the tests with thousands of processes, in both variants
+	go test -count=1 -run '$(STORMS)' ./test/e2e
+	go test -count=1 -run '$(STORMS)' -tags fallback ./test/e2e
 
 real-test: ## diewith around real servers, hosts and browsers, which must be installed
 	go test -count=1 -p 1 ./test/real/...

@@ -28,7 +28,8 @@ func (p Process) Member() *Member {
 	if p.Gone() {
 		return nil
 	}
-	return Known(p.Identity)
+	now, _ := proc.Read(p.PID)
+	return memberOf(proc.Info{Identity: p.Identity, Name: now.Name}, nil)
 }
 
 // SignalGroup implements Command.
