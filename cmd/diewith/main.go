@@ -1,5 +1,8 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
+// GOMAXPROCS is ours to set, and following the machine costs a goroutine at each start.
+//go:debug updatemaxprocs=0
+
 package main
 
 import (

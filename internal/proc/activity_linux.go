@@ -12,25 +12,24 @@ import (
 
 // ReadActivity returns what the process is doing.
 func ReadActivity(pid int) (Activity, error) {
-	// Field numbers of /proc/PID/stat, and PF_EXITING with PF_SIGNALED.
-	const flags, pending, ignored, exiting = 9, 31, 33, 0x404
+	const exiting = 0x404 // PF_EXITING with PF_SIGNALED
 	var buf [512]byte
 	line, err := readEntry(pid, "stat", buf[:0])
 	if err != nil {
 		return Activity{}, err
 	}
-	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
-	if len(fields) <= ignored-fieldState {
+	fields := splitStat(line)
+	if fields[fieldIgnored] == nil {
 		return Activity{}, errMalformedStat
 	}
 	number := func(field int) uint64 {
-		n, _ := strconv.ParseUint(string(fields[field-fieldState]), 10, 64)
+		n, _ := strconv.ParseUint(string(fields[field]), 10, 64)
 		return n
 	}
-	activity := Activity{Ignored: number(ignored), Running: bytes.ContainsAny(fields[0], "RD")}
+	activity := Activity{Ignored: number(fieldIgnored), Running: bytes.ContainsAny(fields[fieldState], "RD")}
 	// The mask of caught signals would miss a process that uses sigwait. But a
 	// fatal signal marks its victim at once, so whoever is not marked lives on.
-	activity.Exiting = number(pending)&(1<<(unix.SIGKILL-1)) != 0 || number(flags)&exiting != 0 && number(fieldThreads) <= 1
+	activity.Exiting = number(fieldPending)&(1<<(unix.SIGKILL-1)) != 0 || number(fieldFlags)&exiting != 0 && number(fieldThreads) <= 1
 	if !activity.Exiting {
 		activity.Handled = ^activity.Ignored
 	}

@@ -9,28 +9,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Children lists the children of all of a process's threads, zombies included.
-// It fails where the kernel has no children files. The kernel may omit a child
-// while its siblings are being reaped, so one listing proves nothing.
-func Children(pid int) ([]int, error) {
+// childrenOf lists the children of some of a process's threads, or with nil of all.
+// parents holds the first thread, and each other that has a child.
+func childrenOf(pid int, threads []int) (children, parents []int, err error) {
 	if err := Check(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	dir := "/proc/" + strconv.Itoa(pid) + "/task/"
-	threads, err := threadsOf(pid, dir)
-	if err != nil {
-		return nil, entryError(pid, dir, err)
+	if threads == nil {
+		if threads, err = threadsOf(pid, dir); err != nil {
+			return nil, nil, entryError(pid, dir, err)
+		}
 	}
-	var (
-		children []int
-		// The kernel loses its place between two reads if a child is reaped.
-		buf [4096]byte
-	)
+	// The kernel loses its place between two reads if a child is reaped.
+	var buf [4096]byte
 	for _, tid := range threads {
 		path := dir + strconv.Itoa(tid) + "/children"
 		list, err := readFile(path, buf[:0])
 		if err != nil && tid == pid {
-			return nil, entryError(pid, path, err)
+			return nil, nil, entryError(pid, path, err)
+		}
+		if tid == pid || len(list) > 0 {
+			parents = append(parents, tid)
 		}
 		for field := range bytes.FieldsSeq(list) {
 			if child, err := strconv.Atoi(string(field)); err == nil {
@@ -38,7 +38,7 @@ func Children(pid int) ([]int, error) {
 			}
 		}
 	}
-	return children, nil
+	return children, parents, nil
 }
 
 func threadsOf(pid int, dir string) ([]int, error) {

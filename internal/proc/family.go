@@ -5,6 +5,14 @@ import (
 	"os"
 )
 
+// Children lists the children of all of a process's threads, zombies included.
+// It fails where the kernel keeps no such list. The kernel may omit a child
+// while its siblings are being reaped, so one listing proves nothing.
+func Children(pid int) ([]int, error) {
+	children, _, err := childrenOf(pid, nil)
+	return children, err
+}
+
 // Family answers who a process's children are. Where the kernel lists them, it
 // asks each time, at a cost that does not grow with the rest of the machine.
 // Elsewhere it answers from one reading of the whole table.
@@ -12,13 +20,15 @@ type Family struct {
 	// byParent is nil where the kernel lists children.
 	byParent map[int][]int
 	own      []int
+	// parents holds those of our threads that have children, or may adopt some.
+	parents []int
 }
 
 // NewFamily starts a round of questions.
 func NewFamily() (*Family, error) {
 	self := os.Getpid()
-	if own, err := Children(self); err == nil {
-		return &Family{own: own}, nil
+	if own, parents, err := childrenOf(self, nil); err == nil {
+		return &Family{own: own, parents: parents}, nil
 	}
 	table, err := Table()
 	if err != nil {
@@ -30,6 +40,17 @@ func NewFamily() (*Family, error) {
 	}
 	family.own = family.byParent[self]
 	return family, nil
+}
+
+// Next starts another round, for a caller that has started no child since the last.
+// Orphans go to our first thread, so those that had no child need not be asked again.
+func (f *Family) Next() (*Family, error) {
+	if f != nil && f.parents != nil {
+		if own, parents, _ := childrenOf(os.Getpid(), f.parents); len(own) > 0 {
+			return &Family{own: own, parents: parents}, nil
+		}
+	}
+	return NewFamily()
 }
 
 // Own returns our children as they were when the round started.

@@ -56,8 +56,7 @@ func TableSince(since Birth) ([]Info, error) {
 	return table, nil
 }
 
-// Children is not supported: sysctl cannot select by parent, so use Table.
-func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
+func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
 
 // Args returns the process's command line.
 func Args(pid int) ([]string, error) { return query(pid, "command line", host().args) }

@@ -17,9 +17,21 @@ const (
 	fieldGroup   = 5
 	fieldSession = 6
 	fieldTTY     = 7
+	fieldFlags   = 9
 	fieldThreads = 20
 	fieldStart   = 22
+	fieldPending = 31
+	fieldIgnored = 33
 )
+
+// splitStat returns the fields that follow the name, each at its number.
+func splitStat(line []byte) (fields [fieldIgnored + 1][]byte) {
+	_, rest, _ := bytes.Cut(line[bytes.LastIndexByte(line, ')')+1:], []byte{' '})
+	for i := fieldState; i < len(fields); i++ {
+		fields[i], rest, _ = bytes.Cut(rest, []byte{' '})
+	}
+	return fields
+}
 
 func parseStat(line []byte) (Info, error) {
 	// The name may hold spaces and brackets; nothing after it does.
@@ -27,11 +39,7 @@ func parseStat(line []byte) (Info, error) {
 	if open < 2 || end < open || end+2 >= len(line) {
 		return Info{}, errMalformedStat
 	}
-	var fields [fieldStart + 1][]byte
-	rest := line[end+2:]
-	for i := fieldState; i <= fieldStart; i++ {
-		fields[i], rest, _ = bytes.Cut(rest, []byte{' '})
-	}
+	fields := splitStat(line)
 	valid := len(fields[fieldState]) == 1
 	number := func(text []byte) int64 {
 		n, err := strconv.ParseInt(string(text), 10, 64)

@@ -21,8 +21,7 @@ func Table() ([]Info, error) { return nil, errors.ErrUnsupported }
 // TableSince is not supported on this system.
 func TableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
 
-// Children is not supported on this system.
-func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
+func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
 
 // Args is not supported on this system.
 func Args(int) ([]string, error) { return nil, errors.ErrUnsupported }

@@ -2,7 +2,6 @@
 package self
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -18,9 +17,9 @@ import (
 	"github.com/diewith/diewith/internal/watch"
 )
 
-// processors is our GOMAXPROCS. With two, a blocked log never keeps the loop from
-// running; with more, the collector would start a thread for each.
-const processors = 2
+// mostProcessors bounds GOMAXPROCS, as the collector starts a thread for each. One
+// is enough, and takes 180 kB less, but only in a process that starts with it.
+const mostProcessors = 2
 
 // runtimeVariables are meant for the command, if it is written in Go.
 var runtimeVariables = [...]string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOTRACEBACK"}
@@ -31,14 +30,14 @@ func HelperEnvironment(environment []string) []string {
 	return append(slices.DeleteFunc(slices.Clone(environment), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(runtimeVariables[:], name)
-	}), "GOMAXPROCS=2")
+	}), "GOMAXPROCS=1")
 }
 
 // SettleRuntime undoes, in the process that the launcher started, the settings
 // that were meant for the command.
 func SettleRuntime() {
-	if runtime.GOMAXPROCS(0) != processors {
-		runtime.GOMAXPROCS(processors)
+	if runtime.GOMAXPROCS(0) > mostProcessors {
+		runtime.GOMAXPROCS(mostProcessors)
 	}
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(100)
@@ -50,10 +49,11 @@ func SettleRuntime() {
 // aborts if it cannot start one, and the tree may use up the process limit.
 func ReserveThreads() {
 	// The loop's own thread runs nothing else. So the collector needs one for each
-	// processor and one to hand over to, and the log's writer needs one.
-	spare := int32(4)
+	// processor, and the log's writer needs one. When that many are held, the runtime
+	// starts another to hand a processor to, which it will need as well.
+	spare := int32(runtime.GOMAXPROCS(0) + 1)
 	if !signals.OwnHandler {
-		spare = 7 // os/signal passes each signal through two more goroutines
+		spare += 3 // os/signal passes each signal through two more goroutines
 	}
 	// Waiting on a pipe keeps the caller on the first thread, as a channel would
 	// not. The kernel gives signals to that one, so each then wakes one thread.
@@ -63,20 +63,20 @@ func ReserveThreads() {
 	}
 	defer unix.Close(done[0])
 	var started atomic.Int32
+	// A wait this long hands its processor on at once, and holds its thread.
+	const hold = 10 * time.Millisecond
 	for range spare {
 		go func() {
 			if started.Add(1) == spare {
 				_ = unix.Close(done[1])
 			}
-			for hold := true; hold; hold = started.Load() < spare {
-				watch.Await(nil, 10*time.Millisecond) // holds a thread meanwhile
+			for again := true; again; again = started.Load() < spare {
+				watch.Await(nil, hold)
 			}
 		}()
 	}
-	for {
-		if _, err := unix.Read(done[0], make([]byte, 1)); !errors.Is(err, unix.EINTR) {
-			return
-		}
+	for closed := []unix.PollFd{{Fd: int32(done[0]), Events: unix.POLLIN}}; closed[0].Revents == 0; {
+		watch.Await(closed, hold)
 	}
 }
 

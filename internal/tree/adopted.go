@@ -15,6 +15,8 @@ type adopted struct {
 	outerSession int
 	// probed takes over where the process table cannot be read.
 	probed *probed
+	// family is that of the last scan.
+	family *proc.Family
 }
 
 func (a *adopted) reaped(pid int) {
@@ -38,18 +40,20 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 		}
 		return a.probed.Walk(visit)
 	}
-	family, err := proc.NewFamily()
+	family, err := a.family.Next()
 	if err != nil {
 		return false
 	}
-	steady = true
+	a.family, steady = family, true
 	var level, next []*Member
 	admit := func(pids []int, parent *Member) {
 		for _, pid := range pids {
 			member, current := prove(pid, parent)
 			steady = steady && current
 			if member != nil {
-				member.crowded = len(pids) > WideLevel
+				if len(pids) > WideLevel {
+					member.lastOfCrowd = pids[len(pids)-1]
+				}
 				visit(member)
 				next = append(next, member)
 			}

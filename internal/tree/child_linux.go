@@ -15,8 +15,9 @@ const peekFlags = unix.WEXITED | unix.WNOHANG | unix.WNOWAIT
 // childState asks the kernel whether pid is our child, without reaping it.
 func childState(pid int) (ours, exited bool) {
 	var info unix.Siginfo
-	err := unix.Waitid(unix.P_PID, pid, &info, peekFlags, nil)
-	return err == nil, err == nil && info.Signo != 0
+	// The call never blocks, so the runtime need not hand our processor on.
+	_, _, errno := unix.RawSyscall6(unix.SYS_WAITID, unix.P_PID, uintptr(pid), uintptr(unsafe.Pointer(&info)), peekFlags, 0, 0)
+	return errno == 0, errno == 0 && info.Signo != 0
 }
 
 // HasChildren reports whether this process has a child, alive or dead.

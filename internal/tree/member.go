@@ -34,9 +34,9 @@ type Member struct {
 	bornInStop bool
 	// dying says that it has just had a signal, so listing its children can wait.
 	dying bool
-	// crowded says that it is one of so many siblings that a close look at each
-	// would outlast their stop.
-	crowded bool
+	// lastOfCrowd is 0 unless it is one of so many siblings that a close look at each
+	// would outlast their stop. It is then the one that will be visited last.
+	lastOfCrowd int
 	// leftToParent says that it waits for its parent, and so do its descendants.
 	leftToParent bool
 	// handling says that it is stopping its own children.

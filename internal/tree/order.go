@@ -110,7 +110,7 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 }
 
 func (e *Ender) activityOf(member *Member) (_ proc.Activity, known bool) {
-	if e.maskLooks++; !e.ReadersLast || e.maskLooks > closeLooks || member.crowded || member.pid < 0 {
+	if e.maskLooks++; !e.ReadersLast || e.maskLooks > closeLooks || member.lastOfCrowd != 0 || member.pid < 0 {
 		return proc.Activity{}, false
 	}
 	activity, err := proc.ReadActivity(member.pid)

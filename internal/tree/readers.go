@@ -44,8 +44,10 @@ type readers struct {
 	// deadlocked says that only readers are left, and each is fed by another.
 	deadlocked bool
 	looks      int
-	// plain is the latest process whose stdin made it no reader.
-	plain int
+	// sample is the latest process that others' stdin was compared with, and
+	// samplePiped says that its own is a pipe or socket of the tree's.
+	sample      int
+	samplePiped bool
 	// count is the processes that this scan has left alone as readers.
 	count int
 }
@@ -68,7 +70,7 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 		known.running, known.seen = false, false
 		known.staying = time.Since(known.active) >= idleTime
 	}
-	r.askIdle, r.written, r.looks, r.count = askIdle, nil, 0, 0
+	r.askIdle, r.written, r.looks, r.count, r.sample = askIdle, nil, 0, 0, 0
 	if askIdle && len(r.byPID) > 0 && e.live <= 4*closeLooks {
 		r.written = e.pipes(func(pipe proc.Pipe) bool { return pipe.Writes })
 	}
@@ -161,10 +163,8 @@ func (e *Ender) readerAt(member *Member) *reader {
 // may yet become one: a shell can exit before its filter has redirected its stdin.
 func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	e.readers.looks++
-	closely := e.readers.looks <= closeLooks && !member.crowded
-	// Siblings mostly share one stdin, and comparing costs a tenth of looking.
-	if !closely && e.readers.plain != 0 && proc.SameStdin(e.readers.plain, member.pid) {
-		e.readers.plain = member.pid
+	closely := e.readers.looks <= closeLooks && member.lastOfCrowd == 0
+	if e.sharesPlainStdin(member) {
 		return nil, false
 	}
 	if closely && time.Since(e.began) < idleTime {
@@ -175,10 +175,25 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	if found && (stdin.Socket || !stdin.Writes) {
 		return []proc.Pipe{stdin}, false
 	}
-	if e.readers.plain = member.pid; starting || !closely {
+	if starting || !closely {
 		return nil, starting
 	}
 	return e.otherInputsOf(member), false
+}
+
+// sharesPlainStdin saves looking at each of a crowd. Siblings mostly share one stdin,
+// and comparing costs a tenth as much. The last of them has had no signal yet, so
+// it is still there to compare with.
+func (e *Ender) sharesPlainStdin(member *Member) bool {
+	r := &e.readers
+	if member.lastOfCrowd == 0 {
+		return false
+	}
+	if r.sample != member.lastOfCrowd {
+		r.sample = member.lastOfCrowd
+		_, r.samplePiped = proc.PipeAt(r.sample, unix.Stdin, e.Inherited)
+	}
+	return !r.samplePiped && proc.SameStdin(r.sample, member.pid)
 }
 
 // otherInputsOf is for a filter that takes its input on another descriptor than

@@ -139,6 +139,8 @@ func (s *Set) untilDue() time.Duration {
 func (s *Set) Poll(fds []unix.PollFd) (dead Target, found bool) {
 	ready := slices.ContainsFunc(fds, func(fd unix.PollFd) bool { return fd.Revents != 0 })
 	switch {
+	case ready && s.interval == 0:
+		return s.Check()
 	case ready && s.hint != nil:
 		// A hint comes a little before the death can be confirmed.
 		s.hint.Drain()
