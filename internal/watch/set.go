@@ -146,7 +146,7 @@ func (s *Set) Poll(fds []unix.PollFd) (dead Target, found bool) {
 		s.hint.Drain()
 		s.pause = time.Millisecond
 	case ready:
-	case s.untilDue() > 0:
+	case s.untilDue() > s.pause/2: // checking early saves a wake-up of its own
 		return Target{}, false
 	default:
 		s.pause = min(2*s.pause, s.interval)
