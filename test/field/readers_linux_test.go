@@ -67,6 +67,25 @@ func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
 	}
 }
 
+func TestFilterAmongManySiblingsFinishes(t *testing.T) {
+	requirePipes(t)
+	const (
+		leaks  = `for i in {1..40}; do sleep 60 >/dev/null 4<&- & done; `
+		filter = `exec 7> >(echo ready >&3; read -r line; cat; sleep 0.2; echo "$line" >log); `
+	)
+	forEach(t, map[string]string{
+		"first":         filter + leaks + leaks,
+		"in the middle": leaks + filter + leaks,
+		"last":          leaks + leaks + filter,
+	}, func(t *testing.T, b *testbed.Bed, children string) {
+		p := b.Start(wrap("--grace 1h", bash(t, children+`echo last >&7; read line; exit 4`)...)...)
+		p.Expect("ready")
+		p.Send("")
+		b.WantExit(p.Finish(), 4, "ended 80 processes")
+		b.WantFile("log", "last\n")
+	})
+}
+
 // logged runs its arguments with their output going through a filter, which
 // marks the log when it has read to the end.
 const logged = `exec > >(echo ready >&3; cat >log; echo EOF >>log); echo first; exec "$@"`
