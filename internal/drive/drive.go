@@ -153,7 +153,7 @@ func (d *Driver) FireSignal(event stop.Event, sig syscall.Signal, why result.Cau
 
 // CheckCommand fires stop.CommandExit if the command has gone.
 func (d *Driver) CheckCommand() {
-	if command := d.subject.Command; !d.State.CommandExited && command.Member() == nil {
+	if command := d.subject.Command; !d.State.CommandExited && command.Exited() {
 		pid := command.Info().PID
 		d.Fire(stop.CommandExit, result.Cause{Reason: result.Command, Text: fmt.Sprintf("the command (%d) exited", pid), PID: pid})
 	}

@@ -42,7 +42,7 @@ func (j *Job) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 	j.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
 	switch {
 	case j.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
-		if sig == unix.SIGCONT && j.Placement == OwnGroup && j.Command.Member() != nil {
+		if sig == unix.SIGCONT && j.Placement == OwnGroup && !j.Command.Exited() {
 			terminal.Pass(j.Origin.Group, command)
 		}
 		return j.Command.SignalGroup(sig)

@@ -97,8 +97,9 @@ func KeepOrder() {
 		return
 	}
 	threads, _ := proc.NumberedEntries("/proc/self/task")
+	own := unix.Gettid()
 	for _, thread := range threads {
-		if thread != unix.Gettid() && !slices.Contains(silenced, thread) {
+		if thread != own && !slices.Contains(silenced, thread) {
 			silenced = append(silenced, thread)
 			_ = unix.Tgkill(int(ownPID), thread, realTimeMax) // see the handler
 		}

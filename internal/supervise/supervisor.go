@@ -152,7 +152,7 @@ func (s *Supervisor) Loop() result.Result {
 
 func (s *Supervisor) onDeath(dead watch.Target) {
 	// An adopted command is watched like any other process.
-	if command := s.Job.Command; dead.PID == command.Info().PID && command.Member() == nil {
+	if command := s.Job.Command; dead.PID == command.Info().PID && command.Exited() {
 		s.driver.CheckCommand()
 	}
 	s.driver.Fire(stop.Died, dead.Cause())

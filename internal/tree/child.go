@@ -47,9 +47,12 @@ func (c *Child) Info() proc.Info { return c.info }
 // Status is known once the child has been reaped.
 func (c *Child) Status() result.Status { return c.status }
 
+// Exited implements Command.
+func (c *Child) Exited() bool { return c.status.Known }
+
 // Member implements Command.
 func (c *Child) Member() *Member {
-	if c.status.Known {
+	if c.Exited() {
 		return nil
 	}
 	return ownChild(c.info.PID)

@@ -10,6 +10,9 @@ import (
 type Command interface {
 	// Info returns its row as it was when the run began.
 	Info() proc.Info
+	// Exited reports whether it is gone. Unlike Member, it leaves no garbage, which
+	// would grow a keeper that asks after every orphan.
+	Exited() bool
 	// Member returns nil once it is gone.
 	Member() *Member
 	// SignalGroup signals the process group that is its alone. It reports false
@@ -23,9 +26,12 @@ type Process proc.Info
 // Info implements Command.
 func (p Process) Info() proc.Info { return proc.Info(p) }
 
+// Exited implements Command.
+func (p Process) Exited() bool { return p.Gone() }
+
 // Member implements Command.
 func (p Process) Member() *Member {
-	if p.Gone() {
+	if p.Exited() {
 		return nil
 	}
 	now, _ := proc.Read(p.PID)
@@ -37,6 +43,9 @@ func (Process) SignalGroup(syscall.Signal) bool { return false }
 
 // Gone is a command that has exited, or that we cannot identify.
 type Gone struct{ Process }
+
+// Exited implements Command.
+func (Gone) Exited() bool { return true }
 
 // Member implements Command.
 func (Gone) Member() *Member { return nil }
