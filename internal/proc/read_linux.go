@@ -15,7 +15,7 @@ import (
 )
 
 // Check says why the process table cannot be trusted, or returns nil. Every
-// other function here fails with the same error.
+// other function here that can fail does so with the same error.
 func Check() error {
 	checked.once.Do(func() { checked.err = checkMount() })
 	return checked.err
@@ -80,6 +80,13 @@ func TableSince(Birth) ([]Info, error) { return Table() }
 // Args returns the process's command line.
 func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }
 
+// GuessArgs is Args without the time that Check takes. The answer may be about
+// another namespace's process, so a caller must Read before it acts on it.
+func GuessArgs(pid int) []string {
+	data, _ := readFile("/proc/"+strconv.Itoa(pid)+"/cmdline", nil)
+	return splitList(data)
+}
+
 // Environ returns the environment that the process was started with.
 func Environ(pid int) ([]string, error) { return readList(pid, "environ") }
 
@@ -139,10 +146,14 @@ func readList(pid int, name string) ([]string, error) {
 			data, err = readEntry(pid, "task/"+strconv.Itoa(threads[1])+"/"+name, nil)
 		}
 	}
-	if err != nil || len(data) == 0 {
-		return nil, err
+	return splitList(data), err
+}
+
+func splitList(data []byte) []string {
+	if len(data) == 0 {
+		return nil
 	}
-	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), nil
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
 }
 
 // readEntry reads /proc/PID/name into buf.
