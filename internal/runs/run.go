@@ -35,6 +35,8 @@ type Run struct {
 	snapshot *tree.Snapshot
 	cgroup   cgroup.Group
 	shield   []int
+	// ownerless says that both diewith processes have been seen to be gone.
+	ownerless bool
 }
 
 func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
@@ -105,12 +107,13 @@ func (r *Run) misread() bool {
 
 // watched reports whether either of the run's diewith processes lives.
 func (r *Run) watched() bool {
-	return slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, func(process ledger.Process) bool {
+	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, func(process ledger.Process) bool {
 		if info, found := r.snapshot.Find(proc.Identity(process)); found {
 			return !info.Zombie
 		}
 		return !process.Gone() // a failed read is not a death
 	})
+	return !r.ownerless
 }
 
 // stranded reports whether the launcher is gone while the keeper is stopped, and

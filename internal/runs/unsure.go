@@ -37,7 +37,10 @@ func findUnmarkable(since proc.Birth) (daemons []unmarkable) {
 		}
 		environment, err := proc.Environ(info.PID)
 		overwritten := slices.ContainsFunc(environment, func(entry string) bool { return !strings.Contains(entry, "=") })
-		if user, ownerErr := proc.Owner(info.PID); ownerErr == nil && (overwritten || errors.Is(err, os.ErrPermission)) {
+		if !overwritten && !errors.Is(err, os.ErrPermission) {
+			continue
+		}
+		if user, err := proc.Owner(info.PID); err == nil {
 			daemons = append(daemons, unmarkable{info, user, parent.Birth})
 		}
 	}
