@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -250,11 +252,21 @@ func (s *scene) checkRemains() {
 		info, err := proc.Read(pid)
 		// A keeper is named after its file until it has started, and is an orphan
 		// here if its front was killed. So is a witness.
-		orphanedKeeper := (s.has(front) || s.has(group)) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness"}, info.Name)
+		orphanedKeeper := (s.has(front) || s.has(group) || s.frontDiedOfSIGTERM()) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness"}, info.Name)
 		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
 			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
 		}
 	}
+}
+
+// frontDiedOfSIGTERM reports whether the signal came before diewith's handlers. The
+// Go runtime then kills the front from another thread, which a busy machine can
+// hold up until the keeper has started.
+func (s *scene) frontDiedOfSIGTERM() bool {
+	const exitCodeAfterName = 49 // field 52 of a zombie's stat
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.front.PID))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	return s.has(sigterm) && len(fields) > exitCodeAfterName && fields[exitCodeAfterName] == strconv.Itoa(int(syscall.SIGTERM))
 }
 
 func (s *scene) descendants() string {
