@@ -110,9 +110,6 @@ func (d *Driver) scan() {
 	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
 		signals.MuteChildren(false)
 	}
-	if d.State.Phase == stop.Draining && total.Readers == 0 {
-		d.Fire(stop.Drained, result.Cause{})
-	}
 	d.CheckCommand()
 	// A child that is dead but unreaped still owes us its status.
 	if found && (event != stop.Empty || d.State.CommandExited) {

@@ -48,3 +48,24 @@ func TestTreeIsEmptyOnlyAfterTwoSteadyScansInARow(t *testing.T) {
 		}
 	}
 }
+
+func TestReaderThatScansMissKeepsItsDrainingTime(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	for _, misses := range [][]bool{{false}, {true}, {false, true, false}} {
+		b := testbed.New(t)
+		reader := b.Start(testbed.Act("say ready line say finished")...)
+		finder := &elusive{b.Pin(reader.Expect("ready").PID).Identity, misses}
+		driver := drive.New(drive.Options{Policy: stop.Default(time.Hour), Signal: syscall.SIGCONT},
+			drive.Subject{Trees: []drive.Tree{{Ender: tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})}}, Command: tree.Gone{}})
+		driver.Resume(drive.Progress{State: stop.State{Phase: stop.Draining, Timed: true, CommandExited: true}, Deadline: stop.Forever / 2})
+		b.Eventually("a scan meets the reader", func() bool {
+			visible := len(finder.misses) == 0
+			return driver.Advance() && visible
+		})
+		if driver.State.Phase != stop.Draining {
+			t.Fatalf("draining ended after empty scans whose steadiness was %v", misses)
+		}
+		reader.Send("")
+		reader.Expect("finished")
+	}
+}

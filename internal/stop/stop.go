@@ -88,7 +88,6 @@ const (
 	Timeout                  // the run has had the time that it was given
 	Deadline                 // the wait that was last asked for is over
 	Force                    // the caller will not wait out the grace period
-	Drained                  // no reader is left to wait for
 	Progress                 // SIGKILL is still having an effect
 	Stuck                    // only processes that we may not signal are left
 	Empty                    // nothing is left that we should end
@@ -255,7 +254,9 @@ func (p Policy) afterGrace(step Step) Step {
 
 func killing(step Step, event Event) Step {
 	switch draining := step.State.Phase == Draining; {
-	case draining && (event == Deadline || event == Drained || event == Stuck):
+	// A scan that finds no reader does not end the draining. Scans miss a process
+	// that is changing its parent, as a reader is whose writer was just killed.
+	case draining && (event == Deadline || event == Stuck):
 		return step.kill()
 	case !draining && event == Progress:
 		return step.arm(KillWait)

@@ -62,9 +62,8 @@ type Census struct {
 	// Fresh counts those that got their first signal of this kind.
 	Fresh  int
 	Spared int
-	// Readers counts those that were left to read, and Dumping those left to
-	// finish a core file.
-	Readers, Dumping int
+	// Dumping counts those that were left to finish a core file.
+	Dumping int
 	// Steady is as for Finder.Walk.
 	Steady bool
 }
@@ -75,7 +74,6 @@ func (c *Census) Add(other Census) {
 	c.Denied += other.Denied
 	c.Fresh += other.Fresh
 	c.Spared += other.Spared
-	c.Readers += other.Readers
 	c.Dumping += other.Dumping
 	c.Steady = c.Steady && other.Steady
 }

@@ -1,6 +1,10 @@
 package tree
 
-import "github.com/diewith/diewith/internal/proc"
+import (
+	"time"
+
+	"github.com/diewith/diewith/internal/proc"
+)
 
 // These let a test hand a check the stale facts that otherwise only a race would.
 
@@ -16,4 +20,10 @@ func Probed(first, outerSession int) Finder { return newProbed(first, outerSessi
 
 func GroupKnownBy(id int, member proc.Identity) *Group {
 	return &Group{id: id, known: []proc.Identity{member}}
+}
+
+func (e *Ender) AgeReaders(gap time.Duration) {
+	for _, known := range e.readers.byPID {
+		known.active = known.active.Add(-gap)
+	}
 }

@@ -78,11 +78,10 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 		e.firstKill = time.Now()
 	}
 	e.readers.beginScan(e, draining)
-	var looks, dumping, waiting int
+	var looks, dumping int
 	census := e.scan(func(member *Member) (fresh bool) {
 		known := e.recordOf(member)
 		if draining && e.mayDrain(member, sig) {
-			waiting++
 			return false
 		}
 		// A stuck core handler must not make the wait endless.
@@ -93,7 +92,7 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 		member.dying = e.Kill(member) == nil && !known.killed
 		return member.dying
 	})
-	census.Readers, census.Dumping = waiting, dumping
+	census.Dumping = dumping
 	e.storm = storm{outrun: e.storm.outrun + 1}
 	if census.Fresh == 0 {
 		e.storm.outrun = 0

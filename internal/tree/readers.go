@@ -53,6 +53,7 @@ type readers struct {
 }
 
 func (r *readers) beginScan(e *Ender, askIdle bool) {
+	wasDeadlocked := r.deadlocked
 	r.deadlocked = r.askIdle && r.count == e.live
 	for pid, known := range r.byPID {
 		if !known.seen {
@@ -63,7 +64,9 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 			known.busyScans++
 		}
 		// A server that only wakes for its timers is not at work on its input.
-		if !r.askIdle || time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans {
+		busy := time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans
+		// Scans can be far apart, and a writer may have left only just now.
+		if !r.askIdle || busy || known.fed && !wasDeadlocked {
 			known.restart()
 		}
 		r.deadlocked = r.deadlocked && known.fed

@@ -1,0 +1,36 @@
+package tree_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/test/testbed"
+)
+
+// On a busy machine, scans are further apart than a reader may be idle.
+func TestReaderIsIdleOnlyFromTheScanThatFindsItsWriterGone(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	b := testbed.New(t)
+	p, process := witness(b)
+	b.Eventually("the reader is asleep", func() bool {
+		activity, err := proc.ReadActivity(process.PID)
+		return err == nil && !activity.Running
+	})
+	ender := tree.NewEnder(&only{process.Identity}, tree.SpareRules{}, proc.Info{})
+	ender.ReadersLast = true
+	askedAfter := func(gap time.Duration) int {
+		ender.AgeReaders(gap)
+		return ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}).Fresh
+	}
+	// The scan that first meets a reader takes it to have a writer.
+	if askedAfter(0) != 0 || askedAfter(time.Hour) != 0 {
+		t.Fatal("the reader was asked to exit as soon as its writer had gone")
+	}
+	if askedAfter(time.Hour) != 1 {
+		t.Fatal("the reader was not asked to exit, though it stayed")
+	}
+	p.Expect("got-USR1")
+}
