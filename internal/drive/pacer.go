@@ -40,8 +40,11 @@ func (p *Pacer) due() time.Duration {
 	case p.gap > 2*shortestGap && !p.resting:
 		return p.ended + max(p.gap, p.cost, min(4*p.lateness, busyGap))
 	}
-	return p.ended + max(p.gap, p.cost)
+	return p.promptDue()
 }
+
+// promptDue is due with no allowance for a busy machine.
+func (p *Pacer) promptDue() time.Duration { return p.ended + max(p.gap, p.cost) }
 
 // IdleDue returns when a tree that no subreaper holds should next be scanned
 // before any stop, so that its ancestry is known. Trees take shape early; after

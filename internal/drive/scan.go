@@ -62,6 +62,9 @@ func (d *Driver) nextScan() time.Duration {
 		return stop.Forever
 	case state.Phase >= stop.Draining && !reaper:
 		return min(d.pacer.due(), d.pacer.ended+killGap)
+	// A longer pause could use up the time in which an idle reader is to be asked.
+	case state.Phase == stop.Draining:
+		return min(d.pacer.due(), d.pacer.promptDue())
 	case state.Phase >= stop.StoppingParents:
 		return d.pacer.due()
 	// Only a scan can tell that another's child has exited, or that all but the

@@ -64,7 +64,8 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 			known.busyScans++
 		}
 		// A server that only wakes for its timers is not at work on its input.
-		busy := time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans
+		// After the deadline, being busy no longer keeps SIGTERM away.
+		busy := e.firstKill.IsZero() && time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans
 		// Scans can be far apart, and a writer may have left only just now.
 		if !r.askIdle || busy || known.fed && !wasDeadlocked {
 			known.restart()
@@ -128,7 +129,6 @@ func (e *Ender) isReading(member *Member) bool {
 	if member.reader == nil {
 		return false
 	}
-	// After the deadline, being busy no longer keeps SIGTERM away.
 	if e.readers.count++; e.readers.askIdle && e.firstKill.IsZero() {
 		activity, _ := proc.ReadActivity(member.pid)
 		member.reader.running = member.reader.running || activity.Running

@@ -34,3 +34,20 @@ func TestReaderIsIdleOnlyFromTheScanThatFindsItsWriterGone(t *testing.T) {
 	}
 	p.Expect("got-USR1")
 }
+
+func TestBusyReaderIsAskedOnlyAfterTheDeadline(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	b := testbed.New(t)
+	p := b.Start(testbed.Shell(`trap 'echo asked >&3; exit' USR1; echo ready $$ >&3; while [ -d "$PWD" ]; do :; done`)...)
+	ender := tree.NewEnder(&only{b.Pin(p.Expect("ready").PID).Identity}, tree.SpareRules{}, proc.Info{})
+	ender.ReadersLast = true
+	for range 4 {
+		ender.AgeReaders(time.Hour)
+		if census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}); census.Fresh != 0 {
+			t.Fatal("the reader was asked to exit while it was at work")
+		}
+	}
+	ender.AgeReaders(time.Hour)
+	ender.KillAll(true, syscall.SIGUSR1)
+	p.Expect("asked")
+}

@@ -2,6 +2,7 @@ package trees
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -307,7 +308,7 @@ func TestConcurrentSweepsAndStartsAreSafe(t *testing.T) {
 
 func TestProcessOlderThanTheRunIsNoMemberWhateverItsMarker(t *testing.T) {
 	b := newBed(t)
-	const id = "00000000000000aa"
+	id := fmt.Sprintf("%016x", rand.Uint64()) // a fixed one would match another copy of this test
 	cmd := b.Command(act(obedient)...)
 	cmd.Env = append(cmd.Env, "DIEWITH_RUNS="+id)
 	elder := b.Pin(b.StartCommand(cmd).Expect("ready").PID)
