@@ -1,6 +1,7 @@
 package front
 
 import (
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,6 +39,10 @@ func (f *front) relay() {
 		}
 		arrivals = signals.Take(arrivals[:0])
 		f.relaySignals(arrivals, inStop)
+		// Relaying is the work for which the runtime may start another thread.
+		if slices.ContainsFunc(arrivals, func(a signals.Arrival) bool { return a.Signal != unix.SIGCHLD }) {
+			signals.KeepOrder()
+		}
 		// A shell waits on us, so we stop in order that it sees the job stop.
 		if f.untilSuspend() <= 0 && !f.keeper.Status().Known && signals.Suspend(f.suspend, int(f.link.PollFd().Fd)) {
 			f.suspend = 0
