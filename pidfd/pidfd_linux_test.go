@@ -3,7 +3,6 @@ package pidfd_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"syscall"
 	"testing"
@@ -74,11 +73,9 @@ func TestRecycledPIDGetsNoSignal(t *testing.T) {
 	if _, err := pidfd.Open(first.PID); !errors.Is(err, os.ErrProcessDone) {
 		t.Errorf("Open gave %v", err)
 	}
-	b.Check(os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, first.PID-1), 0))
+	testbed.OfferPID(t, first.PID)
 	stranger := b.Start("cat")
-	if syscall.Kill(first.PID, 0) != nil {
-		t.Fatal("the PID was not reused")
-	}
+	testbed.NeedPID(t, stranger.PID, first.PID)
 	if err := handle.Signal(syscall.SIGKILL); !errors.Is(err, os.ErrProcessDone) {
 		t.Errorf("Signal gave %v", err)
 	}

@@ -1,8 +1,6 @@
 package tree_test
 
 import (
-	"os"
-	"strconv"
 	"syscall"
 	"testing"
 
@@ -38,13 +36,11 @@ func TestReapedChildIsNeverSignalledThoughItsPIDIsInUse(t *testing.T) {
 	child, old := spawn(t, "exit 0")
 	member := child.Member()
 	nextChange(t)
-	testbed.New(t).Check(os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(old.PID-1)), 0))
+	testbed.OfferPID(t, old.PID)
 	successor, stranger := spawn(t, "kill -STOP $$")
 	defer successor.Wait()
 	defer stranger.Signal(syscall.SIGKILL)
-	if stranger.PID != old.PID {
-		t.Fatalf("PID %d was not handed out again", old.PID)
-	}
+	testbed.NeedPID(t, stranger.PID, old.PID)
 	wantRefused(t, member)
 	if child.Member() != nil || child.SignalGroup(0) {
 		t.Error("the reaped child can still be signalled")

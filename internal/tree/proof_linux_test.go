@@ -3,7 +3,6 @@ package tree_test
 import (
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 
@@ -78,13 +77,11 @@ func TestGroupThatWasSeenEmptyIsForgotten(t *testing.T) {
 	finder := tree.LastResort(child, true)
 	child.Wait()
 	pidsOf(finder)
-	testbed.New(t).Check(os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(old.PID-1)), 0))
+	testbed.OfferPID(t, old.PID)
 	successor, stranger := spawn(t, "kill -STOP $$")
 	defer successor.Wait()
 	defer stranger.Signal(syscall.SIGKILL)
-	if stranger.PID != old.PID {
-		t.Fatalf("PID %d was not handed out again", old.PID)
-	}
+	testbed.NeedPID(t, stranger.PID, old.PID)
 	if found := pidsOf(finder); len(found) > 0 {
 		t.Errorf("the members are %v", found)
 	}

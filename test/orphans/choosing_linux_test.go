@@ -258,21 +258,16 @@ func TestProcessThatTakesOverAPIDIsLeft(t *testing.T) {
 		s.Signal(syscall.SIGKILL)
 		b.Eventually("the PID is free", func() bool { return syscall.Kill(s.PID, 0) != nil })
 		b.Eventually("a clock tick has passed", func() bool { return proc.Now().Age(s.Identity) > 0 })
-		var heir started
-		for tries := 0; heir.PID != s.PID; tries++ {
-			if tries == 20 {
-				t.Fatal("no process got the PID")
-			}
-			// The heir is abandoned too, but nobody agreed to end it.
-			cmd := b.Command(shell(`echo waiting >&3; read go; "$@" <&5 >&6 &`, act(obedient)...)...)
-			cmd.ExtraFiles = []*os.File{b.input().broken().near, b.output().broken().near}
-			p := b.StartCommand(cmd)
-			p.Expect("waiting")
-			b.Check(os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(itoa(s.PID-1)), 0))
-			p.Send("")
-			heir = started{Pinned: b.Pin(p.Expect("ready").PID)}
-			p.Wait()
-		}
+		// The heir is abandoned too, but nobody agreed to end it.
+		cmd := b.Command(shell(`echo waiting >&3; read go; "$@" <&5 >&6 &`, act(obedient)...)...)
+		cmd.ExtraFiles = []*os.File{b.input().broken().near, b.output().broken().near}
+		p := b.StartCommand(cmd)
+		p.Expect("waiting")
+		testbed.OfferPID(t, s.PID)
+		p.Send("")
+		heir := started{Pinned: b.Pin(p.Expect("ready").PID)}
+		testbed.NeedPID(t, heir.PID, s.PID)
+		p.Wait()
 		b.wantExit(asking.answer("y"), 0, "leaving out 1 tree")
 		b.wantAlive(heir)
 	})

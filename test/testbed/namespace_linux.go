@@ -59,6 +59,9 @@ func InOwnNamespace(t *testing.T) bool {
 		args = append(args, "-test.short")
 	}
 	output, err := Isolated(args...).CombinedOutput()
+	for tries := 1; tries < reuseTries && bytes.Contains(output, []byte(notReused)); tries++ {
+		output, err = Isolated(args...).CombinedOutput()
+	}
 	_, ran := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err != nil && !ran:

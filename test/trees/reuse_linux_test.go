@@ -32,21 +32,16 @@ func (b bed) recycle(old testbed.Pinned, script string) testbed.Pinned {
 		return syscall.Kill(old.PID, 0) != nil && syscall.Kill(-old.PID, 0) != nil && proc.Now().Age(old.Identity) > 0
 	})
 	// A shell forks at once, and starts no thread that could take the number.
-	const steer = `echo idle >&3; read go; echo "$1" >/proc/sys/kernel/ns_last_pid; shift; "$@"; echo reaped >&3`
-	for range 10 {
-		p := b.Start(shell(steer, append([]string{itoa(old.PID - 1)}, act(script)...)...)...)
-		p.Expect("idle")
-		p.Send("")
-		if p.Expect("taken").PID == old.PID {
-			stranger := b.Pin(p.Expect("ready").PID)
-			if script == strangers["leaderless session"] {
-				p.Expect("reaped")
-			}
-			return stranger
-		}
+	p := b.Start(shell(`echo idle >&3; read go; "$@"; echo reaped >&3`, act(script)...)...)
+	p.Expect("idle")
+	testbed.OfferPID(b.t, old.PID)
+	p.Send("")
+	testbed.NeedPID(b.t, p.Expect("taken").PID, old.PID)
+	stranger := b.Pin(p.Expect("ready").PID)
+	if script == strangers["leaderless session"] {
+		p.Expect("reaped")
 	}
-	b.t.Fatalf("PID %d was never handed out again", old.PID)
-	return testbed.Pinned{}
+	return stranger
 }
 
 // NousResearch/hermes-agent 43044
