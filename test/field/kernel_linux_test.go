@@ -69,26 +69,28 @@ resource.setrlimit(resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
 ballast = b"x" * (200 << 20)
 os.write(3, b"ready %d\n" % os.getpid())
 os.read(4, 1)`
-	b := newBed(t)
-	p := b.Start(wrap("--grace 10ms", act("launch line exit 4", testbed.Python(t, worker)...)...)...)
-	dumping := b.Pin(p.Expect("ready").PID)
-	dumping.Signal(syscall.SIGABRT)
-	b.Eventually("the dump begins", func() bool {
-		return strings.Contains(readProc(dumping.PID, "status"), "CoreDumping:\t1") || dumping.Gone()
+	// By default the dump may fit in the time that readers get. The other order gives none.
+	forEach(t, map[string]string{"default": "", "all": "--order all"}, func(t *testing.T, b *testbed.Bed, order string) {
+		p := b.Start(wrap("--grace 10ms "+order, act("launch line exit 4", testbed.Python(t, worker)...)...)...)
+		dumping := b.Pin(p.Expect("ready").PID)
+		dumping.Signal(syscall.SIGABRT)
+		b.Eventually("the dump begins", func() bool {
+			return strings.Contains(readProc(dumping.PID, "status"), "CoreDumping:\t1") || dumping.Gone()
+		})
+		p.Send("")
+		b.WantExit(p.Finish(), 4)
+		cores, _ := filepath.Glob(b.Dir + "/core*") // the pattern is sound
+		if len(cores) != 1 {
+			t.Fatalf("the cores are %q", cores)
+		}
+		core, err := elf.Open(cores[0])
+		b.Check(err)
+		defer func() { _ = core.Close() }()
+		info, err := os.Stat(cores[0])
+		b.Check(err)
+		last := core.Progs[len(core.Progs)-1]
+		if whole := last.Off + last.Filesz; uint64(info.Size()) < whole {
+			t.Errorf("the core has %d bytes of %d", info.Size(), whole)
+		}
 	})
-	p.Send("")
-	b.WantExit(p.Finish(), 4)
-	cores, _ := filepath.Glob(b.Dir + "/core*") // the pattern is sound
-	if len(cores) != 1 {
-		t.Fatalf("the cores are %q", cores)
-	}
-	core, err := elf.Open(cores[0])
-	b.Check(err)
-	defer func() { _ = core.Close() }()
-	info, err := os.Stat(cores[0])
-	b.Check(err)
-	last := core.Progs[len(core.Progs)-1]
-	if whole := last.Off + last.Filesz; uint64(info.Size()) < whole {
-		t.Errorf("the core has %d bytes of %d", info.Size(), whole)
-	}
 }
