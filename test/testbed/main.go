@@ -72,6 +72,7 @@ func supervise() (code int, _ error) {
 	wake := make(chan os.Signal, 8)
 	signal.Notify(wake, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
 	stopPassingOnIgnoredSignals()
+	stopPassingOnDescriptors()
 	self, err := os.Executable()
 	if err != nil {
 		return 1, err
@@ -99,6 +100,16 @@ func stopPassingOnIgnoredSignals() {
 	signal.Notify(dropped, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(dropped, syscall.SIGHUP)
+	}
+}
+
+// stopPassingOnDescriptors keeps what a shell or a CI agent has left open from
+// changing which descriptors the tests find free.
+func stopPassingOnDescriptors() {
+	for _, fd := range Descriptors() {
+		if fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
 	}
 }
 
