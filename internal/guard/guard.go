@@ -13,6 +13,7 @@ import (
 	"github.com/diewith/diewith/internal/drive"
 	"github.com/diewith/diewith/internal/eventlog"
 	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/self"
 	"github.com/diewith/diewith/internal/signals"
 	"github.com/diewith/diewith/internal/spawn"
 	"github.com/diewith/diewith/internal/stop"
@@ -50,6 +51,9 @@ type guard struct {
 // Run serves requests on stdin until it closes, the host dies or SIGTERM comes,
 // and then ends the registered groups.
 func Run(options Options, log *eventlog.Logger) error {
+	if err := self.ReserveDescriptors(self.LoneDescriptors, 0); err != nil {
+		return err
+	}
 	if err := signals.Catch(); err != nil {
 		return err
 	}

@@ -57,6 +57,8 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 		p.Record.Remove()
 		return spawn.ExitFailure
 	}
+	// The front has checked that there is room.
+	_ = self.ReserveDescriptors(0, len(p.Watch.Targets))
 	front.NeverBlock() // a front that does not read must not hold us up
 	if p.LogFd != unix.Stderr {
 		unix.CloseOnExec(p.LogFd)

@@ -58,7 +58,7 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 // prepare catches signals and checks the request. It returns a log even on an error.
 func prepare(request *plan.Request) (*eventlog.Logger, error) {
 	stderr := eventlog.New(eventlog.Options{JSON: request.Log.JSON}, unix.Stderr)
-	if err := self.CheckDescriptors(); err != nil {
+	if err := self.ReserveDescriptors(self.RunDescriptors, len(request.Watch.Others)); err != nil {
 		// Waiting for a queue takes a timer, and the runtime's timers take descriptors.
 		return eventlog.New(eventlog.Options{JSON: request.Log.JSON, Unqueued: true}, unix.Stderr), err
 	}

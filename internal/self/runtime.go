@@ -2,7 +2,6 @@
 package self
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -78,25 +77,4 @@ func ReserveThreads() {
 	for closed := []unix.PollFd{{Fd: int32(done[0]), Events: unix.POLLIN}}; closed[0].Revents == 0; {
 		watch.Await(closed, hold)
 	}
-}
-
-// CheckDescriptors says if the limit on open files is too low for a run. The
-// runtime would abort when it could not open its own two.
-func CheckDescriptors() error {
-	const needed, roomy = 9, 64
-	limit := unix.Rlimit{Cur: roomy}
-	if _ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); limit.Cur >= roomy {
-		return nil
-	}
-	free := 0
-	for fd := range uintptr(limit.Cur) {
-		if _, err := unix.FcntlInt(fd, unix.F_GETFD, 0); err != nil {
-			free++
-		}
-	}
-	if free >= needed {
-		return nil
-	}
-	return fmt.Errorf("too many open files: diewith needs %d more than the limit of %d allows; "+
-		"set the limit inside instead, as in: diewith -- sh -c 'ulimit -n %[2]d; exec COMMAND'", needed-free, limit.Cur)
 }

@@ -50,6 +50,9 @@ type standIn struct {
 
 // Run runs the command and returns when it has exited. It has logged any failure.
 func Run(options Options) result.Result {
+	if err := self.ReserveDescriptors(self.LoneDescriptors, 0); err != nil {
+		return result.Unstarted(eventlog.New(eventlog.Options{Level: options.Level, Unqueued: true}, unix.Stderr), err)
+	}
 	s := &standIn{Options: options, log: eventlog.New(eventlog.Options{Level: options.Level}, unix.Stderr)}
 	defer s.log.Flush()
 	origin := launch.Here()

@@ -136,18 +136,6 @@ func TestKeeperPrintsNoGoTracesMeantForTheCommand(t *testing.T) {
 	}
 }
 
-func TestTooFewDescriptorsGiveARunOrOneLine(t *testing.T) {
-	b := newBed(t)
-	for limit := 5; limit <= 20; limit++ {
-		result := b.Run(shell(fmt.Sprintf(`exec 3>&- 4>&-; ulimit -n %d; exec "$@"`, limit), wrap("", shell("exit 4")...)...)...)
-		ran := result.Code == 4 && !strings.Contains(result.Stderr, "goroutine")
-		refused := result.Code == 125 && strings.Count(result.Stderr, "\n") == 1
-		if !ran && !refused {
-			t.Errorf("ulimit -n %d: exit status %d; stderr:\n%.300s", limit, result.Code, result.Stderr)
-		}
-	}
-}
-
 func TestLogGoesToADescriptorThatIsASocket(t *testing.T) {
 	forEach(t, map[string]string{"stderr": "/dev/stderr", "descriptor 2": "/dev/fd/2", "descriptor 5": "/dev/fd/5"}, func(t *testing.T, b *testbed.Bed, path string) {
 		ours, theirs := socketPair(b)

@@ -211,6 +211,24 @@ func TestGuardEndsMoreGroupsThanItHasDescriptors(t *testing.T) {
 	p.Finish()
 }
 
+func TestGuardWithTooFewDescriptorsDoesItsWorkOrSaysSo(t *testing.T) {
+	b := newBed(t)
+	const ample = 16
+	for limit := 5; limit <= ample; limit++ {
+		p, server := b.server(obedient)
+		cmd := b.Command(shell(fmt.Sprintf(`exec 3>&- 4>&-; ulimit -n %d; exec "$@"`, limit), guardLine("")...)...)
+		cmd.Stdin = strings.NewReader(fmt.Sprintf("register %d\n", server.PID))
+		if result := b.StartCommand(cmd).Finish(); result.Code == 0 || limit == ample {
+			b.wantSilentExit(result, 0)
+			b.wantGone(server)
+		} else {
+			b.wantExit(result, 125, "too many open files")
+			server.Signal(syscall.SIGKILL)
+		}
+		p.Finish()
+	}
+}
+
 func TestGuardReportsAGroupThatItMayNotSignal(t *testing.T) {
 	testbed.RequireRoot(t)
 	b := newBed(t)
