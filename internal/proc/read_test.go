@@ -23,8 +23,12 @@ func TestReadOwnRow(t *testing.T) {
 	if got.PID != os.Getpid() || got.PPID != os.Getppid() || got.PGID != must(unix.Getpgid(0))(t) || got.Zombie || got.Stopped {
 		t.Errorf("own row is %+v", got)
 	}
+	sid, err := kernel.Getsid(0)
 	// Session 0, which a bare init's children are in, has no leader for OpenBSD to name.
-	if sid, err := kernel.Getsid(0); err == nil && sid != 0 && got.SID != sid {
+	if kernel.System == kernel.OpenBSD && (sid == 0 || errors.Is(err, unix.ESRCH)) {
+		sid, err = Leaderless, nil
+	}
+	if err == nil && got.SID != sid {
 		t.Errorf("SID = %d, want %d", got.SID, sid)
 	}
 	if got.Gone() {

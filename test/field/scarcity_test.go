@@ -14,18 +14,21 @@ import (
 func TestTooFewDescriptorsGiveARunOrOneLine(t *testing.T) {
 	type use struct {
 		args []string
+		// refusal is the exit status when nothing was started.
+		refusal int
 		// inherited descriptors fill a limit that would otherwise be ample.
 		inherited int
 	}
 	command := shell("exit 4")
 	uses := map[string]use{}
-	for name, args := range map[string][]string{
-		"run":          wrap("", command...),
-		"run with log": wrap("-v --log log --on-stop true", command...),
-		"tini":         append([]string{"./tini", "-vvv", "-p", "SIGTERM", "--"}, command...),
+	for name, u := range map[string]use{
+		"run":          {args: wrap("", command...), refusal: 125},
+		"run with log": {args: wrap("-v --log log --on-stop true", command...), refusal: 125},
+		"tini":         {args: append([]string{"./tini", "-vvv", "-p", "SIGTERM", "--"}, command...), refusal: 1},
 	} {
-		uses[name+", low limit"] = use{args, 0}
-		uses[name+", full table"] = use{args, 64}
+		uses[name+", low limit"] = u
+		u.inherited = 64
+		uses[name+", full table"] = u
 	}
 	forEach(t, uses, func(t *testing.T, b *testbed.Bed, u use) {
 		b.Check(os.Symlink(testbed.Diewith(), b.Dir+"/tini"))
@@ -36,7 +39,7 @@ func TestTooFewDescriptorsGiveARunOrOneLine(t *testing.T) {
 		for free := 2; free <= ample; free++ {
 			cmd := b.Command(shell(fmt.Sprintf(`exec 3>&- 4>&-; ulimit -n %d; exec "$@"`, stdio+u.inherited+free), u.args...)...)
 			cmd.ExtraFiles = slices.Repeat([]*os.File{null}, u.inherited)
-			if result := b.StartCommand(cmd).Finish(); !ranWell(result) && (!lackedDescriptors(result) || free == ample) {
+			if result := b.StartCommand(cmd).Finish(); !ranWell(result) && (!lackedDescriptors(result, u.refusal) || free == ample) {
 				t.Errorf("%d free: exit status %d; stderr:\n%.300s", free, result.Code, result.Stderr)
 			}
 		}
@@ -53,7 +56,7 @@ func TestWatchingMoreProcessesThanThereAreDescriptorsGivesARunOrOneLine(t *testi
 	}
 	for limit := watched; limit < watched+16; limit++ {
 		result := b.Run(shell(fmt.Sprintf(`ulimit -n %d; exec "$@"`, limit), wrap(flags, shell("exit 4")...)...)...)
-		if !ranWell(result) && !lackedDescriptors(result) {
+		if !ranWell(result) && !lackedDescriptors(result, 125) {
 			t.Errorf("ulimit -n %d: exit status %d; stderr:\n%.300s", limit, result.Code, result.Stderr)
 		}
 	}
@@ -68,6 +71,6 @@ func ranWell(result testbed.Result) bool {
 	return result.Code == 4 && !strings.Contains(result.Stderr, "goroutine")
 }
 
-func lackedDescriptors(result testbed.Result) bool {
-	return result.Code != 0 && strings.Count(result.Stderr, "\n") == 1 && strings.Contains(result.Stderr, "too many open files")
+func lackedDescriptors(result testbed.Result, refusal int) bool {
+	return result.Code == refusal && strings.Count(result.Stderr, "\n") == 1 && strings.Contains(result.Stderr, "too many open files")
 }
