@@ -34,7 +34,7 @@ linters:
           deny:
             - { pkg: github.com/cilium/ebpf, desc: only package bpf may link it }
         static:
-          files: ["!$test", "!**/test/**", "!**/examples/**", "!**/internal/inspect/**"]
+          files: ["!$test", "!**/test/**", "!**/examples/**", "!**/internal/sys/inspect/**"]
           deny:
             - { pkg: net$, desc: it makes a plain go install use cgo }
             - { pkg: os/user, desc: it makes a plain go install use cgo }
@@ -65,7 +65,7 @@ linters:
   exclusions:
     rules:
       # Below package tree, these calls are signal 0, a signal to oneself, or the mechanism itself.
-      - { linters: [forbidigo], path: '_test\.go$|(^|/)(test|fallback|subreaper|internal/(tree|proc|signals|terminal))/' }
+      - { linters: [forbidigo], path: '_test\.go$|(^|/)(test|fallback|subreaper|internal/(end/tree|sys/(proc|signals|terminal)))/' }
 
 formatters:
   enable:

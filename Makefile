@@ -20,12 +20,12 @@ STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit
 # The tests build the binary themselves, so a cached result could be stale.
 test: ## the quick tests, then those of the portable variant
 	go test -count=1 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
-	go test -count=1 -short -tags fallback . ./internal/signals ./internal/tree ./test/e2e ./test/field ./test/hosts ./test/inits ./test/trees ./test/mcp
+	go test -count=1 -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
 
 storm-test: ## the tests with thousands of processes, in both variants
-	go test -count=1 -run '$(STORMS)' ./test/e2e
-	go test -count=1 -run '$(STORMS)' -tags fallback ./test/e2e
+	go test -count=1 -run '$(STORMS)' ./test/run
+	go test -count=1 -run '$(STORMS)' -tags fallback ./test/run
 
 real-test: ## diewith around real servers, hosts and browsers, which must be installed
 	go test -count=1 -p 1 ./test/real/...
@@ -34,7 +34,7 @@ model-test: ## the end-to-end suite on models of the macOS and OpenBSD kernels
 	scripts/model-test
 
 race: ## the library under the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -count=1 -race . ./pidfd ./pdeath ./fallback ./internal/eventlog
+	CGO_ENABLED=1 go test -count=1 -race . ./pidfd ./pdeath ./fallback ./internal/format/eventlog
 
 kernel-test: ## the core of the suite on Debian's 6.1 kernel, under qemu
 	scripts/kernel-test

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Child is a process as [Children] found it.

@@ -18,13 +18,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/keeper"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/plan"
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/role"
-	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // forceSignal tells a Group's watcher to end the grace period. Nothing uses it

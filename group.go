@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Group is a set of runs, each known by its scope and name. A run leaves the

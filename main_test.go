@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/diewith/diewith"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/end/stop"
 )
 
 // Options adjust a run. The zero value gives the defaults of the diewith command.

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/fallback"
-	"github.com/diewith/diewith/internal/kernel"
-	"github.com/diewith/diewith/internal/platform"
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/sys/kernel"
+	"github.com/diewith/diewith/internal/sys/platform"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/pidfd"
 )
 

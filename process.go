@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/end/stop"
 )
 
 // Process is one run of a [Group].

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/runs"
-	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/sweep"
 )
 
 func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 const forceSignal = syscall.SIGKILL

@@ -10,7 +10,7 @@
 // information, each load ends with a garbage collection.
 package bpf
 
-import "github.com/diewith/diewith/internal/trace"
+import "github.com/diewith/diewith/internal/format/trace"
 
 // Event is one step in the life of a process, never of a thread. Its fields are:
 //

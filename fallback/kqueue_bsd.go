@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/kernel"
+	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
 // The delays in milliseconds before the first and last repeat of an exit's

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Process names one process. It holds no resources and may be copied and used

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // textFormat holds the PID and birth, the witness's PID and birth, and pinned.

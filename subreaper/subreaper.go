@@ -9,7 +9,7 @@ import (
 	"errors"
 	"syscall"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // ErrNoChildren says that the process has no child, alive or dead. In a

@@ -13,7 +13,7 @@
 // The kernel lends its memory-reading helpers to GPL-compatible programs only.
 char licence[] SEC("license") = "Dual MIT/GPL";
 
-// record.go decodes these, and internal/trace numbers its constants alike.
+// record.go decodes these, and internal/format/trace numbers its constants alike.
 enum kind { KIND_FORK = 1, KIND_EXEC, KIND_EXIT };
 enum cause { CAUSE_UNKNOWN, CAUSE_PROCESS, CAUSE_FAULT, CAUSE_OOM, CAUSE_KERNEL };
 

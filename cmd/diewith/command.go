@@ -8,9 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // command is one way to call this binary.

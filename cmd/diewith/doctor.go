@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
-	"github.com/diewith/diewith/internal/doctor"
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/text"
-	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/doctor"
 )
 
 func doctorCommand() *command {

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/runs"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/survey/runs"
 )
 
 // filter selects runs for ps and sweep. An empty scope can be asked for, so

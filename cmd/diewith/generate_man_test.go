@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/result"
-	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // roff builds a man page out of plain text.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 var updateGenerated = goflag.Bool("update", false, "rewrite the man page and the completions")

@@ -7,11 +7,11 @@ import (
 	"math"
 	"syscall"
 
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/guard"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/run/guard"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func guardCommand() *command {

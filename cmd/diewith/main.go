@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/diewith/diewith/internal/doctor"
 	"github.com/diewith/diewith/internal/role"
-	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/survey/doctor"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func main() { os.Exit(dispatch(os.Args)) }

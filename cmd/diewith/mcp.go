@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/mcpconfig"
-	"github.com/diewith/diewith/internal/spawn"
+	"github.com/diewith/diewith/internal/format/flags"
+	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func mcpSubcommands() []subcommand {

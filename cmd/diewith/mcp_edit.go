@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/mcpconfig"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
+	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // mcpEditor is wrap or unwrap.

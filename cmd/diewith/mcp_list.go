@@ -7,10 +7,10 @@ import (
 	"os"
 	"text/tabwriter"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/mcpconfig"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
+	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // serverJSON has no arguments and no environment, as those may be secret.

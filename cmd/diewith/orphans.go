@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/orphans"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // exitNotEnded says that something which was asked for is still running, or

@@ -12,11 +12,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/diewith/diewith/internal/inspect"
-	"github.com/diewith/diewith/internal/orphans"
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/result"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 type orphanRow struct {

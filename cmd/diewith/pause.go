@@ -3,8 +3,8 @@
 package main
 
 import (
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/standin"
+	"github.com/diewith/diewith/internal/run/standin"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func pauseCommand() *command {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/diewith/diewith/internal/flags"
+	"github.com/diewith/diewith/internal/format/flags"
 )
 
 // permuted reads "COMMAND [flags] -- ARG...", which glibc's getopt allows and

@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/inspect"
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/runs"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 type psRow struct {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
-	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/role"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/run/plan"
 )
 
 // runCommand is the main job. args are only for showing a corrected line.

@@ -10,12 +10,12 @@ import (
 	"syscall"
 
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/launch"
-	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/standin"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/standin"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // standInFor returns the command line of the init that has this name, or nil.

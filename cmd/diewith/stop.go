@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/inspect"
-	"github.com/diewith/diewith/internal/runs"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/sweep"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 type stopOptions struct {

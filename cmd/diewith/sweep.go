@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/result"
-	"github.com/diewith/diewith/internal/runs"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/sweep"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 const exitSurvivors = 1

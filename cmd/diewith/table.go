@@ -15,8 +15,8 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // terminalWidth is 0 if the file is not a terminal.

@@ -10,10 +10,10 @@ import (
 	"syscall"
 
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/tracelog"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/run/tracelog"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func traceCommand() *command {

@@ -5,11 +5,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/plan"
-	"github.com/diewith/diewith/internal/result"
-	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/text"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 // exitFor turns a result into the exit status. It dies of the command's signal

@@ -10,19 +10,19 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/front"
-	"github.com/diewith/diewith/internal/keeper"
-	"github.com/diewith/diewith/internal/launch"
-	"github.com/diewith/diewith/internal/link"
-	"github.com/diewith/diewith/internal/plan"
-	"github.com/diewith/diewith/internal/result"
-	"github.com/diewith/diewith/internal/self"
-	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/spawn"
-	"github.com/diewith/diewith/internal/status"
-	"github.com/diewith/diewith/internal/sweep"
-	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/status"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/front"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/run/self"
+	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // Run runs the command, and returns the exit status once its tree is gone. It

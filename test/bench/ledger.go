@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/runs"
-	"github.com/diewith/diewith/internal/sweep"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/sweep"
 	"github.com/diewith/diewith/test/testbed"
 )
 

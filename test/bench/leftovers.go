@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // leftovers times `diewith orphans`, on a machine where one process in a hundred

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // layout is how the processes of a tree stand to each other.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/sys/cgroup"
 	"github.com/diewith/diewith/test/testbed"
 )
 

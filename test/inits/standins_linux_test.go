@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/test/testbed"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 

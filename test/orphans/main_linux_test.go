@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 

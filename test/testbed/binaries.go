@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/diewith/diewith/internal/platform"
+	"github.com/diewith/diewith/internal/sys/platform"
 )
 
 // binVariable names a directory of programs that are built already, for a
@@ -25,7 +25,7 @@ const Portable = platform.Portable
 // themselves, and every other program, go on seeing the real one.
 type Model string
 
-// The models. See internal/kernel.
+// The models. See internal/sys/kernel.
 const (
 	NoModel Model = ""
 	MacOS   Model = "macos"
@@ -48,7 +48,7 @@ func Diewith() string { return Variant("diewith", "cmd/diewith") }
 // Variant is Program with the caller's fallback tag, and for the chosen model.
 func Variant(name, pkg string) string {
 	if model := ChosenModel(); model != NoModel {
-		return build(name, pkg, "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/kernel.model="+string(model))
+		return build(name, pkg, "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/sys/kernel.model="+string(model))
 	}
 	if Portable {
 		return Program(name, pkg, "fallback")

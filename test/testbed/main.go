@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/subreaper"
 )
 

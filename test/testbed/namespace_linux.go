@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/diewith/diewith/internal/pidns"
+	"github.com/diewith/diewith/internal/sys/pidns"
 )
 
 const namespaceVariable = "TESTBED_IN_NAMESPACE"

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/proc"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Pinned is a process that the test started through another. Its PID can be

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/cgroup"
-	"github.com/diewith/diewith/internal/proc"
+	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/diewith/diewith"
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/test/testbed"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diewith/diewith/internal/cgroup"
+	"github.com/diewith/diewith/internal/sys/cgroup"
 	"github.com/diewith/diewith/test/testbed"
 )
 

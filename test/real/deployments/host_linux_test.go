@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diewith/diewith/internal/stop"
+	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/test/real/booted"
 	"github.com/diewith/diewith/test/testbed"
 )

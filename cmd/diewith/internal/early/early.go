@@ -15,10 +15,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/ledger"
-	"github.com/diewith/diewith/internal/plan"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/role"
-	"github.com/diewith/diewith/internal/tree"
+	"github.com/diewith/diewith/internal/run/plan"
 )
 
 func init() {

@@ -4,9 +4,9 @@ package early
 
 import (
 	"github.com/diewith/diewith/bpf"
-	"github.com/diewith/diewith/internal/keeper"
-	"github.com/diewith/diewith/internal/tracelog"
-	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/run/tracelog"
 )
 
 // Hooks returns what a run needs of eBPF.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/eventlog"
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/plan"
-	"github.com/diewith/diewith/internal/signals"
-	"github.com/diewith/diewith/internal/watch"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 type flag = flags.Flag

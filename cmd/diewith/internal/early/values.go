@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/flags"
-	"github.com/diewith/diewith/internal/signals"
+	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 func parseDescriptor(value string) (int, error) {

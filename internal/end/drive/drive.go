@@ -1,0 +1,216 @@
+// Package drive carries out the stop sequence's answers on trees of processes.
+// The keeper, a takeover, sweep, guard and the library all stop through it, and
+// differ only in how their members are found.
+package drive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+)
+
+// Options say how to stop.
+type Options struct {
+	Policy stop.Policy
+	// Signal asks a process to exit. CommandSignal does so for the command.
+	Signal, CommandSignal syscall.Signal
+	// Timeout, if not 0, runs from New to the start of a stop.
+	Timeout time.Duration
+}
+
+// Tree is one set of processes to end.
+type Tree struct {
+	Ender *tree.Ender
+	// Cgroup, if set, holds the tree, and is killed as a whole.
+	Cgroup cgroup.Group
+	// Keeper, if set, returns the diewith that owns the tree, or nil once that is
+	// gone. It gets the stop signal in the tree's place, as it knows the run's order.
+	Keeper func() *tree.Member
+}
+
+// Subject is what a Driver works on.
+type Subject struct {
+	Trees   []Tree
+	Command tree.Command
+	// Snapshot, if set, is the process table that the trees' finders read.
+	Snapshot *tree.Snapshot
+	// Forks, if set, says when a scan may find new members.
+	Forks *tree.Forks
+	// Reaper says that the members are our descendants. The caller then reaps
+	// them, and fires stop.Empty when no child is left.
+	Reaper bool
+	// Log may be nil if Command is tree.Gone.
+	Log *eventlog.Logger
+}
+
+// Progress is how far a stop has come, in a form that another process can resume.
+type Progress struct {
+	State stop.State
+	// Deadline is a reading of the monotonic clock.
+	Deadline time.Duration
+	Cause    result.Cause
+}
+
+// Driver runs one stop sequence. The caller fires what happens, and calls
+// Advance when Wait has passed.
+type Driver struct {
+	Progress
+	options Options
+	subject Subject
+
+	judge   judge
+	pacer   Pacer
+	forks   forkPacer
+	started time.Duration
+	// received is the signal that a stop.PassSignal action passes on.
+	received syscall.Signal
+	// snapshotFresh says that the snapshot has not been scanned yet.
+	snapshotFresh bool
+	empty         bool
+}
+
+// New returns a Driver for a run that has not begun to stop.
+func New(options Options, subject Subject) *Driver {
+	for _, t := range subject.Trees {
+		t.Ender.ParentsFirst, t.Ender.ReadersLast = options.Policy.ParentsFirst, options.Policy.ReadersLast
+	}
+	contained := slices.ContainsFunc(subject.Trees, func(t Tree) bool { return t.Cgroup != "" })
+	return &Driver{options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: contained}, started: now()}
+}
+
+// End stops trees that are not our descendants, and returns when they are gone or
+// nothing more can be done. A done ctx cuts the grace period short.
+func End(ctx context.Context, grace time.Duration, snapshot *tree.Snapshot, trees ...Tree) {
+	d := New(Options{Policy: stop.Default(grace), Signal: unix.SIGTERM}, Subject{Trees: trees, Command: tree.Gone{}, Snapshot: snapshot})
+	d.Fire(stop.CommandExit, result.Cause{})
+	for _, t := range trees {
+		t.Ender.GuessInherited()
+	}
+	cancelled := ctx.Done()
+	for d.Advance(); d.State.Phase != stop.Done; d.Advance() {
+		select {
+		case <-cancelled:
+			cancelled = nil
+			d.Fire(stop.Force, result.Cause{})
+		case <-time.After(d.Wait()):
+		}
+	}
+}
+
+// Resume continues a stop that a killed keeper had begun. Its cause and its
+// deadline stand.
+func (d *Driver) Resume(progress Progress) {
+	if d.Progress = progress; progress.State.Phase >= stop.StoppingParents {
+		d.act(stop.AskRest)
+	}
+}
+
+// Fire hands the stop sequence an event, and does what it answers.
+func (d *Driver) Fire(event stop.Event, why result.Cause) {
+	before := d.State.Phase
+	step := d.options.Policy.Next(d.State, event)
+	d.State, d.empty = step.State, d.empty || event == stop.Empty
+	d.act(step.Actions)
+	switch wait := min(step.Wait, stop.Forever/4); {
+	case step.Actions&stop.Arm != 0:
+		d.Deadline = now() + wait
+	case step.Actions&stop.Extend != 0:
+		d.Deadline += wait
+	}
+	// The cause is whatever last moved the run towards a stop.
+	if before < stop.StoppingCommand && step.State.Phase != before && why.Reason != "" {
+		d.Cause = why
+		d.subject.Log.Logf(eventlog.Verbose, "stop", why.PID, "stopping: %s", why.Text)
+	}
+}
+
+// NoteAsked records that a process group has had sig from someone else, so that
+// the stop does not repeat it.
+func (d *Driver) NoteAsked(group int, sig syscall.Signal) {
+	d.refresh()
+	d.subject.Trees[0].Ender.NoteAsked(group, sig)
+}
+
+// FireSignal is Fire for an event that gives the command sig, or nothing if sig is 0.
+func (d *Driver) FireSignal(event stop.Event, sig syscall.Signal, why result.Cause) {
+	d.received = sig
+	d.Fire(event, why)
+}
+
+// CheckCommand fires stop.CommandExit if the command has gone.
+func (d *Driver) CheckCommand() {
+	if command := d.subject.Command; !d.State.CommandExited && command.Exited() {
+		pid := command.Info().PID
+		d.Fire(stop.CommandExit, result.Cause{Reason: result.Command, Text: fmt.Sprintf("the command (%d) exited", pid), PID: pid})
+	}
+}
+
+func (d *Driver) act(actions stop.Action) {
+	if actions&stop.AskRest != 0 {
+		// Ancestry must be read before the first death destroys it.
+		d.refresh()
+		d.snapshotFresh = true
+		mark := proc.Now()
+		for _, t := range d.subject.Trees {
+			t.Ender.Begin(mark)
+		}
+	}
+	switch {
+	case actions&stop.PassSignal != 0 && d.received != 0:
+		d.askCommand(d.received)
+	case actions&stop.AskCommand != 0:
+		d.askCommand(d.options.CommandSignal)
+	case actions&stop.KillCommand != 0:
+		if command := d.subject.Command.Member(); command != nil {
+			_ = d.subject.Trees[0].Ender.Kill(command) // a refusal shows in the scans
+		}
+	case actions&stop.KillAsked != 0:
+		d.refresh()
+		d.subject.Trees[0].Ender.KillAsked()
+	}
+	if actions&(stop.AskRest|stop.KillAsked|stop.KillAll|stop.Extend) != 0 {
+		d.pacer.restart()
+	}
+}
+
+func (d *Driver) askCommand(sig syscall.Signal) {
+	ender := d.subject.Trees[0].Ender
+	if command := d.subject.Command.Member(); command != nil {
+		WarnIfRefused(d.subject.Log, command, sig, ender.Ask(command, sig))
+	} else if d.State.CommandExited && (d.State.Termed || !d.State.Requested) { // a background job ignores SIGINT
+		ender.AskOrphansWith(sig)
+	}
+}
+
+// WarnIfRefused logs the error of sending sig, unless the member had exited.
+func WarnIfRefused(log *eventlog.Logger, member *tree.Member, sig syscall.Signal, err error) {
+	if err != nil && !errors.Is(err, os.ErrProcessDone) {
+		log.Logf(eventlog.Notice, "warning", member.PID(),
+			"cannot pass %s on to %s: %v; run diewith as the same user, or with CAP_KILL", signals.Name(sig), member, err)
+	}
+}
+
+// Empty reports whether the stop ended with nothing left that should have died.
+func (d *Driver) Empty() bool { return d.empty }
+
+// now reads a clock that nobody sets and that, unlike time.Now's monotonic
+// part, means the same in the front as in the keeper.
+func now() time.Duration {
+	var reading unix.Timespec
+	_ = unix.ClockGettime(clockMonotonic, &reading) // fails only for an unknown clock
+	return time.Duration(reading.Nano())
+}

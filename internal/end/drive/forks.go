@@ -1,0 +1,69 @@
+package drive
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/stop"
+)
+
+// A fork is followed by a scan at once, until those scans have used forkBurst of
+// processor time. After that they get one part in forkShare of a core.
+const (
+	forkBurst = 200 * time.Millisecond
+	forkShare = 100
+)
+
+// forkPacer keeps a build that forks all the time from keeping us busy too.
+type forkPacer struct {
+	pending bool
+	// paidOff is when the scans so far will have averaged out to their share.
+	paidOff time.Duration
+}
+
+func (p *forkPacer) due() time.Duration { return p.paidOff - forkBurst*forkShare }
+
+func (p *forkPacer) charge(at, cost time.Duration) { p.paidOff = max(p.paidOff, at) + cost*forkShare }
+
+// PollFd returns a descriptor that must cut the caller's wait short.
+func (d *Driver) PollFd() unix.PollFd {
+	if d.subject.Forks == nil || d.forks.pending {
+		return unix.PollFd{Fd: -1}
+	}
+	return unix.PollFd{Fd: int32(d.subject.Forks.Fd()), Events: unix.POLLIN}
+}
+
+func (d *Driver) nextForkScan() time.Duration {
+	switch forks := d.subject.Forks; {
+	case d.forks.pending:
+		return d.forks.due()
+	case forks == nil || forks.Interval() == stop.Forever:
+		return stop.Forever
+	default:
+		return now() + forks.Interval()
+	}
+}
+
+// followForks scans if a member has forked, and reports whether it did.
+func (d *Driver) followForks() (scanned bool) {
+	forks := d.subject.Forks
+	if forks == nil || d.State.Phase == stop.Done {
+		return false
+	}
+	d.forks.pending = forks.Happened() || d.forks.pending
+	if scanned = d.forks.pending && d.forks.due() <= now(); scanned {
+		before := processorTime()
+		d.scan()
+		d.forks.charge(now(), processorTime()-before)
+		d.forks.pending = forks.Happened()
+	}
+	return scanned
+}
+
+// processorTime, unlike the clock, does not count a busy machine against us.
+func processorTime() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // fails only for an unknown subject
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

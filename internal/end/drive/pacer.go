@@ -1,0 +1,90 @@
+package drive
+
+import (
+	"time"
+
+	"github.com/diewith/diewith/internal/end/tree"
+)
+
+// Pacer says when the next scan is due. Nothing announces that a process deep in
+// the tree has been orphaned, so a stop keeps looking: at once while things
+// happen, less often while they do not, and never for more than half the time.
+// Times are readings of any one monotonic clock.
+type Pacer struct {
+	// ended and cost describe the last scan.
+	ended, cost time.Duration
+	// lateness is how long the last scan had been due when it began.
+	lateness  time.Duration
+	gap       time.Duration
+	immediate bool
+	resting   bool
+}
+
+const (
+	shortestGap = time.Millisecond
+	longestGap  = 50 * time.Millisecond
+	// busyGap takes its place on a machine too busy to wake us on time, as it is
+	// when hundreds of runs are waiting out their grace periods.
+	busyGap = 400 * time.Millisecond
+	// A scan cheaper than this is not worth spacing out.
+	cheapScan = 2 * time.Millisecond
+)
+
+// due returns when the next scan of a stop is due.
+func (p *Pacer) due() time.Duration {
+	switch {
+	case p.immediate, p.gap == 0 && p.cost < cheapScan:
+		return 0
+	case p.gap == longestGap && !p.resting:
+		return p.ended + max(p.gap, 10*p.cost, min(20*p.lateness, busyGap))
+	case p.gap > 2*shortestGap && !p.resting:
+		return p.ended + max(p.gap, p.cost, min(4*p.lateness, busyGap))
+	}
+	return p.promptDue()
+}
+
+// promptDue is due with no allowance for a busy machine.
+func (p *Pacer) promptDue() time.Duration { return p.ended + max(p.gap, p.cost) }
+
+// IdleDue returns when a tree that no subreaper holds should next be scanned
+// before any stop, so that its ancestry is known. Trees take shape early; after
+// that, scanning may cost a fiftieth of a percent of a core.
+func (p *Pacer) IdleDue(started time.Duration) time.Duration {
+	age := max(p.ended-started, 0)
+	if age < time.Second/2 {
+		return started + max(4*age, 50*time.Millisecond)
+	}
+	return p.ended + max(time.Second, 5000*p.cost)
+}
+
+// restart makes a scan due now.
+func (p *Pacer) restart() { p.immediate, p.gap = true, 0 }
+
+// rest puts the next scan off while many processes die, for at most limit, and
+// reports whether it did. Scanning would only take a processor from them.
+func (p *Pacer) rest(census tree.Census, limit time.Duration) bool {
+	const perDeath = 25 * time.Microsecond
+	if p.resting = census.Live > tree.WideLevel && (!census.Steady || census.Fresh > 0); p.resting {
+		p.gap = max(min(time.Duration(census.Live)*perDeath, limit), shortestGap)
+	}
+	return p.resting
+}
+
+// Scanned records a scan.
+func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
+	due := p.due()
+	if p.lateness = 0; due > 0 {
+		p.lateness = began - due
+	}
+	p.ended, p.cost, p.immediate, p.resting = ended, ended-began, false, false
+	p.gap = min(max(2*p.gap, shortestGap), longestGap)
+	if census.Fresh > 0 || !census.Steady {
+		p.gap = shortestGap
+	}
+}
+
+// Reaped says that a process has died, and may have left orphans.
+func (d *Driver) Reaped(pid int) {
+	d.subject.Trees[0].Ender.Reaped(pid)
+	d.pacer.gap = 0
+}

@@ -1,0 +1,150 @@
+package drive
+
+import (
+	"time"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/signals"
+)
+
+// killGap bounds the pause after SIGKILL where no SIGCHLD tells of a death. The
+// pacer would wait for as long as the scan took, which is long for a big sweep.
+const killGap = 10 * time.Millisecond
+
+// Wait returns the time until Advance has something to do, or stop.Forever.
+func (d *Driver) Wait() time.Duration {
+	due := min(d.nextScan(), d.nextForkScan(), d.timeoutDue())
+	if d.State.Timed {
+		due = min(due, d.Deadline)
+	}
+	if due == stop.Forever {
+		return due
+	}
+	return due - now()
+}
+
+// Advance scans the trees and fires the deadline, if they are due. It reports
+// whether it scanned.
+func (d *Driver) Advance() (scanned bool) {
+	if d.timeoutDue() <= now() {
+		d.Fire(stop.Timeout, result.Cause{Reason: result.Timeout, Text: "timed out after " + d.options.Timeout.String(), PID: d.subject.Command.Info().PID})
+	}
+	late := func() bool { return d.State.Timed && d.Deadline <= now() }
+	// Before giving up, scan once more, so that we do not report processes that
+	// have since died.
+	if scanned = d.nextScan() <= now() || d.State.Phase == stop.Killing && late(); scanned {
+		d.scan()
+	}
+	scanned = d.followForks() || scanned
+	if late() {
+		d.Fire(stop.Deadline, result.Cause{})
+	}
+	return scanned
+}
+
+func (d *Driver) timeoutDue() time.Duration {
+	if d.options.Timeout == 0 || d.State.Phase >= stop.StoppingCommand {
+		return stop.Forever
+	}
+	return d.started + min(d.options.Timeout, stop.Forever/4)
+}
+
+// Resting reports whether SIGCHLD is off until the next scan, because many
+// processes are dying.
+func (d *Driver) Resting() bool { return d.pacer.resting }
+
+func (d *Driver) nextScan() time.Duration {
+	state, reaper := d.State, d.subject.Reaper
+	switch {
+	case state.Phase == stop.Done:
+		return stop.Forever
+	case state.Phase >= stop.Draining && !reaper:
+		return min(d.pacer.due(), d.pacer.ended+killGap)
+	// A longer pause could use up the time in which an idle reader is to be asked.
+	case state.Phase == stop.Draining:
+		return min(d.pacer.due(), d.pacer.promptDue())
+	case state.Phase >= stop.StoppingParents:
+		return d.pacer.due()
+	// Only a scan can tell that another's child has exited, or that all but the
+	// spared are gone.
+	case !reaper && (state.CommandExited || state.Phase == stop.StoppingCommand),
+		state.CommandExited && d.subject.Trees[0].Ender.Spares():
+		return d.pacer.due()
+	case !reaper:
+		return d.pacer.IdleDue(d.started)
+	}
+	return stop.Forever
+}
+
+// refresh reads the process table, where that is how the trees are found.
+func (d *Driver) refresh() {
+	if d.subject.Snapshot != nil && !d.snapshotFresh {
+		_ = d.subject.Snapshot.Refresh() // scans then say that they were not steady
+	}
+	d.snapshotFresh = false
+}
+
+// Each visits the processes that a stop would end.
+func (d *Driver) Each(visit func(*tree.Member)) {
+	d.refresh()
+	for _, t := range d.subject.Trees {
+		t.Ender.Each(visit)
+	}
+}
+
+// scan looks at the trees once, and signals them as the phase demands.
+func (d *Driver) scan() {
+	began := now()
+	d.refresh()
+	// Being woken for each of a thousand deaths slows them all by a third. So
+	// SIGCHLD is off during a scan, and for as long as many are dying.
+	if d.subject.Reaper {
+		signals.MuteChildren(true)
+	}
+	total := tree.Census{Steady: true}
+	for _, t := range d.subject.Trees {
+		total.Add(d.scanTree(t))
+	}
+	event, found := d.judge.verdict(total)
+	d.pacer.Scanned(began, now(), total)
+	d.pacer.immediate = d.judge.unsure()
+	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
+		signals.MuteChildren(false)
+	}
+	d.CheckCommand()
+	// A child that is dead but unreaped still owes us its status.
+	if found && (event != stop.Empty || d.State.CommandExited) {
+		d.Fire(event, result.Cause{})
+	}
+}
+
+func (d *Driver) scanTree(t Tree) (census tree.Census) {
+	var keeper *tree.Member
+	if t.Keeper != nil {
+		keeper = t.Keeper()
+	}
+	switch phase := d.State.Phase; {
+	case phase >= stop.Draining:
+		if t.Cgroup != "" && phase == stop.Killing {
+			// The scan is then only for any that left the cgroup.
+			t.Ender.KillWith(t.Cgroup.Processes(), t.Cgroup.Kill)
+		}
+		census = t.Ender.KillAll(phase == stop.Draining, d.options.Signal)
+	case phase >= stop.StoppingParents && keeper == nil:
+		census = t.Ender.AskAll(tree.Turn{
+			Signal: d.options.Signal, ParentsWait: d.options.Policy.ParentsWait(d.State), ReadersWait: phase == stop.StoppingParents,
+		})
+	default:
+		if keeper != nil {
+			t.Ender.Delegate(keeper)
+		}
+		census = t.Ender.Each(func(*tree.Member) {})
+	}
+	// The cgroup also knows of a process that forks and exits too fast to be seen.
+	if census.Live == 0 && (keeper != nil || t.Cgroup != "" && len(t.Cgroup.Processes()) > 0) {
+		census.Live = 1
+	}
+	return census
+}

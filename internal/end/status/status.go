@@ -1,0 +1,79 @@
+// Package status writes the JSON lines of --status-fd.
+package status
+
+import (
+	"cmp"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/eventlog"
+)
+
+// Writer writes to the descriptor through a queue, so that a reader which stalls
+// or leaves delays nothing. The nil Writer writes nothing.
+type Writer struct {
+	lines    *eventlog.Logger
+	finished bool
+}
+
+// Check says why fd cannot take the lines.
+func Check(fd int) error {
+	// A close-on-exec descriptor is the runtime's, not one that we were given.
+	fdFlags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	mode, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err != nil || fdFlags&unix.FD_CLOEXEC != 0 || mode&unix.O_ACCMODE == unix.O_RDONLY {
+		return fmt.Errorf("--status-fd %d: that descriptor is not open for writing; pass diewith a pipe, a socket or a file, as in %[1]d>status.json", fd)
+	}
+	return nil
+}
+
+// Open returns a Writer on fd, or nil if that is 0. No later child inherits fd.
+func Open(fd int) *Writer {
+	if fd == 0 {
+		return nil
+	}
+	unix.CloseOnExec(fd)
+	return &Writer{lines: eventlog.New(eventlog.Options{JSON: true}, fd)}
+}
+
+// Start says that the command is running.
+func (w *Writer) Start(pid int, run string) {
+	if w != nil {
+		w.lines.Log(eventlog.Entry{Event: "start", PID: pid, Fields: []eventlog.Field{eventlog.String("id", run)}})
+		w.lines.Flush()
+	}
+}
+
+// Skip notes that another process has written the last line.
+func (w *Writer) Skip() {
+	if w != nil {
+		w.finished = true
+	}
+}
+
+// Finish writes the last line, unless that has been done.
+func (w *Writer) Finish(r *result.Result) {
+	if w == nil || w.finished {
+		return
+	}
+	w.finished = true
+	defer w.lines.Flush()
+	if r.Failure.Code != 0 {
+		w.lines.Log(eventlog.Entry{
+			Event: "error", Message: r.Failure.Text,
+			Fields: []eventlog.Field{eventlog.Int("errno", int(r.Failure.Errno)), eventlog.Int("code", r.Failure.Code)},
+		})
+		return
+	}
+	fields := []eventlog.Field{eventlog.Int("code", r.Status.Code()), eventlog.String("reason", string(cmp.Or(r.Cause.Reason, result.Command)))}
+	if sig := r.Status.Signal(); sig != 0 {
+		fields[0] = eventlog.Int("signal", int(sig))
+	}
+	for i, names := range []result.Names{r.Ended, r.Killed, r.Left, r.Spared} {
+		key := [...]string{"ended", "killed", "left", "spared"}[i]
+		fields = append(fields, eventlog.Strings(key, names.First), eventlog.Int(key+"_count", names.Count))
+	}
+	w.lines.Log(eventlog.Entry{Event: "done", PID: r.PID, Fields: fields})
+}

@@ -1,0 +1,138 @@
+package tree
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/subreaper"
+)
+
+// The kernel does not reuse a child's PID until its parent has reaped it. Reap is
+// the only way in which diewith reaps, so it can withdraw that proof in time.
+var (
+	spawned []*Child
+	// reaps counts the children that have been reaped.
+	reaps uint64
+)
+
+// Child is a process that we started. It can be signalled until it is reaped.
+type Child struct {
+	// BeforeReap, if set, is called once the child has exited and while its PID is
+	// still reserved. Not every system can tell the status by then.
+	BeforeReap func(result.Status)
+	// Group, if not 0, is a process group that was made for it and that it does
+	// not lead. It keeps that number reserved for as long as it is a member.
+	Group int
+
+	info   proc.Info
+	status result.Status
+}
+
+// Spawned returns the Child for a process that we have started and not reaped.
+func Spawned(info proc.Info) *Child {
+	child := &Child{info: info}
+	spawned = append(spawned, child)
+	return child
+}
+
+// Info implements Command.
+func (c *Child) Info() proc.Info { return c.info }
+
+// Status is known once the child has been reaped.
+func (c *Child) Status() result.Status { return c.status }
+
+// Exited implements Command.
+func (c *Child) Exited() bool { return c.status.Known }
+
+// Member implements Command.
+func (c *Child) Member() *Member {
+	if c.Exited() {
+		return nil
+	}
+	return ownChild(c.info.PID)
+}
+
+// SignalGroup implements Command.
+func (c *Child) SignalGroup(sig syscall.Signal) bool {
+	if c.status.Known {
+		return false
+	}
+	if group, _ := proc.Group(c.info.PID); c.Group != 0 && group == c.Group {
+		return unix.Kill(-group, sig) == nil
+	}
+	return unix.Kill(-c.info.PID, sig) == nil
+}
+
+func ownChild(pid int) *Member { return &Member{pid: pid, proof: unreaped(reaps)} }
+
+// unreaped is the value of reaps when a process was found to be our child.
+type unreaped uint64
+
+func (u unreaped) holds(*Member) bool { return uint64(u) == reaps }
+
+func (unreaped) send(m *Member, sig syscall.Signal) error { return unix.Kill(m.pid, sig) }
+
+// Change is a child's exit, stop or continuation.
+type Change struct {
+	subreaper.Change
+	// Child is nil for a process that we did not start.
+	Child *Child
+}
+
+// Exited reports whether the child has been reaped.
+func (c Change) Exited() bool { return c.Status.Exited() || c.Status.Signaled() }
+
+// StopSignal returns the signal that stopped the child, or 0.
+func (c Change) StopSignal() syscall.Signal {
+	switch {
+	case c.Status.Stopped():
+		return c.Status.StopSignal()
+	case c.Status.Continued() && runtime.GOOS != "linux":
+		return unix.SIGSTOP // which is how package syscall reads it there
+	}
+	return 0
+}
+
+// Reap is subreaper.Reap for a process that signals its children.
+func Reap() (change Change, err error) {
+	if i := slices.IndexFunc(spawned, func(c *Child) bool { return c.BeforeReap != nil }); i >= 0 {
+		change.Change, err = reapAfterNotice(spawned[i])
+	} else {
+		change.Change, err = subreaper.Reap()
+	}
+	if change.PID == 0 {
+		return change, err
+	}
+	if i := slices.IndexFunc(spawned, func(c *Child) bool { return c.info.PID == change.PID }); i >= 0 {
+		change.Child = spawned[i]
+	}
+	if change.Exited() {
+		reaps++
+		if change.Child != nil {
+			change.Child.reaped(change.Status)
+		}
+	}
+	return change, nil
+}
+
+// Wait blocks until the child has exited, and reaps it.
+func (c *Child) Wait() {
+	var status syscall.WaitStatus
+	for !c.status.Known {
+		if _, err := syscall.Wait4(c.info.PID, &status, 0, nil); !errors.Is(err, unix.EINTR) {
+			reaps++
+			c.reaped(status)
+		}
+	}
+}
+
+func (c *Child) reaped(status syscall.WaitStatus) {
+	c.status = result.Status{Wait: status, Known: true}
+	spawned = slices.DeleteFunc(spawned, func(other *Child) bool { return other == c })
+}

@@ -1,0 +1,99 @@
+package tree
+
+import (
+	"slices"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// circle is a session or a process group. One that a member began holds only
+// members: a session can only be inherited, and a stranger has no reason to join
+// the group. Its number is not reused while any process is in it.
+type circle struct {
+	id      int
+	session bool
+}
+
+func circlesOf(info proc.Info) []circle { return []circle{{info.PGID, false}, {info.SID, true}} }
+
+func (t *Tracked) admitCircle(c circle, oldest proc.Birth) {
+	if !t.founded[c] {
+		t.founded[c] = true
+		t.admitAll(t.snapshot.byCircle[c], oldest)
+	}
+}
+
+// admitCommandsCircles adds the session and the group that were made for the
+// run, if their numbers still mean those. Their leaders may be long gone.
+func (t *Tracked) admitCommandsCircles() {
+	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
+	group := t.snapshot.byCircle[circle{id: groupLeader.PID}]
+	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
+		t.admitAll(group, groupLeader.Birth)
+	}
+	session := t.inSession()
+	t.SessionHeld = t.numberFree(leader) && (t.stillInUse(session, &t.sessionSeen) && t.SessionHeld || slices.ContainsFunc(session, t.provesSession))
+	if t.SessionHeld {
+		t.admitAll(session, leader.Birth)
+	}
+}
+
+// stillInUse allows for one reading that finds nobody, since a reading can miss a
+// process that forks and exits. seen is the last one that found somebody.
+func (t *Tracked) stillInUse(pids []int, seen *int) bool {
+	if len(pids) > 0 {
+		*seen = t.snapshot.readings
+	}
+	return t.snapshot.readings-*seen < 2
+}
+
+func (t *Tracked) provesSession(pid int) bool {
+	_, member := t.members[pid]
+	return member || t.evidence.SessionToken != "" && t.evidence.SessionToken == proc.SessionToken(pid)
+}
+
+// inSession lists the processes whose session has the leader's number.
+func (t *Tracked) inSession() []int {
+	pids := slices.Clone(t.snapshot.byCircle[circle{t.evidence.SessionLeader.PID, true}])
+	// Where OpenBSD no longer names the session, the command's group is all that
+	// is known to be in it.
+	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
+		for _, pid := range t.snapshot.byCircle[circle{id: leader.PID}] {
+			if t.snapshot.rows[pid].SID == proc.Leaderless {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+// numberFree is false if there was no such leader, or if its number is plainly a
+// stranger's now. A zombie with no start time may well be the leader.
+func (t *Tracked) numberFree(leader proc.Identity) bool {
+	holder, taken := t.snapshot.rows[leader.PID]
+	_, byLeader := t.snapshot.Find(leader)
+	return leader.PID > 1 && (byLeader || !taken || isUndated(holder))
+}
+
+// nameLeaderlessSessions gives back the session numbers that OpenBSD has stopped
+// showing, where they follow from the earlier reading. The table has parents first.
+func nameLeaderlessSessions(table []proc.Info, earlier map[int]proc.Info) {
+	ofProcess, ofGroup := map[int]int{}, map[int]int{}
+	for i := range table {
+		info := &table[i]
+		if info.SID != proc.Leaderless {
+			continue
+		}
+		// Had it left that session, it would be the living leader of its new one.
+		if before := earlier[info.PID]; before.Identity == info.Identity && before.SID > 0 {
+			info.SID = before.SID
+		} else if session, found := ofGroup[info.PGID]; found {
+			info.SID = session
+		} else if session, found := ofProcess[info.PPID]; found && info.PPID != 1 {
+			info.SID = session
+		} else {
+			continue
+		}
+		ofProcess[info.PID], ofGroup[info.PGID] = info.SID, info.SID
+	}
+}

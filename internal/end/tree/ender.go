@@ -1,0 +1,204 @@
+package tree
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// settleTime is how long a new process gets to exec or detach before the spare
+// rules are held against it. Until then it looks just like its parent.
+const settleTime = 100 * time.Millisecond
+
+// Ender signals a run's processes, scan after scan, and remembers who has had
+// what.
+type Ender struct {
+	finder  Finder
+	sparing *sparing // nil without rules
+
+	began, firstKill time.Time
+	mark             proc.Mark
+	records          map[int]record
+	storm            storm
+
+	// Patience is how long, from Begin, the children of a wide level may have to
+	// wait for their signal.
+	Patience time.Duration
+	// ParentsFirst and ReadersLast are as in stop.Policy.
+	ParentsFirst, ReadersLast bool
+	// Inherited lists the pipes that the tree was started with. Reading one of
+	// them makes no process a reader.
+	Inherited []proc.PipeID
+
+	aftermath result.Aftermath
+	delegated bool
+	readers   readers
+	// live counts the members in the last scan, and maskLooks the masks read since.
+	live, maskLooks int
+}
+
+type record struct {
+	birth                         proc.Birth // 0 if it was never read
+	asked, frozen, killed, denied bool
+	// signal is what it is asked with, and listened says that it did not ignore that.
+	signal   syscall.Signal
+	listened bool
+	// lastChance marks a process that was first asked after the deadline.
+	lastChance bool
+}
+
+// Census is what one scan found.
+type Census struct {
+	// Live counts the processes that are not spared.
+	Live int
+	// Denied counts those of them that we may not signal.
+	Denied int
+	// Fresh counts those that got their first signal of this kind.
+	Fresh  int
+	Spared int
+	// Dumping counts those that were left to finish a core file.
+	Dumping int
+	// Steady is as for Finder.Walk.
+	Steady bool
+}
+
+// Add merges the census of another tree.
+func (c *Census) Add(other Census) {
+	c.Live += other.Live
+	c.Denied += other.Denied
+	c.Fresh += other.Fresh
+	c.Spared += other.Spared
+	c.Dumping += other.Dumping
+	c.Steady = c.Steady && other.Steady
+}
+
+// NewEnder returns an Ender. command is the command's row as it was spawned.
+func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
+	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}}
+	if rules.Any() {
+		ender.sparing = newSparing(rules, command)
+	}
+	return ender
+}
+
+// Begin marks the start of the stop, and must come before its first signal.
+// A process that starts later is assumed to be cleaning up, so it gets no SIGTERM
+// while its parent lives.
+func (e *Ender) Begin(mark proc.Mark) { e.began, e.mark = time.Now(), mark }
+
+// Ask gives one process the signal that asks it to exit, with SIGCONT so that
+// it can act if it is stopped. Scans then leave it alone.
+func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
+	// The masks are read first, as many a handler begins by ignoring its signal.
+	before, known := e.activityOf(member)
+	if before.Exiting {
+		return os.ErrProcessDone // a filter that has just finished is not to be reported
+	}
+	listened := e.recordOf(member).listened || known && !before.Ignores(sig)
+	err := member.Signal(sig, unix.SIGCONT)
+	e.note(member, err, record{asked: true, signal: sig, listened: listened})
+	return err
+}
+
+// Each visits the processes that a stop would end, and signals none.
+func (e *Ender) Each(visit func(*Member)) Census {
+	return e.scan(func(member *Member) bool {
+		visit(member)
+		return false
+	})
+}
+
+// Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
+func (e *Ender) Delegate(keeper *Member) {
+	if !e.delegated {
+		e.delegated = true
+		_ = keeper.Signal(unix.SIGTERM, unix.SIGCONT) // if it is gone, its front has begun
+	}
+}
+
+// Spares reports whether there is a rule that leaves processes running.
+func (e *Ender) Spares() bool { return e.sparing != nil }
+
+// Denied reports whether the last signal to a member was refused.
+func (e *Ender) Denied(member *Member) bool { return e.recordOf(member).denied }
+
+// Survivors names the processes that are left, each with the reason.
+func (e *Ender) Survivors() (names result.Names) {
+	e.Each(func(member *Member) {
+		reason := ", which SIGKILL has not ended"
+		if e.Denied(member) {
+			reason = ", which this user may not signal"
+		}
+		names.Add(func() string { return member.String() + reason })
+	})
+	return names
+}
+
+// Aftermath says what has been done so far, and leaves Left to Survivors.
+func (e *Ender) Aftermath() result.Aftermath {
+	if finder, ok := e.finder.(interface{ Doubtful() []*Member }); ok {
+		e.aftermath.Doubtful = NamesOf(finder.Doubtful())
+	}
+	return e.aftermath
+}
+
+// Reaped says that a PID no longer means the process that it did.
+func (e *Ender) Reaped(pid int) {
+	delete(e.records, pid)
+	delete(e.readers.byPID, pid)
+	if finder, ok := e.finder.(*adopted); ok {
+		finder.reaped(pid)
+	}
+}
+
+func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
+	if e.sparing != nil {
+		// An orphan can be visited before the spared leader of its group.
+		e.finder.Walk(func(member *Member) { e.sparing.covers(member) })
+	}
+	var census Census
+	e.aftermath.Spared = result.Names{}
+	census.Steady = e.finder.Walk(func(member *Member) {
+		if e.sparing != nil && e.sparing.covers(member) {
+			census.Spared++
+			e.aftermath.Spared.Add(member.String)
+			return
+		}
+		census.Live++
+		if act(member) {
+			census.Fresh++
+		} else if e.recordOf(member).denied {
+			census.Denied++
+		}
+	})
+	e.live, e.maskLooks = census.Live, 0
+	return census
+}
+
+func (e *Ender) recordOf(member *Member) record {
+	known := e.records[member.pid]
+	if known.birth != 0 && member.info.Birth != 0 && !proc.SameBirth(known.birth, member.info.Birth) {
+		return record{} // the number has been handed out again
+	}
+	return known
+}
+
+func (e *Ender) note(member *Member, err error, next record) {
+	if errors.Is(err, os.ErrProcessDone) {
+		return
+	}
+	known := e.recordOf(member)
+	if err == nil && (!known.asked || known.denied) {
+		e.aftermath.Ended.Add(member.String)
+	}
+	next.birth = max(known.birth, member.info.Birth)
+	next.killed = next.killed || known.killed
+	next.denied = err != nil
+	e.records[member.pid] = next
+}

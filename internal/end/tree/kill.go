@@ -1,0 +1,127 @@
+package tree
+
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Kill gives one process SIGKILL.
+func (e *Ender) Kill(member *Member) error {
+	first := !e.recordOf(member).killed
+	var name string
+	if first && e.aftermath.Killed.HasRoom() {
+		name = member.String() // while there is still something to read
+	}
+	err := member.Signal(unix.SIGKILL)
+	e.note(member, err, record{asked: true, killed: err == nil})
+	if first && err == nil {
+		e.aftermath.Killed.Add(func() string { return name })
+	}
+	return err
+}
+
+// KillWith has the kernel kill a set of processes at once, and counts them as
+// killed. The PIDs are used for nothing but the report.
+func (e *Ender) KillWith(pids []int, kill func() error) {
+	for _, pid := range pids {
+		member := &Member{pid: pid}
+		if e.recordOf(member).killed {
+			continue
+		}
+		e.aftermath.Killed.Add(member.String)
+		e.note(member, nil, record{asked: true, killed: true})
+	}
+	_ = kill() // whatever survives shows in the next scan
+}
+
+// storm notices a tree that forks as fast as it is killed. Each death frees a
+// place under its process limit, so killing alone would never end. A process
+// that is stopped keeps its place and cannot fork.
+type storm struct {
+	// outrun counts the killing scans in a row that met new processes.
+	outrun int
+	// freezes counts the scans since the last of those.
+	freezes int
+}
+
+const (
+	stormAfter = 2
+	// maxFreezes keeps a source of processes that we cannot see from putting
+	// SIGKILL off for ever.
+	maxFreezes = 16
+)
+
+// KillAsked gives SIGKILL to whoever has had the stop signal.
+func (e *Ender) KillAsked() {
+	e.Each(func(member *Member) {
+		if e.recordOf(member).asked {
+			_ = e.Kill(member) // a refusal shows in the scans
+		}
+	})
+}
+
+// KillAll gives everyone SIGKILL, apart from those that are writing a core file.
+// While draining, readers are left too, and an idle one is asked to exit with sig.
+// In a fork storm it gives SIGSTOP instead, until a scan finds nobody new.
+func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
+	if !draining && e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
+		e.storm.freezes++
+		if census := e.scan(e.freeze); census.Fresh > 0 && census.Denied == 0 {
+			return census
+		}
+	}
+	if e.firstKill.IsZero() {
+		e.firstKill = time.Now()
+	}
+	e.readers.beginScan(e, draining)
+	var looks, dumping int
+	census := e.scan(func(member *Member) (fresh bool) {
+		known := e.recordOf(member)
+		if draining && e.mayDrain(member, sig) {
+			return false
+		}
+		// A stuck core handler must not make the wait endless.
+		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && time.Since(e.firstKill) < time.Minute && proc.DumpingCore(member.pid) {
+			dumping++
+			return false
+		}
+		member.dying = e.Kill(member) == nil && !known.killed
+		return member.dying
+	})
+	census.Dumping = dumping
+	e.storm = storm{outrun: e.storm.outrun + 1}
+	if census.Fresh == 0 {
+		e.storm.outrun = 0
+	}
+	return census
+}
+
+// mayDrain reports whether a process may outlive the deadline by the draining time.
+// That is a reader, and whoever has had no stop signal so far, which it gets now.
+func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
+	if known := e.recordOf(member); known.asked {
+		return known.lastChance
+	}
+	if e.isReading(member) {
+		return true
+	}
+	if e.exempt(member) {
+		return false
+	}
+	err := member.Signal(sig, unix.SIGCONT)
+	e.note(member, err, record{asked: true, lastChance: err == nil})
+	return err == nil
+}
+
+func (e *Ender) freeze(member *Member) (fresh bool) {
+	if known := e.recordOf(member); known.killed || known.frozen {
+		return false
+	}
+	err := member.Signal(unix.SIGSTOP)
+	e.note(member, err, record{asked: true, frozen: err == nil})
+	return err == nil
+}

@@ -1,0 +1,151 @@
+package tree
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/sys/platform"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/pidfd"
+)
+
+// Finder finds the live processes of a run.
+type Finder interface {
+	// Walk visits them, parents first. It reports whether the tree was steady: a
+	// scan that saw a process exit or change its parent may have missed others.
+	Walk(visit func(*Member)) (steady bool)
+}
+
+// Member is a process, or a process group, that has been proved to be ours.
+type Member struct {
+	// Parent is nil if the parent is not a member: this is the command, or an
+	// orphan.
+	Parent *Member
+
+	// pid is negative for a group.
+	pid   int
+	proof proof
+	// bornInStop is set by a finder that has no start times to compare.
+	bornInStop bool
+	// dying says that it has just had a signal, so listing its children can wait.
+	dying bool
+	// lastOfCrowd is 0 unless it is one of so many siblings that a close look at each
+	// would outlast their stop. It is then the one that will be visited last.
+	lastOfCrowd int
+	// leftToParent says that it waits for its parent, and so do its descendants.
+	leftToParent bool
+	// handling says that it is stopping its own children.
+	handling, handlingKnown bool
+	// reader is the one that it is, or descends from.
+	reader *reader
+
+	info     proc.Info
+	infoRead bool
+}
+
+// proof ties a member's number to the process that was found.
+type proof interface {
+	// holds reports whether the number still means that process.
+	holds(*Member) bool
+}
+
+// sender is a proof that has a safe way of its own to send a signal.
+type sender interface {
+	send(*Member, syscall.Signal) error
+}
+
+// PID returns the process's ID, for people to read.
+func (m *Member) PID() int { return m.pid }
+
+// Info returns the process's row. Only its PID is set if that is unreadable.
+func (m *Member) Info() proc.Info {
+	if !m.infoRead {
+		m.info, _ = proc.Read(m.pid)
+		m.info.PID, m.infoRead = m.pid, true
+	}
+	return m.info
+}
+
+// String gives the name and PID. The name is untrusted text.
+func (m *Member) String() string {
+	if m.pid < 0 {
+		return "process group " + strconv.Itoa(-m.pid)
+	}
+	if name := m.Info().Name; name != "" {
+		return name + " (" + strconv.Itoa(m.pid) + ")"
+	}
+	return "process " + strconv.Itoa(m.pid)
+}
+
+// NamesOf names members.
+func NamesOf(members []*Member) (names result.Names) {
+	for _, member := range members {
+		names.Add(member.String)
+	}
+	return names
+}
+
+// Signal sends the signals in order. The error is os.ErrProcessDone if the
+// process has gone, and matches os.ErrPermission if we may not signal it.
+func (m *Member) Signal(sigs ...syscall.Signal) error {
+	send := func(sig syscall.Signal) error { return unix.Kill(m.pid, sig) }
+	if own, ok := m.proof.(sender); ok {
+		send = func(sig syscall.Signal) error { return own.send(m, sig) }
+	} else if handle := openHandle(m.pid); handle != nil {
+		// The handle is opened before the check, so that what passes the
+		// check is what gets the signal.
+		defer handle.Close()
+		send = handle.Signal
+	}
+	if !m.proof.holds(m) {
+		return os.ErrProcessDone
+	}
+	for i, sig := range sigs {
+		switch err := send(sig); {
+		case err == nil:
+		case i > 0:
+			return nil // the first signal has ended it already
+		case errors.Is(err, unix.ESRCH):
+			return os.ErrProcessDone
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+func openHandle(pid int) *pidfd.Handle {
+	if platform.CheckPidfd() != nil {
+		return nil
+	}
+	handle, _ := pidfd.Open(pid)
+	return handle
+}
+
+// Known returns the Member for a process whose identity is on record.
+func Known(id proc.Identity) *Member { return memberOf(proc.Info{Identity: id}, nil) }
+
+func memberOf(info proc.Info, parent *Member) *Member {
+	return &Member{pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
+}
+
+// sameBirth holds while the process with the number has the same start time.
+type sameBirth struct{}
+
+func (sameBirth) holds(m *Member) bool {
+	now, err := proc.Read(m.pid)
+	return err == nil && proc.SameBirth(now.Birth, m.info.Birth)
+}
+
+// OwnParent returns the Member for this process's parent, which can be signalled
+// only while it is our parent and has that PID.
+func OwnParent(pid int) *Member { return &Member{pid: pid, proof: stillParent{}} }
+
+type stillParent struct{}
+
+func (stillParent) holds(m *Member) bool { return m.pid > 0 && os.Getppid() == m.pid }

@@ -1,0 +1,118 @@
+package tree
+
+import (
+	"cmp"
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/sys/kernel"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// KeeperName is the process name of a keeper, which stops its own tree.
+const KeeperName = "diewith-keeper"
+
+// IsKeeper reports whether a process has that name. Only Linux lets a process name
+// itself, so elsewhere it shows as the first argument alone.
+func IsKeeper(info proc.Info) bool {
+	if kernel.System == "linux" {
+		return info.Name == KeeperName
+	}
+	args, _ := proc.Args(info.PID)
+	return len(args) > 0 && args[0] == KeeperName
+}
+
+// HurrySignal tells a nested keeper that its parents have had their turn. The run
+// around it has less time left than it may think.
+const HurrySignal = syscall.SIGVTALRM
+
+// closeLooks is how many processes in one scan have their signal masks and all
+// of their descriptors read. Beyond that, the reading would outlast the stop.
+const closeLooks = 64
+
+// Turn says who must still wait for the stop signal in a scan.
+type Turn struct {
+	Signal syscall.Signal
+	// ParentsWait leaves the children of a process that handles the signal to it.
+	ParentsWait bool
+	// ReadersWait leaves every reader alone. Otherwise an idle one is asked.
+	ReadersWait bool
+}
+
+// AskAll asks everyone to exit whose turn it is, and who has not been asked.
+func (e *Ender) AskAll(turn Turn) Census {
+	early := time.Since(e.began) < e.Patience
+	e.readers.beginScan(e, !turn.ReadersWait)
+	return e.scan(func(member *Member) (fresh bool) {
+		member.dying = early
+		if e.recordOf(member).asked || e.exempt(member) || e.isReading(member) {
+			return false
+		}
+		if member.leftToParent = e.leftToParent(member, turn); member.leftToParent {
+			return false
+		}
+		return e.Ask(member, cmp.Or(e.recordOf(member).signal, turn.Signal)) == nil
+	})
+}
+
+// AskOrphansWith has what an exited command left behind get sig as its stop signal.
+func (e *Ender) AskOrphansWith(sig syscall.Signal) {
+	e.Each(func(member *Member) {
+		if known := e.recordOf(member); member.Parent == nil && !known.asked {
+			known.signal = sig
+			e.records[member.pid] = known
+		}
+	})
+}
+
+// NoteAsked records that a process group has had sig from someone else.
+func (e *Ender) NoteAsked(group int, sig syscall.Signal) {
+	e.Each(func(member *Member) {
+		if member.Info().PGID == group {
+			e.note(member, nil, record{asked: true, signal: sig})
+		}
+	})
+}
+
+// exempt reports whether a process is cleaning up for a live parent, or is too
+// young for the spare rules.
+func (e *Ender) exempt(member *Member) bool {
+	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) {
+		return true
+	}
+	return e.sparing != nil && e.age(member) < settleTime
+}
+
+func (e *Ender) age(member *Member) time.Duration {
+	return e.mark.Age(member.Info().Identity) + time.Since(e.began)
+}
+
+func (e *Ender) leftToParent(member *Member, turn Turn) bool {
+	parent := member.Parent
+	if !e.ParentsFirst || parent == nil || parent.pid <= 0 {
+		return false
+	}
+	if !parent.handlingKnown {
+		known := e.recordOf(parent)
+		if turn.ParentsWait && known.asked && known.signal != 0 && !known.denied {
+			activity, _ := proc.ReadActivity(parent.pid)
+			parent.handling = activity.Handles(known.signal) || known.listened && activity.Ignores(known.signal)
+		}
+		// Every level of nesting would otherwise add a SIGTERM of its own.
+		nested := !parent.leftToParent && IsKeeper(parent.Info())
+		if nested && !turn.ParentsWait {
+			_ = parent.Signal(HurrySignal) // it may have exited
+		}
+		parent.handling = parent.handling || parent.leftToParent || nested
+		parent.handlingKnown = true
+	}
+	return parent.handling
+}
+
+func (e *Ender) activityOf(member *Member) (_ proc.Activity, known bool) {
+	if e.maskLooks++; !e.ReadersLast || e.maskLooks > closeLooks || member.lastOfCrowd != 0 || member.pid < 0 {
+		return proc.Activity{}, false
+	}
+	activity, err := proc.ReadActivity(member.pid)
+	return activity, err == nil
+}

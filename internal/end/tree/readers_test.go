@@ -1,0 +1,53 @@
+package tree_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/test/testbed"
+)
+
+// On a busy machine, scans are further apart than a reader may be idle.
+func TestReaderIsIdleOnlyFromTheScanThatFindsItsWriterGone(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	b := testbed.New(t)
+	p, process := witness(b)
+	b.Eventually("the reader is asleep", func() bool {
+		activity, err := proc.ReadActivity(process.PID)
+		return err == nil && !activity.Running
+	})
+	ender := tree.NewEnder(&only{process.Identity}, tree.SpareRules{}, proc.Info{})
+	ender.ReadersLast = true
+	askedAfter := func(gap time.Duration) int {
+		ender.AgeReaders(gap)
+		return ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}).Fresh
+	}
+	// The scan that first meets a reader takes it to have a writer.
+	if askedAfter(0) != 0 || askedAfter(time.Hour) != 0 {
+		t.Fatal("the reader was asked to exit as soon as its writer had gone")
+	}
+	if askedAfter(time.Hour) != 1 {
+		t.Fatal("the reader was not asked to exit, though it stayed")
+	}
+	p.Expect("got-USR1")
+}
+
+func TestBusyReaderIsAskedOnlyAfterTheDeadline(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	b := testbed.New(t)
+	p := b.Start(testbed.Shell(`trap 'echo asked >&3; exit' USR1; echo ready $$ >&3; while [ -d "$PWD" ]; do :; done`)...)
+	ender := tree.NewEnder(&only{b.Pin(p.Expect("ready").PID).Identity}, tree.SpareRules{}, proc.Info{})
+	ender.ReadersLast = true
+	for range 4 {
+		ender.AgeReaders(time.Hour)
+		if census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}); census.Fresh != 0 {
+			t.Fatal("the reader was asked to exit while it was at work")
+		}
+	}
+	ender.AgeReaders(time.Hour)
+	ender.KillAll(true, syscall.SIGUSR1)
+	p.Expect("asked")
+}

@@ -1,0 +1,246 @@
+package tree
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Evidence is what tells a run's processes from strangers when no subreaper
+// holds them.
+type Evidence struct {
+	// Run is the run's entry in the marker variable; "" matches no process.
+	Run string
+	// Keeper is the ancestor of the whole tree while it lives. No member is
+	// older.
+	Keeper  proc.Identity
+	Command proc.Identity
+	// KeeperLineage finds a command that a killed keeper had no time to name.
+	KeeperLineage proc.Lineage
+	// Survivors are members that the keeper had to leave.
+	Survivors []proc.Identity
+	// SessionLeader made the command's session, if that holds only this run.
+	SessionLeader proc.Identity
+	// GroupLeader made the command's process group, if that holds only this run.
+	GroupLeader proc.Identity
+	// SessionToken is that session's proc.SessionToken.
+	SessionToken string
+	User         int
+	// Terminal is the run's controlling terminal, or 0.
+	Terminal uint64
+}
+
+// Place records the session and the group that the command began in, where they
+// were made for this run and so hold nothing else.
+func (e *Evidence) Place(command proc.Info) {
+	for _, leader := range []proc.Identity{e.Keeper, e.Command} {
+		if command.SID > 1 && leader.PID == command.SID {
+			e.SessionLeader, e.GroupLeader = leader, proc.Identity{PID: command.PGID}
+		}
+	}
+	// Whoever started an adopted process may have put others in its group.
+	if command.PGID == command.PID && (e.Keeper.PID != 0 || e.SessionLeader.PID != 0) {
+		e.GroupLeader = e.Command
+	}
+}
+
+// Tracked finds a run's processes in snapshots of the process table: by
+// ancestry, by session and process group, and by the marker variable. It
+// remembers them, so an orphan that was seen once is not lost.
+type Tracked struct {
+	evidence Evidence
+	snapshot *Snapshot
+	// Contained, if set, lists PIDs that the kernel holds for the run.
+	Contained func() []int
+	// SessionHeld says that the session's number has been ours without a
+	// break. A kernel does not reuse it while the session has a member.
+	SessionHeld bool
+
+	members map[int]proc.Info
+	// groupHeld is SessionHeld for the process group that was made for the command.
+	groupHeld bool
+	// sessionSeen and groupSeen are the last readings that found those in use.
+	sessionSeen, groupSeen int
+	// founded holds the sessions and groups that members have led.
+	founded map[circle]bool
+	lineage lineage
+	// forks is nil unless the run is followed.
+	forks *Forks
+}
+
+// Track returns a finder that reads the snapshot. The caller refreshes that.
+func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
+	return &Tracked{evidence: evidence, snapshot: snapshot}
+}
+
+// Follow is for the run's own supervisor, which has watched it without a break
+// since command began as that row says. The snapshot then serves this run alone.
+func (t *Tracked) Follow(front int, command proc.Info) *Forks {
+	// An adopted process has no keeper among its ancestors.
+	started := t.evidence.Keeper.PID != 0 && command.PID != 0
+	t.SessionHeld, t.groupHeld = true, true
+	t.lineage.root = command.Lineage
+	if command.PID == 0 {
+		// All that is known is that the keeper forked it, perhaps into its own session.
+		t.lineage.root, t.evidence.SessionLeader = t.evidence.KeeperLineage, t.evidence.Keeper
+	}
+	t.snapshot.single = true
+	if started {
+		t.snapshot.nearby = &nearby{Tracked: t, front: front, session: command.SID}
+	}
+	t.forks = watchForks(started && t.evidence.GroupLeader.PID == 0)
+	t.forks.add(command.PID)
+	return t.forks
+}
+
+// Walk visits the members.
+func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
+	if t.snapshot.err != nil {
+		return false
+	}
+	t.Update()
+	var descend func(info proc.Info, parent *Member)
+	descend = func(info proc.Info, parent *Member) {
+		if !info.Zombie {
+			parent = memberOf(info, parent)
+			visit(parent)
+		}
+		for _, pid := range t.snapshot.children[info.PID] {
+			if child, found := t.members[pid]; found && t.hasParent(child) {
+				descend(child, parent)
+			}
+		}
+	}
+	for _, info := range slices.SortedFunc(maps.Values(t.members), byAge) {
+		if !t.hasParent(info) {
+			descend(info, nil)
+		}
+	}
+	return t.snapshot.steady()
+}
+
+// hasParent checks the births too, as the table is not read in one instant.
+func (t *Tracked) hasParent(child proc.Info) bool {
+	parent, found := t.members[child.PPID]
+	return found && parent.Birth <= child.Birth && parent.PID != child.PID
+}
+
+func byAge(a, b proc.Info) int {
+	return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
+}
+
+// Update works out the members from the snapshot, and remembers them.
+func (t *Tracked) Update() {
+	if t.snapshot.err != nil {
+		return
+	}
+	earlier, founded := t.members, t.founded
+	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
+	for _, before := range earlier {
+		if info, found := t.snapshot.Find(before.Identity); found {
+			t.admit(info)
+			// A member that has stayed in one has kept its number from being reused.
+			for _, c := range circlesOf(info) {
+				if founded[c] && slices.Contains(circlesOf(before), c) {
+					t.admitCircle(c, 0)
+				}
+			}
+		}
+	}
+	t.admitIdentity(t.evidence.Command)
+	for _, survivor := range t.evidence.Survivors {
+		t.admitIdentity(survivor)
+	}
+	if keeper, found := t.snapshot.Find(t.evidence.Keeper); found {
+		t.admitAll(t.snapshot.children[keeper.PID], keeper.Birth)
+	}
+	if t.Contained != nil {
+		t.admitAll(t.Contained(), 0)
+	}
+	for _, parent := range t.lineage.recall(t.snapshot.readings) {
+		t.admitAll(t.snapshot.forkedBy(parent), 0)
+	}
+	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
+		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.rows[pid]) {
+			t.admit(t.snapshot.rows[pid])
+		}
+	}
+	t.admitCommandsCircles()
+	for pid, info := range t.members {
+		t.lineage.remember(info.Lineage, t.snapshot.readings)
+		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
+			t.forks.addLate(pid)
+		}
+	}
+}
+
+func (t *Tracked) admitIdentity(id proc.Identity) {
+	if info, found := t.snapshot.Find(id); found {
+		t.admit(info)
+	}
+}
+
+func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
+	for _, pid := range pids {
+		if info, found := t.snapshot.rows[pid]; found && info.Birth >= oldest {
+			t.admit(info)
+		}
+	}
+}
+
+// admit adds a process with its children, and with the session or the group
+// that it leads.
+func (t *Tracked) admit(info proc.Info) {
+	if _, known := t.members[info.PID]; known || info.PID <= 1 || t.isKeeper(info) {
+		return
+	}
+	t.members[info.PID] = info
+	t.admitAll(t.snapshot.children[info.PID], info.Birth)
+	t.admitAll(t.snapshot.forkedBy(info.Lineage), info.Birth)
+	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
+	for _, c := range circlesOf(info) {
+		if c.id == info.PID && (c.session || !adopted) {
+			t.admitCircle(c, info.Birth)
+		}
+	}
+}
+
+// isKeeper is needed because the keeper carries the marker too.
+func (t *Tracked) isKeeper(info proc.Info) bool {
+	return info.PID == t.evidence.Keeper.PID && proc.SameBirth(info.Birth, t.evidence.Keeper.Birth)
+}
+
+// markerCounts is cautious because the marker is no proof of descent: a tmux
+// server hands it on to strangers.
+func (t *Tracked) markerCounts(info proc.Info) bool {
+	if info.Birth < t.evidence.Keeper.Birth || info.TTY != 0 && info.TTY != t.evidence.Terminal {
+		return false
+	}
+	user, err := proc.Owner(info.PID)
+	return err == nil && user == t.evidence.User
+}
+
+// Doubtful lists the live processes that the last scan left out although they
+// carry the marker, or are in a session with the leader's number.
+func (t *Tracked) Doubtful() []*Member {
+	suspects := slices.Clone(t.snapshot.byRun[t.evidence.Run])
+	if t.numberFree(t.evidence.SessionLeader) {
+		for _, pid := range t.inSession() {
+			// Two tokens that differ settle it: this is another session.
+			if _, member := t.members[pid]; !member && (t.evidence.SessionToken == "" || proc.SessionToken(pid) == "") {
+				suspects = append(suspects, pid)
+			}
+		}
+	}
+	slices.Sort(suspects)
+	var doubtful []*Member
+	for _, pid := range slices.Compact(suspects) {
+		info := t.snapshot.rows[pid]
+		if _, member := t.members[pid]; !member && !info.Zombie && !t.isKeeper(info) {
+			doubtful = append(doubtful, memberOf(info, nil))
+		}
+	}
+	return doubtful
+}

@@ -1,0 +1,131 @@
+package config
+
+import (
+	"bytes"
+	"fmt"
+)
+
+type format int
+
+const (
+	formatJSON format = iota
+	formatTOML
+	formatYAML
+)
+
+const (
+	blanks   = " \t\r\n"
+	maxDepth = 1000
+	tooDeep  = "it is nested over 1,000 deep, which no host's config is"
+)
+
+// document is a file's text, less any byte order mark, and its parsed form.
+type document struct {
+	format format
+	text   []byte
+	root   *node
+}
+
+type kind int
+
+const (
+	kindOther kind = iota
+	kindTable
+	kindList
+	kindString
+	// kindScalar is a number, a boolean, a date or null.
+	kindScalar
+)
+
+// node is a value in any format. Its offsets are into the document's text.
+type node struct {
+	kind kind
+	key  string
+	// value is a string's meaning, or a scalar's spelling.
+	value    string
+	children []*node
+
+	// A table's member begins at keyStart. The last part of its key, which in
+	// TOML may be dotted, is at nameStart.
+	keyStart, nameStart int
+	start, end          int
+	// comma is where the comma after a list's element is; 0 if there is none.
+	comma int
+	// ownLine says that a line break, and no comma, ends this member.
+	ownLine bool
+}
+
+// all returns the members with this key. JSON allows more than one.
+func (n *node) all(key string) (members []*node) {
+	for _, child := range n.children {
+		if n.kind == kindTable && child.key == key {
+			members = append(members, child)
+		}
+	}
+	return members
+}
+
+// get returns the member that a host would use, which is the last, or nil.
+func (n *node) get(key string) *node {
+	if members := n.all(key); len(members) > 0 {
+		return members[len(members)-1]
+	}
+	return nil
+}
+
+func (n *node) is(kind kind) bool { return n != nil && n.kind == kind }
+
+func (n *node) isTrue() bool { return n.is(kindScalar) && n.value == "true" }
+
+// holdsWords reports whether a list with this key may be a command line. No
+// other list's elements are kept, as a host may store megabytes of history.
+func holdsWords(key string) bool { return key == "args" || key == "command" }
+
+func (d *document) source(n *node) []byte { return d.text[n.start:n.end] }
+
+// syntaxError never quotes the text, which may be a secret.
+type syntaxError struct {
+	line  int
+	cause string
+}
+
+func (e *syntaxError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.cause) }
+
+func errorAt(text []byte, offset int, cause string) error {
+	return &syntaxError{1 + bytes.Count(text[:offset], []byte("\n")), cause}
+}
+
+// formatOf tells a file's format by its content, even if that is broken.
+func formatOf(text []byte) format {
+	if start := bytes.TrimLeft(text, blanks); len(start) == 0 || start[0] == '{' || start[0] == '/' {
+		return formatJSON
+	}
+	if _, err := parseTOML(text); err == nil {
+		return formatTOML
+	}
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte("extensions:")) || bytes.HasPrefix(line, []byte("mcp_servers:")) {
+			return formatYAML
+		}
+	}
+	if bytes.Contains(text, []byte("mcp_servers")) {
+		return formatTOML
+	}
+	return formatJSON
+}
+
+func parse(text []byte, format format) (d *document, err error) {
+	if at := bytes.IndexByte(text, 0); at >= 0 {
+		return nil, errorAt(text, at, "it has a NUL byte, as UTF-16 does; hosts read UTF-8")
+	}
+	d = &document{format: format, text: text}
+	switch format {
+	case formatJSON:
+		d.root, err = parseJSON(text)
+	case formatTOML:
+		d.root, err = parseTOML(text)
+	case formatYAML:
+		d.root, err = parseYAML(text)
+	}
+	return d, err
+}

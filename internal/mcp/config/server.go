@@ -1,0 +1,161 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// State is how a server stands.
+type State string
+
+// The states of a server.
+const (
+	Wrapped    State = "wrapped"
+	NotWrapped State = "not wrapped"
+	// Stale is wrapped with a diewith that is no longer there.
+	Stale State = "stale"
+	// Remote is a server that the host does not start on this machine.
+	Remote State = "remote"
+	// Skipped is an entry that is not understood, or that wrapping would break.
+	Skipped State = "skipped"
+)
+
+// Server is one entry of a config.
+type Server struct {
+	Host *Host
+	Name string
+	// Project is the directory that the entry is for, in a file that has several.
+	Project string
+	Line    int
+	State   State
+	// Reason says why it is Skipped.
+	Reason string
+	// Program is the server's own program, and Diewith the one in front of it.
+	// Either may be empty.
+	Program, Diewith string
+
+	entry *node
+	// command is a string, or else a list that holds the arguments too. args may be nil.
+	command, args *node
+	// words are the whole command line, with Program at programAt.
+	words     []*node
+	programAt int
+}
+
+func (s *Server) commandLine() []string {
+	line := make([]string, len(s.words))
+	for i, word := range s.words {
+		line[i] = word.value
+	}
+	return line
+}
+
+// understand fills in all that the entry says.
+func (s *Server) understand(wrapper Wrapper) {
+	remote, err := s.readEntry()
+	if err == nil && !remote {
+		err = s.readCommandLine(wrapper)
+	}
+	switch {
+	case err != nil:
+		s.State, s.Reason, s.Program, s.Diewith = Skipped, err.Error(), "", ""
+	case remote, s.entry.get("remote").isTrue(): // Zed may start such a command on another machine
+		s.State = Remote
+	case s.Diewith == "":
+		s.State = NotWrapped
+	case missing(s.Diewith):
+		s.State = Stale
+	default:
+		s.State = Wrapped
+	}
+}
+
+// readEntry finds command and args, unless the server is reached over the network.
+func (s *Server) readEntry() (remote bool, _ error) {
+	if !s.entry.is(kindTable) {
+		return false, errors.New("it is not a table of settings")
+	}
+	settings, commandKey := s.entry, "command"
+	if nested := settings.get("transport"); nested.is(kindTable) && settings.get("command") == nil { // Cline
+		settings = nested
+	}
+	if transport := cmp.Or(settings.get("type"), settings.get("transportType")); transport.is(kindString) {
+		switch strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(transport.value)) {
+		case "stdio", "local":
+		case "http", "sse", "streamablehttp", "ws", "remote":
+			return true, nil
+		default:
+			return false, fmt.Errorf("its type, %.40q, is unknown", transport.value)
+		}
+	}
+	if nested := settings.get("command"); nested.is(kindTable) { // Zed's older form
+		settings, commandKey = nested, "path"
+	} else if s.Host.Scope == goose {
+		commandKey = "cmd"
+	}
+	for _, key := range []string{commandKey, "args", "type"} {
+		if len(settings.all(key)) > 1 || len(s.entry.all(key)) > 1 {
+			return false, fmt.Errorf("it has %q twice; remove one", key)
+		}
+	}
+	s.command, s.args = settings.get(commandKey), settings.get("args")
+	switch {
+	case s.args == nil && settings.get("<<") != nil:
+		return false, errors.New("it takes settings from a YAML anchor")
+	case s.command != nil:
+		return false, nil
+	case cmp.Or(settings.get("url"), settings.get("httpUrl"), settings.get("serverUrl"), settings.get("uri")) != nil:
+		return true, nil
+	}
+	return false, errors.New("it has no command")
+}
+
+func (s *Server) readCommandLine(wrapper Wrapper) error {
+	switch {
+	case s.command.is(kindList) && s.args == nil:
+		s.words = s.command.children
+	case !s.command.is(kindString):
+		return errors.New("its command is not a string")
+	case s.args == nil:
+		s.words = []*node{s.command}
+	case s.args.is(kindList):
+		s.words = append([]*node{s.command}, s.args.children...)
+	default:
+		return errors.New("its args is not a list")
+	}
+	if len(s.words) == 0 {
+		return errors.New("its command is empty")
+	}
+	if slices.ContainsFunc(s.words, func(word *node) bool { return !word.is(kindString) && !word.is(kindScalar) }) {
+		return errors.New("one of its arguments is not a string")
+	}
+	if s.programAt = wrapper.programAt(s.commandLine()); s.programAt < 0 {
+		return errors.New("it runs diewith, but no command follows diewith's flags")
+	}
+	program := s.words[s.programAt]
+	if s.Program = program.value; s.Program == "" || !program.is(kindString) {
+		return errors.New("its command is empty or not a string")
+	}
+	if s.programAt > 0 {
+		s.Diewith = s.words[0].value
+		return nil
+	}
+	return s.checkWrappable()
+}
+
+// checkWrappable refuses an entry that may work as it is, and would not behind diewith.
+func (s *Server) checkWrappable() error {
+	switch {
+	case strings.ContainsAny(s.Program, blanks) && (!filepath.IsAbs(s.Program) || hasVariable(s.Program) || missing(s.Program)):
+		return errors.New("its command has a space, where some hosts split it; move the arguments to args, or give a full path")
+	case strings.ContainsAny(s.Program, s.Host.expandsInCommand):
+		return fmt.Errorf("%s expands ~ or a variable in a command, but not in an argument; give the full path", s.Host.Name)
+	case s.entry.get("sandboxEnabled").isTrue():
+		return errors.New("the host's sandbox would confine diewith too")
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	programName = "diewith"
+	// maxName is the most bytes that --name takes.
+	maxName = 255
+)
+
+// Wrapper is the diewith that goes in front of servers.
+type Wrapper struct {
+	Path string
+	// CommandAt returns the index of the wrapped command among diewith's
+	// arguments, or -1 if they name none.
+	CommandAt func(args []string) int
+}
+
+// OwnPath returns an absolute path of this program. It prefers one on PATH,
+// since that is the link that a package manager keeps across upgrades.
+func OwnPath() (string, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("cannot find diewith's own file: %w", err)
+	}
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	if called, err := filepath.Abs(os.Args[0]); err == nil {
+		dirs = append(dirs, filepath.Dir(called))
+	}
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, programName); sameFile(path, executable) {
+			return path, nil
+		}
+	}
+	return executable, nil
+}
+
+// CheckPath refuses a path from which a host could not start diewith later.
+func (w Wrapper) CheckPath() error {
+	switch {
+	case !utf8.ValidString(w.Path) || hasVariable(w.Path):
+		return fmt.Errorf("a host would misread diewith's path, %s; install it at a plainer one", w.Path)
+	case slices.ContainsFunc(strings.Split(w.Path, "/"), func(dir string) bool { return strings.TrimRight(dir, "0123456789") == "go-build" }):
+		return fmt.Errorf("%s is a temporary file of go run; install diewith first", w.Path)
+	}
+	return nil
+}
+
+// variableMarks begin $V, ${V} and {env:V}, which only the host can expand.
+const variableMarks = "${"
+
+func hasVariable(word string) bool { return strings.ContainsAny(word, variableMarks) }
+
+// recognises reports whether a command line starts with some diewith. A longer
+// name, such as diewith-1.2, counts if the flags are those that we write.
+func (w Wrapper) recognises(line []string) bool {
+	name := filepath.Base(line[0])
+	return name == programName || line[0] == w.Path ||
+		strings.HasPrefix(name, programName) && slices.Contains(line, "--scope") && slices.Contains(line, "--")
+}
+
+// programAt returns the index of the server's own program in a command line,
+// which is 0 if it is not wrapped, and -1 if diewith is given none.
+func (w Wrapper) programAt(line []string) (at int) {
+	for w.recognises(line[at:]) {
+		inner := w.CommandAt(line[at+1:])
+		if inner < 0 {
+			return -1
+		}
+		at += 1 + inner
+	}
+	return at
+}
+
+// missing reports whether a program is certainly not there. Only the host knows
+// what a variable or a relative path leads to.
+func missing(program string) bool {
+	if hasVariable(program) || strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		return false
+	}
+	_, err := exec.LookPath(program)
+	return err != nil
+}
+
+// flagsFor returns what goes between diewith and a server's program.
+//
+// Unwrapping must tell an entry that had an empty args from one that had none,
+// and hosts drop comments and reject unknown keys. So the order of the flags
+// records it: --scope comes first only where args was there, and empty.
+func flagsFor(s *Server) []string {
+	name := runName(s.Name)
+	nameFlag, scopeFlag := []string{"--name", name}, []string{"--scope", s.Host.Scope}
+	if name == "" || name[0] == '-' || name[0] == '~' {
+		// Alone, it could be dropped, taken for a flag or expanded.
+		nameFlag = []string{"--name=" + name}
+	}
+	if s.args != nil && len(s.args.children) == 0 {
+		return slices.Concat(scopeFlag, nameFlag, []string{"--"})
+	}
+	return slices.Concat(nameFlag, scopeFlag, []string{"--"})
+}
+
+// hadEmptyArgs reads what flagsFor has recorded in a wrapped command line.
+func hadEmptyArgs(line []string) bool { return line[1] == "--scope" }
+
+// runName makes of a key a name that diewith accepts and no host expands.
+func runName(key string) string {
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || strings.ContainsRune(variableMarks+"}", r) {
+			return '_'
+		}
+		return r
+	}, key)
+	return strings.ToValidUTF8(name[:min(len(name), maxName)], "")
+}

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package mcpconfig
-
-import "os"
-
-// copyAttributes does nothing where access control lists are out of reach without cgo.
-func copyAttributes(string, *os.File) error { return nil }

@@ -1,0 +1,81 @@
+// Package front is the process that the launcher knows. It starts the keeper,
+// relays signals and the exit status, and takes over if the keeper is killed.
+package front
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/diewith/diewith/internal/end/probe"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+)
+
+type front struct {
+	plan   plan.Plan
+	log    *eventlog.Logger
+	keeper *tree.Child
+	link   *link.Link
+	// watches holds what the keeper cannot watch for itself.
+	watches     *watch.Set
+	hasLauncher bool
+	// adopts says that, if the keeper dies, our descendants are the tree.
+	adopts    bool
+	inherited []proc.PipeID
+	// witness is there only while the command shares our process group.
+	witness         *probe.Witness
+	restoreTerminal func(result.Status)
+
+	// recordErr says why the run is not in the ledger.
+	recordErr error
+	// early holds the signals that came before the command was started.
+	early []signals.Arrival
+
+	// What the keeper has told us.
+	state   link.State
+	outcome *result.Result
+	// suspend is the signal that has stopped the command, until we have stopped too.
+	suspend     syscall.Signal
+	suspendedAt time.Time
+}
+
+// Run runs the command under a keeper, and returns once its tree is gone. replace
+// ends the earlier runs that --replace is about.
+func Run(request plan.Request, hooks keeper.Hooks, out keeper.Outputs, replace func(*ledger.Record) error) (outcome result.Result) {
+	log := out.Log
+	f := &front{log: log}
+	record, err := f.startKeeper(&request, hooks)
+	if err == nil && request.Replace {
+		if err = f.recordErr; err == nil {
+			err = f.makeRoom(func() error { return replace(record) })
+		}
+		if err != nil {
+			f.link.Close() // the keeper then removes the record
+			f.keeper.Wait()
+		}
+	}
+	if err != nil {
+		return result.Unstarted(log, err)
+	}
+	f.startCommand()
+	defer func() { f.restoreTerminal(outcome.Status) }()
+	f.relay()
+	f.witness.Stop()
+	if f.outcome != nil {
+		out.Status.Skip()
+		return *f.outcome
+	}
+	outcome = keeper.TakeOver(&f.plan, f.state, f.adopts, f.inherited, log)
+	if !outcome.Status.Known && f.keeper.Status().Signal() != 0 {
+		outcome.Status = f.keeper.Status()
+	}
+	return outcome
+}

@@ -1,0 +1,150 @@
+package front
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/probe"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/run/self"
+	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/pidns"
+	"github.com/diewith/diewith/internal/sys/platform"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
+)
+
+// startKeeper starts the keeper and writes the record. The keeper then waits.
+func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledger.Record, err error) {
+	if f.plan, err = request.Plan(f.log); err != nil {
+		return nil, err
+	}
+	p := &f.plan
+	p.Run = fmt.Sprintf("%016x", rand.Uint64())
+	p.Launch.Environment = tree.WithRun(p.Launch.Environment, p.Run)
+	if p.Launch.Executable == "" { // a keeper could not find it by its own arguments
+		if p.Launch.Executable, err = proc.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	launcher := p.Watch.Launcher()
+	f.hasLauncher = launcher != 0
+	if err := f.shareWatches(hooks); err != nil {
+		return nil, err
+	}
+	// A keeper on a terminal leaves our session later; see launch.Start.
+	attr := &syscall.SysProcAttr{Setsid: !p.Launch.Origin.Terminal}
+	if err := f.prepareBoundaries(attr); err != nil {
+		return nil, err
+	}
+	// Children from before an exec are not the tree, and neither are their
+	// orphans, which we could not tell from the keeper's.
+	subreaper := platform.AdoptOrphans() == nil
+	f.adopts = subreaper && !tree.HasChildren()
+
+	// The kernel cannot tell a spared process from the rest of its group.
+	if len(p.Spare.Patterns) == 0 && p.Contain != plan.PIDNamespace {
+		p.Tripwire = launch.NewTripwire()
+	}
+	spawn.Inheritable(f.log.Fd())
+	spawn.Inheritable(p.StatusFd)
+	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr)
+	if err != nil && p.Contain == plan.PIDNamespace {
+		return nil, p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
+	}
+	f.keeper = tree.Spawned(proc.Info{Identity: p.Keeper})
+	// The keeper's runtime is starting meanwhile, so the rest costs no time.
+	// It hears where the record will be before there is one to leave behind.
+	record := f.newRecord(request, launcher, subreaper)
+	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
+	link.Send(f.link, p)
+	f.writeRecord(record)
+	if p.Tripwire.Withhold(); p.StatusFd != 0 {
+		unix.CloseOnExec(p.StatusFd)
+	}
+	return record, nil
+}
+
+// startCommand tells the keeper to go ahead, and lets go of what is the command's.
+func (f *front) startCommand() {
+	p := &f.plan
+	self.ReserveThreads()
+	if p.Launch.Placement == launch.SharedGroup {
+		f.witness = probe.StartWitness()
+	}
+	f.restoreTerminal = p.Launch.Origin.GuardTerminal()
+	signals.CatchRest()
+	signals.KeepOrder()
+	// The command cannot have had any of these, whoever they were sent to.
+	f.early = signals.Take(f.early)
+	link.Send(f.link, &link.Message{Kind: link.Go})
+	for _, arrival := range f.early {
+		if f.witness.Saw(arrival.Signal); arrival.Signal != unix.SIGCHLD {
+			link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal})
+		}
+	}
+	f.inherited = spawn.Release(f.log.Fd())
+	// tmux and terminal emulators show the directory of the foreground group's leader.
+	if !p.Launch.Origin.Terminal || p.Launch.Origin.Group != p.Launch.Origin.PID {
+		spawn.LeaveDirectory()
+	}
+}
+
+// shareWatches leaves the watching to the keeper, which saves a hop, as far as
+// the keeper is able.
+func (f *front) shareWatches(hooks keeper.Hooks) (err error) {
+	watched := f.plan.Watch
+	ours := watched
+	ours.Targets = nil
+	switch {
+	case watched.Backend == watch.Pidfd:
+		for _, target := range watched.Targets {
+			spawn.Inheritable(target.Handle)
+		}
+	case f.plan.Contain == plan.PIDNamespace || proc.Check() != nil:
+		ours.Targets, f.plan.Watch.Targets = watched.Targets, nil
+	case watched.Backend != watch.BPF && len(watched.Targets) > 0 && watched.Targets[0].Role == watch.Parent:
+		// The parent-death signal comes to us, and our getppid costs far less than
+		// the keeper's reading of the table. That is a backstop for when we are stopped.
+		ours.Targets = watched.Targets[:1]
+	}
+	f.watches, err = watch.Start(ours, hooks.WatchExit)
+	return err
+}
+
+// prepareBoundaries checks what the plan asks of the system, before anything is
+// started.
+func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
+	p := &f.plan
+	if p.Spare.Any() && proc.Check() != nil {
+		return fmt.Errorf("cannot tell which processes to spare: %w; mount /proc, or drop --spare and --spare-detached", proc.Check())
+	}
+	if p.Contain == "" {
+		return nil
+	}
+	err := platform.RequireLinux()
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%w; drop the flag", err)
+	case p.Contain == plan.Cgroup:
+		p.Launch.Cgroup, err = cgroup.For(p.Run)
+	default:
+		pidns.Unshare(attr)
+	}
+	if err != nil {
+		return p.Contain.Unavailable(err)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package keeper
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/run/supervise"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
+)
+
+// Adopt supervises a process that someone else has started and will reap. It is
+// no ancestor of that tree, so it finds it in the process table. It writes a byte
+// to stdout once it is watching.
+func Adopt(request plan.Request, adoptee proc.Identity, log *eventlog.Logger) (code int) {
+	request.Watch.Others = []int{adoptee.PID}
+	p, err := request.Plan(log)
+	p.Keeper.Birth = adoptee.Birth // no member is older
+	k := &keeper{plan: &p, log: log, upstream: supervise.Direct{}}
+	var run supervise.Run
+	if err == nil {
+		run, err = k.watch(Hooks{})
+	}
+	command, readErr := proc.Read(adoptee.PID)
+	if err == nil && (readErr != nil || !proc.SameBirth(command.Birth, adoptee.Birth)) {
+		err = fmt.Errorf("process %d is already gone", adoptee.PID)
+	}
+	if err != nil {
+		return result.Unstarted(log, err).Failure.Code
+	}
+	run.Job = &launch.Job{Command: tree.Process(command), Origin: p.Launch.Origin}
+	if command.SID == command.PID {
+		run.Job.Placement = launch.OwnSession
+	}
+	loop := k.supervisor(run)
+	loop.Survey()
+	k.subject.Trees[0].Ender.GuessInherited()
+	signals.CatchRest()
+	_, _ = os.Stdout.WriteString("\n")
+	spawn.Release()
+	spawn.LeaveDirectory()
+	outcome := k.conclude(loop.Loop())
+	if k.report(outcome, outcome.Ended.Count > 0); !outcome.Empty {
+		return spawn.ExitFailure
+	}
+	return 0
+}

@@ -1,0 +1,220 @@
+// Package keeper owns one run: it launches the command, supervises the tree,
+// reports the result and removes what the run made.
+package keeper
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/status"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/run/self"
+	"github.com/diewith/diewith/internal/run/supervise"
+	"github.com/diewith/diewith/internal/run/tracelog"
+	"github.com/diewith/diewith/internal/sys/pidns"
+	"github.com/diewith/diewith/internal/sys/platform"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
+)
+
+// Name is the first argument of a keeper process.
+const Name = tree.KeeperName
+
+// Hooks hands in what a program may not want to link. The zero value is none.
+type Hooks struct {
+	// Trace starts to trace the children that we spawn from now on.
+	Trace     func() (tracelog.Source, error)
+	WatchExit watch.HintSource
+}
+
+// Outputs is where a run says what happens.
+type Outputs struct {
+	Log    *eventlog.Logger
+	Status *status.Writer
+}
+
+// Serve is the main of a keeper that a front has started.
+func Serve(front *link.Link, hooks Hooks) (code int) {
+	self.SetName(Name) // while we are still on the first thread
+	err := signals.Catch()
+	self.ReserveThreads()
+	var (
+		p     plan.Plan
+		start link.Message
+	)
+	if !link.Await(front, &p) || !link.Await(front, &start) {
+		p.Record.Remove()
+		return spawn.ExitFailure
+	}
+	// The front has checked that there is room.
+	_ = self.ReserveDescriptors(0, len(p.Watch.Targets))
+	front.NeverBlock() // a front that does not read must not hold us up
+	if p.LogFd != unix.Stderr {
+		unix.CloseOnExec(p.LogFd)
+	}
+	for _, target := range p.Watch.Targets {
+		unix.CloseOnExec(target.Handle)
+	}
+	p.Tripwire.Withhold()
+	k := &keeper{
+		plan: &p, log: eventlog.New(p.Log, p.LogFd), status: status.Open(p.StatusFd),
+		upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID},
+	}
+	if err == nil && p.Contain == plan.PIDNamespace {
+		k.outer = pidns.OpenOuter()
+		if err = pidns.Enter(); err != nil {
+			err = p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
+		}
+	}
+	k.adopts = os.Getpid() == 1 || platform.AdoptOrphans() == nil
+	var outcome result.Result
+	if err != nil {
+		outcome = k.fail(err)
+	} else {
+		outcome = k.run(hooks)
+	}
+	k.status.Finish(&outcome)
+	k.log.Flush()
+	link.Send(front, &link.Message{Kind: link.Finished, Result: outcome})
+	return outcome.Code(nil)
+}
+
+// RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
+// its namespace with it.
+func RunAsPID1(request plan.Request, hooks Hooks, out Outputs) result.Result {
+	log := out.Log
+	self.ReserveThreads()
+	if request.Contain != "" || request.Spare.Any() {
+		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and --spare have no effect")
+		request.Contain, request.Spare = "", tree.SpareRules{}
+	}
+	p, err := request.Plan(log)
+	if err != nil {
+		return result.Unstarted(log, err)
+	}
+	if request.Forward.Group && p.Launch.Origin.Terminal {
+		p.Launch.Placement = launch.OwnGroup
+	}
+	restoreTerminal := p.Launch.Origin.GuardTerminal()
+	// Others reach the command's console and the container's log through /proc/1/fd.
+	outcome := (&keeper{plan: &p, log: log, status: out.Status, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
+	restoreTerminal(outcome.Status)
+	return outcome
+}
+
+// TakeOver ends the tree in the place of a keeper that was killed. adopts says
+// that the caller's descendants are the tree, no more and no less.
+func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.PipeID, log *eventlog.Logger) result.Result {
+	started := state.Command.PID != 0
+	if p.Contain == plan.PIDNamespace {
+		state.Command = proc.Info{} // its PID was of a namespace that is no more
+	}
+	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
+	job := &launch.Job{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
+	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}})
+	k.subject.Trees[0].Ender.Inherited = inherited
+	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
+	outcome := k.conclude(loop.Loop())
+	if k.report(outcome, true); started && !state.Concluded {
+		k.runOnStop()
+	}
+	k.cleanUp(outcome)
+	return outcome
+}
+
+type keeper struct {
+	plan     *plan.Plan
+	log      *eventlog.Logger
+	status   *status.Writer
+	upstream supervise.Upstream
+	// outer translates PIDs for the launcher, if we are in a PID namespace of our own.
+	outer *pidns.Outer
+	// adopts says that our descendants are the tree, no more and no less.
+	adopts  bool
+	subject drive.Subject
+}
+
+// run is the life of a run. It goes on holding the inherited descriptors in keep.
+func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
+	run, err := k.watch(hooks)
+	if err != nil {
+		return k.fail(err)
+	}
+	var tracing *tracing
+	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = startTrace(k.plan, hooks, k.log) }); err != nil {
+		tracing.finish(0)
+		return k.fail(err)
+	}
+	// From here on nothing is an error: there is a tree to see to its end.
+	k.plan.Tripwire.Arm(run.Job)
+	run.OnReap = tracing.reaped
+	loop := k.supervisor(run)
+	k.announce(run.Job.Command.Info())
+	pid := k.outer.PID(run.Job.Command.Info().PID)
+	k.status.Start(pid, k.plan.Run)
+	k.subject.Trees[0].Ender.Inherited = spawn.Release(append(keep, k.plan.WatchFd)...)
+	spawn.LeaveDirectory()
+	outcome := k.conclude(loop.Loop())
+	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout)
+	tracing.finish(outcome.PID)
+	if outcome.PID = pid; len(k.plan.OnStop.Args) > 0 {
+		loop.Conclude()
+		k.runOnStop()
+	}
+	k.cleanUp(outcome)
+	return outcome
+}
+
+func (k *keeper) watch(hooks Hooks) (run supervise.Run, err error) {
+	if run.Watches, err = watch.Start(k.plan.Watch, hooks.WatchExit); err != nil {
+		return run, err
+	}
+	if dead, found := run.Watches.Check(); found {
+		return run, dead.Gone()
+	}
+	if run.WatchFd = k.plan.WatchFd; run.WatchFd >= 0 {
+		run.Hangup, err = watch.NewHangup(run.WatchFd)
+	}
+	return run, err
+}
+
+func (k *keeper) fail(err error) result.Result {
+	k.cleanUp(result.Result{Empty: true})
+	return result.Unstarted(k.log, err)
+}
+
+// supervisor chooses the best way to find the tree, and returns the loop for it.
+func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
+	p, command := k.plan, run.Job.Command
+	var finder tree.Finder
+	switch {
+	case k.adopts:
+		finder, k.subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
+	case proc.Check() == nil:
+		k.subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
+		evidence := tree.Evidence{
+			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
+		}
+		evidence.Place(command.Info())
+		tracked := tree.Track(evidence, k.subject.Snapshot)
+		finder, k.subject.Forks = tracked, tracked.Follow(p.Launch.Origin.PID, command.Info())
+	default:
+		finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
+	}
+	ender := tree.NewEnder(finder, p.Spare, command.Info())
+	ender.Patience = min(p.Supervise.Stop.Policy.Grace/10, 100*time.Millisecond)
+	k.subject.Trees = []drive.Tree{{Ender: ender, Cgroup: p.Launch.Cgroup}}
+	run.Upstream, run.Log = k.upstream, k.log
+	return supervise.New(p.Supervise, run, k.subject)
+}

@@ -1,0 +1,114 @@
+package keeper
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+)
+
+// announce tells the ledger and the log who the command is.
+func (k *keeper) announce(command proc.Info) {
+	// In a PID namespace, our PIDs are not those of the ledger's readers.
+	if k.plan.Record.ID != "" && k.plan.Contain != plan.PIDNamespace {
+		_ = k.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
+	}
+	if k.log.Wants(eventlog.Verbose) {
+		backend := string(k.plan.Watch.Backend)
+		line := fmt.Sprintf("started %s (%d)", k.plan.Launch.Program(), command.PID)
+		if backend != "" {
+			line += ", watching with " + backend
+		}
+		k.log.Log(eventlog.Entry{
+			Level: eventlog.Verbose, Event: "start", PID: command.PID, Message: line,
+			Fields: []eventlog.Field{eventlog.String("backend", backend)},
+		})
+	}
+	if !k.adopts && proc.Check() != nil {
+		k.log.Logf(eventlog.Notice, "warning", command.PID, "only the command's process group will be ended: %v", proc.Check())
+	}
+}
+
+// conclude adds what became of the tree's processes.
+func (k *keeper) conclude(outcome result.Result) result.Result {
+	ender := k.subject.Trees[0].Ender
+	k.plan.Tripwire.Disarm()
+	var left result.Names
+	if !outcome.Empty && os.Getpid() != 1 { // a PID 1 takes its survivors with it
+		left = ender.Survivors()
+		// A sweep may not be allowed to read their environment, and so their marker.
+		var survivors []ledger.Process
+		ender.Each(func(member *tree.Member) { survivors = append(survivors, ledger.Process(member.Info().Identity)) })
+		k.plan.Record.AddSurvivors(survivors)
+	}
+	outcome.Aftermath = ender.Aftermath()
+	outcome.Left = left
+	return outcome
+}
+
+// report logs one line about a stop: why it began, what needed SIGKILL, and what
+// was left. It waits until the end so that it can delay nothing. A stop that was
+// asked for, or that is not newsworthy, is logged only with -v.
+func (k *keeper) report(r result.Result, newsworthy bool) {
+	k.reportCrash(r)
+	if r.Cause.Reason == "" {
+		return // the tree ended by itself
+	}
+	level := eventlog.Notice
+	if (r.Cause.Reason == result.Signal || !newsworthy) && !r.Eventful() {
+		level = eventlog.Verbose
+	}
+	if !k.log.Wants(level) {
+		return
+	}
+	line := r.Cause.Text + "; ended " + text.Count(r.Ended.Count)
+	if r.Ended.Count > 0 {
+		line += ": " + r.Ended.String()
+	}
+	k.log.Log(eventlog.Entry{
+		Level: level, Event: "ended", PID: r.Cause.PID, Vital: true,
+		Message: line + r.Clauses(),
+		Fields: []eventlog.Field{
+			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended.Count), eventlog.Int("spared", r.Spared.Count),
+			eventlog.Strings("killed", r.Killed.First), eventlog.Strings("left", r.Left.First),
+			eventlog.Strings("ended", r.Ended.First), eventlog.Strings("doubtful", r.Doubtful.First),
+		},
+	})
+}
+
+// reportCrash says what a shell would have, had it seen the command die.
+func (k *keeper) reportCrash(r result.Result) {
+	sig := r.Status.Signal()
+	if !signals.IsCrash(sig) || r.Forwarded {
+		return
+	}
+	line := k.plan.Launch.Program() + " was killed by " + signals.Name(sig) + ", " + sig.String()
+	if r.Status.Wait.CoreDump() {
+		line += " (core dumped)"
+	}
+	k.log.Log(eventlog.Entry{Event: "crash", PID: r.PID, Message: line, Vital: true, Fields: []eventlog.Field{eventlog.Int("signal", int(sig))}})
+}
+
+// cleanUp removes what the run made, unless a sweep would still need it.
+func (k *keeper) cleanUp(r result.Result) {
+	if !r.Empty && k.plan.Contain != plan.PIDNamespace {
+		return
+	}
+	if group := k.plan.Launch.Cgroup; group != "" {
+		if err := group.Remove(); err != nil {
+			k.log.Logf(eventlog.Notice, "warning", k.plan.Launch.Origin.PID, "%v; `diewith sweep` will try again", err)
+			return
+		}
+	}
+	if r.Spared.Count == 0 {
+		k.plan.Record.RemoveNested()
+	}
+	k.plan.Record.Remove()
+}

@@ -1,0 +1,78 @@
+package launch
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/terminal"
+)
+
+// Job is a running command, and where it stands.
+type Job struct {
+	Command   tree.Command
+	Origin    Origin
+	Placement Placement
+	// FrontGroup is Origin.Group as our own PID namespace numbers it.
+	FrontGroup int
+	// Echoes are signals that the kernel will send us because of the launch.
+	Echoes []syscall.Signal
+	// Missed are signals that its group was sent before it could have them.
+	Missed []syscall.Signal
+
+	// suspended says that we have passed on a signal that suspends, and no SIGCONT since.
+	suspended bool
+}
+
+// FollowGroup deals with a signal that was sent to the front's whole group. The
+// command has had it too, unless it is in a group of its own.
+func (j *Job) FollowGroup(sig syscall.Signal) {
+	if j.Origin.Group == j.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+		j.Command.SignalGroup(sig)
+	}
+}
+
+// PassJobSignal passes on SIGCONT or a signal that suspends, which are meant for
+// a whole group. It reports false if the caller should deal with it as any other.
+func (j *Job) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
+	command := j.Command.Info().PID
+	wasSuspended := j.suspended
+	j.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
+	switch {
+	case j.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
+		if sig == unix.SIGCONT && j.Placement == OwnGroup && !j.Command.Exited() {
+			terminal.Pass(j.Origin.Group, command)
+		}
+		return j.Command.SignalGroup(sig)
+	case sig == unix.SIGCONT && toGroup && !wasSuspended:
+		info, err := proc.Read(command)
+		return err == nil && !info.Stopped // then it has had this one
+	}
+	return false
+}
+
+// Stopped deals with the command's stop by sig, or its continuation if sig is 0.
+// It reports whether the launcher should see the same happen to the front.
+func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
+	if (j.Placement == OwnGroup || j.Placement == NewGroup) && j.stoppedInError(sig) {
+		j.Command.SignalGroup(unix.SIGCONT)
+		return false
+	}
+	return j.Placement != OwnSession
+}
+
+// stoppedInError reports whether a direct run would not have been stopped by
+// sig, and removes the cause.
+func (j *Job) stoppedInError(sig syscall.Signal) bool {
+	switch sig {
+	case unix.SIGTSTP:
+		return j.Origin.orphaned()
+	case unix.SIGTTIN, unix.SIGTTOU:
+		// fg gives a running job the terminal, and sends no signal to say so.
+		return !j.Origin.Terminal && j.Origin.orphaned() || terminal.Pass(j.Origin.Group, j.Command.Info().PID)
+	default:
+		return false
+	}
+}

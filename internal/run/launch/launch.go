@@ -1,0 +1,143 @@
+// Package launch starts the command, in the process group and session where it
+// belongs, and keeps job control working for it. It alone forks the command.
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/terminal"
+)
+
+// Command is a program and its arguments.
+type Command struct {
+	// File is looked up in PATH; "" means Args[0].
+	File string
+	Args []string
+	// Exact runs File as os/exec would, with no search and no shell for a script.
+	Exact bool
+	// IfNotFound is added to the message for a command that is not found.
+	IfNotFound string
+}
+
+// run calls exec with each way to run the command, until one works.
+func (c Command) run(environment []string, exec func(path string, args []string) error) (err error) {
+	if c.Exact {
+		err = exec(c.File, c.Args)
+	} else {
+		err = spawn.Search(c.Program(), c.Args, environment, exec)
+	}
+	if err == nil {
+		return nil
+	}
+	failure := spawn.Explain(c.Program(), err)
+	if failure.Code == spawn.ExitNotFound && c.IfNotFound != "" {
+		failure.Text += "; " + c.IfNotFound
+	}
+	return failure
+}
+
+// Program returns what is looked up in PATH.
+func (c Command) Program() string { return cmp.Or(c.File, c.Args[0]) }
+
+// Options say what to start, and where.
+type Options struct {
+	Command
+	Environment []string
+	Origin      Origin
+	Placement   Placement
+	// SessionNice, if not 0, is for the new session that the command is in.
+	SessionNice int
+	// Cgroup, if set, is made, and the command starts in it.
+	Cgroup cgroup.Group
+	// Executable runs this program again; "" means look for it.
+	Executable string
+}
+
+// Start starts the command. spawn.FailureOf reads its error. beforeFork is called
+// when the next child will be the command.
+func Start(options Options, beforeFork func()) (*Job, error) {
+	job := &Job{Origin: options.Origin, Placement: options.Placement}
+	job.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
+	attr := job.attributes()
+	if options.Cgroup != "" {
+		group, err := options.Cgroup.Create()
+		if err != nil {
+			return nil, noCgroup(err)
+		}
+		defer group.Close()
+		cgroup.SpawnInto(attr, group)
+	}
+	// A keeper must be out of the front's process group before the command can
+	// fork. It stays in the session only to keep a group of the command's own from
+	// being orphaned, which would make it deaf to Ctrl-Z.
+	leaveSession := job.Origin.PID != os.Getpid() && job.Origin.Terminal
+	if leaveSession && job.Placement == OwnGroup && !job.Origin.orphaned() {
+		leaveSession = unix.Setpgid(0, 0) != nil
+	}
+	if job.Placement == NewGroup {
+		leader, err := options.startGroup()
+		if err != nil {
+			return nil, spawn.Explain(options.Program(), err)
+		}
+		defer leader.Wait()
+		attr.Setpgid, attr.Pgid = true, leader.Info().PID
+	}
+	beforeFork()
+	var (
+		pid int
+		err error
+	)
+	if leaveSession || options.Cgroup != "" || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
+		pid, err = options.startThroughGate(job, attr, leaveSession)
+	} else {
+		pid, err = options.startDirectly(attr)
+	}
+	if err == nil {
+		child := tree.Spawned(job.describe(pid, attr.Pgid))
+		job.Command, child.Group = child, attr.Pgid
+		signals.CatchRest()
+		setSessionNice(child.Info().SID, options.SessionNice)
+	}
+	if job.Placement == OwnGroup && job.Origin.Terminal {
+		terminal.AllowBackgroundUse() // the command may have taken the foreground
+	}
+	return job, err
+}
+
+func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavailable: %w", err) }
+
+func (o *Options) startDirectly(attr *syscall.SysProcAttr) (pid int, err error) {
+	err = o.run(o.Environment, func(path string, args []string) (err error) {
+		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
+		return err
+	})
+	return pid, err
+}
+
+// describe returns the command's row as it was spawned. It may have moved since.
+func (j *Job) describe(pid, newGroup int) (info proc.Info) {
+	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
+		info, _ = proc.Read(pid)
+	}
+	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), j.Origin.Session
+	switch {
+	case j.Placement == SharedGroup:
+		info.PGID = j.FrontGroup
+	case j.Placement >= OwnSession:
+		info.SID = pid
+	case !j.Origin.Terminal:
+		info.SID, _ = unix.Getsid(0)
+	}
+	return info
+}

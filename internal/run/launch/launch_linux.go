@@ -1,0 +1,99 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/probe"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/platform"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// NewTripwire returns a tripwire that the next spawn inherits. It does without
+// one if descriptors are scarce.
+func NewTripwire() (t Tripwire) {
+	const roomy = 64
+	var limit unix.Rlimit
+	if platform.Portable || unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur < roomy {
+		return t
+	}
+	for range 2 {
+		var ends [2]int
+		if unix.Pipe(ends[:]) == nil {
+			t.Ends = append(t.Ends, ends[:]...)
+		}
+	}
+	return t
+}
+
+// Arm aims the tripwire at a job. The kernel holds on to the process or group
+// itself, so a later one with the same number is safe.
+func (t Tripwire) Arm(job *Job) {
+	command := job.Command.Info()
+	targets := []int{-command.PGID, -command.PID}
+	if job.Placement == SharedGroup {
+		targets[0] = command.PID // the rest of that group is the launcher's
+	}
+	for i, fd := range t.Ends {
+		_, ownerErr := unix.FcntlInt(uintptr(fd), unix.F_SETOWN, targets[i/2])
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETSIG, int(unix.SIGKILL)); err == nil && ownerErr == nil {
+			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_ASYNC)
+		}
+	}
+}
+
+// SessionNice returns the nice value that the command's new session should have.
+// Linux shares the processor among sessions first, and gives each new one a full
+// share, so the command's own value would count for nothing.
+func (o Origin) SessionNice() (nice int) {
+	if o.Terminal {
+		return 0
+	}
+	if fd, err := unix.Open("/proc/self/autogroup", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+		defer unix.Close(fd)
+		var buf [64]byte
+		n, _ := unix.Read(fd, buf[:])
+		_, value, _ := bytes.Cut(buf[:max(n, 0)], []byte("nice "))
+		nice, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
+	}
+	// A direct run that leads its session would have that full share too.
+	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && o.Session != o.PID {
+		nice = min(nice+max(20-priority, 0), 19) // the call returns 20 minus the nice value
+	}
+	return nice
+}
+
+// setSessionNice does nothing where sessions have no such value.
+func setSessionNice(leader, nice int) {
+	if nice == 0 || proc.Check() != nil {
+		return
+	}
+	// Ordinary users share a limit of one such write in 100 ms.
+	fd, err := unix.Open("/proc/"+strconv.Itoa(leader)+"/autogroup", unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	for range 3 {
+		if _, err := unix.Write(fd, []byte(strconv.Itoa(nice))); !errors.Is(err, unix.EAGAIN) {
+			return
+		}
+		time.Sleep(101 * time.Millisecond)
+	}
+}
+
+// startGroup makes a process group whose leader is dead. The group lasts until
+// that is reaped, and after that for as long as it has another member.
+func (*Options) startGroup() (*tree.Child, error) {
+	leader, err := probe.Exiting()
+	if err == nil {
+		// This works on a child that has not exec'd, even once it has exited.
+		err = unix.Setpgid(leader.Info().PID, leader.Info().PID)
+	}
+	return leader, err
+}

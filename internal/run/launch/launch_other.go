@@ -1,0 +1,37 @@
+//go:build !linux
+
+package launch
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// NewTripwire returns none, as only Linux lets a pipe send SIGKILL.
+func NewTripwire() Tripwire { return Tripwire{} }
+
+// Arm does nothing.
+func (Tripwire) Arm(*Job) {}
+
+// SessionNice returns 0, as a session has no priority of its own here.
+func (Origin) SessionNice() int { return 0 }
+
+func setSessionNice(int, int) {}
+
+// startGroup makes a process group whose leader is dead. The group lasts until
+// that is reaped, and after that for as long as it has another member.
+func (o *Options) startGroup() (*tree.Child, error) {
+	pid, gate, err := link.Spawn(o.Executable, GateName, nil, &syscall.SysProcAttr{Setpgid: true})
+	if err != nil {
+		return nil, err
+	}
+	defer gate.Close()
+	leader := tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
+	_ = leader.Member().Signal(unix.SIGKILL) // before its runtime has cost anything
+	return leader, nil
+}

@@ -1,0 +1,125 @@
+package launch
+
+import (
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/terminal"
+)
+
+// Placement is where the command stands for job control.
+type Placement uint8
+
+// The placements.
+const (
+	// SharedGroup leaves it in the front's process group, where a direct run would be.
+	SharedGroup Placement = iota
+	// OwnGroup also gives it the terminal, if that is our stdin and ours to give.
+	OwnGroup
+	// NewGroup makes it a member, but not the leader, of a group that holds nothing else.
+	NewGroup
+	// OwnSession makes it the leader of a session with no terminal.
+	OwnSession
+	// OwnSessionWithTerminal hands the terminal over, if we lead its session.
+	OwnSessionWithTerminal
+)
+
+// Origin is the process that the launcher started, which stands where the
+// command would in a direct run.
+type Origin struct {
+	PID, Group, Session int
+	// Terminal says that it has a controlling terminal, and Foreground that its
+	// group was in the foreground.
+	Terminal, Foreground bool
+}
+
+// Here returns this process as an Origin.
+func Here() Origin {
+	origin := Origin{PID: os.Getpid()}
+	origin.Group, _ = unix.Getpgid(0)
+	origin.Session, _ = proc.Session(0)
+	origin.Terminal, origin.Foreground = terminal.Status()
+	return origin
+}
+
+// Place chooses a placement. With no terminal, the command leads a session or a
+// group only if the front does, as that decides whether it may call setsid or
+// setpgid, and whether a terminal that it opens becomes its own.
+//
+// On a terminal the command shares the front's group,
+// as it would share its launcher's or its pipeline's in a direct run. The exception
+// is a front that is a whole foreground job, unless mustShare. The command would
+// then lead the foreground group, and programs such as timeout rely on that: they
+// call setpgid(0, 0), which would otherwise put them in the background.
+func (o Origin) Place(mustShare bool) Placement {
+	switch {
+	case !o.Terminal && (o.Session == o.PID || o.PID == 1):
+		return OwnSession
+	case !o.Terminal && o.Group == o.PID:
+		return OwnGroup
+	case !o.Terminal:
+		return NewGroup
+	case !mustShare && o.Group == o.PID && terminal.HeldOn(unix.Stdin) && terminal.HeldOn(unix.Stdout):
+		return OwnGroup
+	}
+	return SharedGroup
+}
+
+// GuardTerminal returns a function to call after the run. It takes the foreground
+// back if that was ours. It also restores the terminal's modes after a death by a
+// signal, as a shell does when it sees one.
+func (o Origin) GuardTerminal() (restore func(result.Status)) {
+	restoreModes := func() {}
+	// The modes are ours to restore only if no host or pager shares the terminal.
+	if o.Foreground && o.Group == o.PID && watch.CheckDescriptor(unix.Stdout) != nil {
+		restoreModes = terminal.SaveModes()
+	}
+	return func(status result.Status) {
+		if o.Foreground {
+			terminal.Reclaim()
+		}
+		if status.Signal() != 0 {
+			restoreModes()
+		}
+	}
+}
+
+// orphaned reports whether the front's process group has no parent in another
+// group of its session. Nobody is then there to resume it, so the kernel does not
+// let SIGTSTP stop it.
+func (o Origin) orphaned() bool {
+	if o.Session == o.Group {
+		return true
+	}
+	ancestors, err := proc.Ancestors(o.PID)
+	for _, pid := range ancestors {
+		if info, err := proc.Read(pid); err != nil || info.PGID != o.Group {
+			return err == nil && info.SID != o.Session
+		}
+	}
+	return err == nil
+}
+
+func (j *Job) attributes() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Setsid: j.Placement >= OwnSession}
+	switch {
+	case j.Placement == OwnGroup:
+		attr.Setpgid, attr.Foreground = true, terminal.HeldOn(unix.Stdin)
+	case j.Placement == OwnSessionWithTerminal && j.Origin.Session == j.Origin.PID && terminal.HeldOn(unix.Stdin):
+		if !terminal.Release() {
+			// On macOS and the BSDs a session's leader cannot give its terminal up.
+			j.Placement = OwnGroup
+			return j.attributes()
+		}
+		attr.Setctty = true
+		j.Echoes = slices.DeleteFunc([]syscall.Signal{unix.SIGHUP, unix.SIGCONT}, signals.WasIgnored)
+	}
+	return attr
+}

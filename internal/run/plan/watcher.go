@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"encoding/base64"
+
+	"github.com/diewith/diewith/internal/run/wire"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// The names under which this binary is run to carry out a Watcher.
+const (
+	frontName   = "diewith-front"
+	adopterName = "diewith-adopter"
+)
+
+// Watcher is a request for another process, in place of a command line.
+type Watcher struct {
+	Request Request
+	// Adoptee, if not zero, is a running process that stands in for the command.
+	Adoptee proc.Identity
+}
+
+// Args returns the arguments that make this binary carry the request out.
+func (w Watcher) Args() []string {
+	name := frontName
+	if w.Adoptee.PID != 0 {
+		name = adopterName
+	}
+	// The command's own arguments stay in plain sight, as they are on a command line.
+	command := w.Request.Args
+	w.Request.Args = nil
+	return append([]string{name, base64.RawStdEncoding.EncodeToString(wire.Append(nil, &w))}, command...)
+}
+
+// IsWatcher reports whether args came from Watcher.Args.
+func IsWatcher(args []string) bool {
+	return len(args) > 1 && (args[0] == frontName || args[0] == adopterName)
+}
+
+// ParseWatcher reads what Watcher.Args wrote.
+func ParseWatcher(args []string) (w Watcher, _ error) {
+	encoded, err := base64.RawStdEncoding.DecodeString(args[1])
+	if err == nil {
+		err = wire.Decode(encoded, &w)
+	}
+	w.Request.Args = args[2:]
+	return w, err
+}

@@ -1,0 +1,80 @@
+// Package self looks after diewith's own process: its Go runtime and its name.
+package self
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/sys/signals"
+)
+
+// mostProcessors bounds GOMAXPROCS, as the collector starts a thread for each. One
+// is enough, and takes 180 kB less, but only in a process that starts with it.
+const mostProcessors = 2
+
+// runtimeVariables are meant for the command, if it is written in Go.
+var runtimeVariables = [...]string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOTRACEBACK"}
+
+// HelperEnvironment turns the command's environment into that of a keeper or a
+// gate. It keeps the run's marker, so that a gate can be found by it too.
+func HelperEnvironment(environment []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(environment), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(runtimeVariables[:], name)
+	}), "GOMAXPROCS=1")
+}
+
+// SettleRuntime undoes, in the process that the launcher started, the settings
+// that were meant for the command.
+func SettleRuntime() {
+	if runtime.GOMAXPROCS(0) > mostProcessors {
+		runtime.GOMAXPROCS(mostProcessors)
+	}
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		debug.SetGCPercent(100)
+		debug.SetMemoryLimit(1 << 62)
+	}
+}
+
+// ReserveThreads has the runtime start every thread that the run will need. It
+// aborts if it cannot start one, and the tree may use up the process limit.
+func ReserveThreads() {
+	// The loop's own thread runs nothing else. So the collector needs one for each
+	// processor, and the log's writer needs one. When that many are held, the runtime
+	// starts another to hand a processor to, which it will need as well.
+	spare := int32(runtime.GOMAXPROCS(0) + 1)
+	if !signals.OwnHandler {
+		spare += 3 // os/signal passes each signal through two more goroutines
+	}
+	// Waiting on a pipe keeps the caller on the first thread, as a channel would
+	// not. The kernel gives signals to that one, so each then wakes one thread.
+	var done [2]int
+	if unix.Pipe(done[:]) != nil {
+		return // the spawn will say that descriptors have run out
+	}
+	defer unix.Close(done[0])
+	var started atomic.Int32
+	// A wait this long hands its processor on at once, and holds its thread.
+	const hold = 10 * time.Millisecond
+	for range spare {
+		go func() {
+			if started.Add(1) == spare {
+				_ = unix.Close(done[1])
+			}
+			for again := true; again; again = started.Load() < spare {
+				watch.Await(nil, hold)
+			}
+		}()
+	}
+	for closed := []unix.PollFd{{Fd: int32(done[0]), Events: unix.POLLIN}}; closed[0].Revents == 0; {
+		watch.Await(closed, hold)
+	}
+}

@@ -1,0 +1,212 @@
+// Package supervise is the loop that owns a tree. It waits for deaths, signals
+// and deadlines on one goroutine, and hands them to the driver as events.
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/end/watch"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/launch"
+	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/subreaper"
+)
+
+// Options say how to stop the tree, and how to pass signals on.
+type Options struct {
+	Stop    drive.Options
+	Forward Forwarding
+}
+
+// Run is what the loop works on.
+type Run struct {
+	Job      *launch.Job
+	Upstream Upstream
+	Watches  *watch.Set
+	// Hangup watches WatchFd, and is nil if there is none.
+	Hangup  *watch.Hangup
+	WatchFd int
+	// OnReap, if set, is told of each child that is reaped.
+	OnReap func(tree.Change)
+	Log    *eventlog.Logger
+}
+
+// Supervisor is the loop's state.
+type Supervisor struct {
+	Run
+	forwarding    Forwarding
+	driver        *drive.Driver
+	reaper        bool
+	commandSignal syscall.Signal
+
+	status result.Status
+	// lastRouted is the latest signal that was meant for the command.
+	lastRouted syscall.Signal
+	// told is what the upstream knows.
+	told link.State
+	// mayReap says that a child may be waiting to be reaped.
+	mayReap bool
+}
+
+// New returns a Supervisor for the processes that subject finds.
+func New(options Options, run Run, subject drive.Subject) *Supervisor {
+	subject.Command, subject.Log = run.Job.Command, run.Log
+	s := &Supervisor{
+		Run: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
+		driver: drive.New(options.Stop, subject), reaper: subject.Reaper, mayReap: true,
+	}
+	s.Upstream.attach(s)
+	return s
+}
+
+// Resume continues from where a killed keeper left off.
+func (s *Supervisor) Resume(state link.State, why result.Cause) {
+	s.status = state.Status
+	if state.Progress.State.Phase == stop.Done { // --on-stop's command may be left
+		state.Progress.State = stop.State{CommandExited: true, Phase: stop.StoppingAll}
+	}
+	s.driver.Resume(state.Progress)
+	s.driver.Fire(stop.Died, why)
+}
+
+// Conclude tells the upstream that all but the last steps of the run are done.
+func (s *Supervisor) Conclude() {
+	s.share()
+	s.told.Concluded = true
+	s.Upstream.handOver(s.told)
+}
+
+// Survey scans the tree once, so that its present members are known.
+func (s *Supervisor) Survey() { s.driver.Each(func(*tree.Member) {}) }
+
+// The fixed places in the poll set. The watches follow.
+const (
+	signalsSlot = iota
+	upstreamSlot
+	hangupSlot
+	_ // the driver's, which it reads for itself
+	watchesSlot
+)
+
+// Loop returns when the tree is gone, or nothing more can be done about it. The
+// result's Aftermath is left for the caller to fill in.
+func (s *Supervisor) Loop() result.Result {
+	var (
+		fds      []unix.PollFd
+		arrivals []signals.Arrival
+	)
+	for _, sig := range s.Job.Missed {
+		s.route(&link.Message{Signal: sig})
+	}
+	s.Upstream.read(s) // messages may have come with the plan
+	for s.driver.State.Phase != stop.Done {
+		s.share()
+		fds = append(fds[:0], signals.PollFd(), s.Upstream.pollFd(), unix.PollFd{Fd: -1}, s.driver.PollFd())
+		if s.Hangup != nil {
+			fds[hangupSlot] = s.Hangup.PollFd()
+		}
+		fds = s.Watches.AppendFds(fds)
+		s.Watches.Await(fds, s.wait())
+
+		if dead, found := s.Watches.Poll(fds[watchesSlot:]); found {
+			s.onDeath(dead)
+		}
+		if fds[upstreamSlot].Revents != 0 {
+			s.Upstream.read(s)
+		}
+		if fds[hangupSlot].Revents != 0 && s.Hangup.Happened() {
+			s.Hangup = nil
+			s.driver.Fire(stop.Hangup, result.Cause{
+				Reason: result.Descriptor, PID: s.Job.Command.Info().PID,
+				Text: fmt.Sprintf("the other end of descriptor %d was closed", s.WatchFd),
+			})
+		}
+		arrivals = signals.Take(arrivals[:0])
+		for _, arrival := range arrivals {
+			s.mayReap = s.mayReap || arrival.Signal == unix.SIGCHLD
+			s.Upstream.onSignal(s, arrival)
+		}
+		if s.mayReap || s.driver.Resting() {
+			s.reap()
+		}
+		if s.driver.Advance() && !s.driver.Resting() {
+			s.mayReap = true // SIGCHLD was off during the scan
+		}
+	}
+	s.Upstream.finish(s)
+	return result.Result{
+		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(),
+		Forwarded: s.lastRouted != 0 && s.lastRouted == s.status.Signal(),
+	}
+}
+
+func (s *Supervisor) onDeath(dead watch.Target) {
+	// An adopted command is watched like any other process.
+	if command := s.Job.Command; dead.PID == command.Info().PID && command.Exited() {
+		s.driver.CheckCommand()
+	}
+	s.driver.Fire(stop.Died, dead.Cause())
+}
+
+func (s *Supervisor) wait() time.Duration {
+	if s.mayReap {
+		return 0
+	}
+	return s.driver.Wait()
+}
+
+// share keeps the front ready to take over. It comes after the signals are sent,
+// as they are what is urgent.
+func (s *Supervisor) share() {
+	if state := (link.State{Command: s.Job.Command.Info(), Status: s.status, Progress: s.driver.Progress}); state != s.told {
+		s.told = state
+		s.Upstream.handOver(state)
+	}
+}
+
+// reap collects children. It returns now and then, so that a stream of orphans
+// cannot keep a signal or a deadline waiting.
+func (s *Supervisor) reap() {
+	const batch = 4096
+	for range batch {
+		change, err := tree.Reap()
+		if change.PID == 0 {
+			s.mayReap = false
+			if errors.Is(err, subreaper.ErrNoChildren) && s.reaper {
+				s.driver.Fire(stop.Empty, result.Cause{})
+			}
+			break
+		}
+		s.onChange(change)
+	}
+	// This waits for the batch, as an empty tree then needs no stop at all.
+	s.driver.CheckCommand()
+}
+
+func (s *Supervisor) onChange(change tree.Change) {
+	isCommand := change.Child == s.Job.Command
+	if !change.Exited() {
+		if isCommand && s.Job.Stopped(change.StopSignal()) && s.driver.State.Phase < stop.StoppingCommand {
+			s.Upstream.mirror(change.StopSignal())
+		}
+		return
+	}
+	s.driver.Reaped(change.PID)
+	if s.OnReap != nil {
+		s.OnReap(change)
+	}
+	if isCommand {
+		s.status = change.Child.Status()
+		s.Log.Logf(eventlog.Verbose, "command-exit", change.PID, "the command (%d) exited with status %d", change.PID, s.status.Code())
+	}
+}

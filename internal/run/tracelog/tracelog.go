@@ -1,0 +1,99 @@
+package tracelog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/trace"
+)
+
+// Source gives events. A *bpf.Tracer is one.
+type Source interface {
+	// Read returns io.EOF once Finish has been called and all is read.
+	Read() (trace.Event, error)
+	Finish()
+	Lost() uint64
+}
+
+// Log logs events and keeps their summary.
+type Log struct {
+	log     *eventlog.Logger
+	summary trace.Summary
+	lost    uint64
+}
+
+// New returns a Log that writes to log.
+func New(log *eventlog.Logger) *Log { return &Log{log: log} }
+
+// Copy logs a source's events until it ends.
+func (l *Log) Copy(source Source) {
+	for {
+		event, err := source.Read()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				l.log.Logf(eventlog.Notice, "warning", os.Getpid(), "tracing has stopped: %v", err)
+			}
+			l.lost = source.Lost()
+			return
+		}
+		l.Add(event)
+	}
+}
+
+// Add logs one event.
+func (l *Log) Add(event trace.Event) {
+	l.summary.Add(event)
+	entry := eventlog.Entry{Time: event.Time, Event: event.Kind.String(), PID: event.PID}
+	if l.log.JSON() {
+		entry.Fields = fieldsOf(event)
+	} else {
+		entry.Message = event.String()
+	}
+	l.log.Log(entry)
+}
+
+func fieldsOf(event trace.Event) []eventlog.Field {
+	fields := append(make([]eventlog.Field, 0, 8), eventlog.Int("ppid", event.PPID), eventlog.String("comm", event.Comm))
+	switch event.Kind {
+	case trace.Fork:
+		return fields
+	case trace.Exec:
+		return append(fields, eventlog.String("path", event.Path))
+	case trace.Exit:
+	}
+	fields = append(fields, eventlog.Seconds("lifetime", event.Lifetime))
+	if event.Signal == 0 {
+		return append(fields, eventlog.Int("code", event.Code))
+	}
+	fields = append(fields, eventlog.Int("signal", int(event.Signal)),
+		eventlog.String("signal_name", trace.SignalName(event.Signal)), eventlog.String("cause", event.Cause.String()))
+	if event.Cause == trace.CauseProcess {
+		fields = append(fields, eventlog.Int("sender_pid", event.SenderPID), eventlog.String("sender_comm", event.SenderComm))
+	}
+	return fields
+}
+
+// Summarize logs the counts, and draws the branches that failed.
+func (l *Log) Summarize(root int) {
+	counts, branches := &l.summary, l.summary.Lines()
+	lost := int(l.lost) + l.log.Dropped()
+	// The summary is what says that lines were lost, so it must not be one.
+	l.log.Log(eventlog.Entry{
+		Event: "summary", PID: root, Vital: true,
+		Message: fmt.Sprintf("summary: forks=%d execs=%d exits=%d failed=%d lost=%d",
+			counts.Forks, counts.Execs, counts.Exits, counts.Failed, lost),
+		Fields: []eventlog.Field{
+			eventlog.Int("forks", int(counts.Forks)), eventlog.Int("execs", int(counts.Execs)),
+			eventlog.Int("exits", int(counts.Exits)), eventlog.Int("failed", int(counts.Failed)),
+			eventlog.Int("lost", lost), eventlog.Strings("branches", branches),
+		},
+	})
+	if !l.log.JSON() {
+		for _, line := range branches {
+			l.log.Log(eventlog.Entry{Message: line, Vital: true})
+		}
+	}
+}

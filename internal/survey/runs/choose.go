@@ -1,0 +1,79 @@
+package runs
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// PIDs lists the members.
+func (r *Run) PIDs() []int {
+	pids := make([]int, len(r.Members))
+	for i, member := range r.Members {
+		pids[i] = member.PID()
+	}
+	return pids
+}
+
+// Leader returns the command, or once that has exited the oldest member. It is
+// zero if there is no member.
+func (r *Run) Leader() proc.Info {
+	for _, member := range r.Members {
+		if member.PID() == r.Spawn.Command.PID {
+			return member.Info()
+		}
+	}
+	if len(r.Members) == 0 {
+		return proc.Info{}
+	}
+	return r.Members[0].Info()
+}
+
+// Matching returns the runs that a word can mean: an ID, a name, the PID of any
+// of a run's processes, or the start of an ID. A name wins over the start of
+// an ID, as a name like "db" would otherwise fail by chance.
+func (s *Survey) Matching(word string) []*Run {
+	if exact := s.where(func(r *Run) bool { return r.ID == word }); len(exact) > 0 {
+		return exact
+	}
+	var byPID []*Run
+	if pid, err := strconv.Atoi(word); err == nil {
+		byPID = s.Holding([]int{pid})
+	}
+	named := slices.ContainsFunc(s.Runs, func(r *Run) bool { return r.Name == word })
+	return s.where(func(r *Run) bool {
+		return r.Name == word || slices.Contains(byPID, r) || !named && strings.HasPrefix(r.ID, word)
+	})
+}
+
+// Holding returns the runs that some processes are in. Where runs are nested,
+// a process is in the innermost.
+func (s *Survey) Holding(pids []int) []*Run {
+	innermost := map[*Run]bool{}
+	for _, pid := range pids {
+		around := s.where(func(r *Run) bool { return r.has(pid) })
+		for _, run := range around {
+			if !slices.ContainsFunc(around, func(inner *Run) bool { return slices.Contains(inner.Within, run.ID) }) {
+				innermost[run] = true
+			}
+		}
+	}
+	return s.where(func(r *Run) bool { return innermost[r] })
+}
+
+// has also takes the PID that ps shows for a command that has exited, unless a
+// stranger has it now.
+func (r *Run) has(pid int) bool {
+	if pid > 0 && pid == r.Spawn.Command.PID {
+		if info, err := proc.Read(pid); err != nil || proc.SameBirth(info.Birth, r.Spawn.Command.Birth) {
+			return true
+		}
+	}
+	return pid == r.Front.PID && !r.Front.Gone() || pid == r.Keeper.PID && !r.Keeper.Gone() || slices.Contains(r.PIDs(), pid)
+}
+
+func (s *Survey) where(keep func(*Run) bool) []*Run {
+	return slices.DeleteFunc(slices.Clone(s.Runs), func(r *Run) bool { return !keep(r) })
+}

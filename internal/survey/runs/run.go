@@ -1,0 +1,137 @@
+package runs
+
+import (
+	"slices"
+
+	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/run/keeper"
+	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// State says whether anyone watches a tree.
+type State string
+
+// The states.
+const (
+	Active   State = "active"
+	Orphaned State = "orphaned"
+)
+
+// Run is a record and what is left of its processes.
+type Run struct {
+	ledger.Entry
+	State State
+	// Members is the tree as it was surveyed, parents first.
+	Members []*tree.Member
+	// Ender reaches the members, apart from Shielded: those that are this process
+	// or its ancestors.
+	Ender    *tree.Ender
+	Shielded []*tree.Member
+
+	tracked  *tree.Tracked
+	snapshot *tree.Snapshot
+	cgroup   cgroup.Group
+	shield   []int
+	// ownerless says that both diewith processes have been seen to be gone.
+	ownerless bool
+}
+
+func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
+	run := &Run{Entry: entry, State: Orphaned, snapshot: snapshot, shield: shield}
+	command := proc.Info{Identity: proc.Identity(entry.Spawn.Command), PGID: entry.Spawn.Group, SID: entry.Spawn.Session}
+	evidence := tree.Evidence{
+		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
+		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
+	}
+	evidence.Place(command)
+	for _, survivor := range entry.Survivors {
+		evidence.Survivors = append(evidence.Survivors, proc.Identity(survivor))
+	}
+	if run.watched() {
+		// A live subreaper holds its whole tree. Any other process that has the
+		// marker was handed it, as by a tmux server.
+		if !entry.NoSubreaper {
+			evidence.Run = ""
+		}
+		if !run.stranded() {
+			run.State = Active
+		}
+	}
+	run.tracked = tree.Track(evidence, snapshot)
+	if group := cgroup.Group(entry.Cgroup); group.BelongsTo(entry.ID) {
+		run.cgroup, run.tracked.Contained = group, group.Processes
+	}
+	run.Ender = tree.NewEnder(shielding{run}, tree.SpareRules{Patterns: entry.Spare, Detached: entry.SpareDetached}, command)
+	return run
+}
+
+// shielding keeps this process and its ancestors out of a run's scans.
+type shielding struct{ *Run }
+
+func (s shielding) Walk(visit func(*tree.Member)) (steady bool) {
+	s.Shielded = s.Shielded[:0]
+	return s.tracked.Walk(func(member *tree.Member) {
+		if slices.Contains(s.shield, member.PID()) {
+			s.Shielded = append(s.Shielded, member)
+		} else {
+			visit(member)
+		}
+	})
+}
+
+func (s shielding) Doubtful() []*tree.Member { return s.tracked.Doubtful() }
+
+// survey finds the members, and reports whether there is anything to end.
+func (r *Run) survey() (live bool) {
+	r.Members = nil
+	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member) })
+	census := r.Ender.Each(func(*tree.Member) {})
+	// The cgroup also knows of a process that forks and exits too fast to be seen.
+	return r.watched() || census.Live+len(r.Shielded) > 0 || r.cgroup != "" && len(r.cgroup.Processes()) > 0
+}
+
+// misread reports whether the run's own keeper is among its members. Its start
+// time then reads differently here than in the record, so nothing can be trusted.
+func (r *Run) misread() bool {
+	return slices.ContainsFunc(r.Members, func(member *tree.Member) bool {
+		if member.PID() != r.Keeper.PID {
+			return false
+		}
+		args, _ := proc.Args(member.PID())
+		return len(args) > 0 && args[0] == keeper.Name
+	})
+}
+
+// watched reports whether either of the run's diewith processes lives.
+func (r *Run) watched() bool {
+	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, func(process ledger.Process) bool {
+		if info, found := r.snapshot.Find(proc.Identity(process)); found {
+			return !info.Zombie
+		}
+		return !process.Gone() // a failed read is not a death
+	})
+	return !r.ownerless
+}
+
+// stranded reports whether the launcher is gone while the keeper is stopped, and
+// so cannot act on that.
+func (r *Run) stranded() bool {
+	keeper, found := r.snapshot.Find(proc.Identity(r.Keeper))
+	return found && keeper.Stopped && !r.NoLauncher && r.Launcher.Birth != 0 && r.Launcher.Gone()
+}
+
+// Tree returns the run as a driver needs it.
+func (r *Run) Tree() drive.Tree {
+	if len(r.Shielded) > 0 {
+		return drive.Tree{Ender: r.Ender} // its keeper or its cgroup would end our ancestors too
+	}
+	return drive.Tree{Ender: r.Ender, Cgroup: r.cgroup, Keeper: func() *tree.Member {
+		if !r.watched() {
+			return nil
+		}
+		return tree.Known(proc.Identity(r.Keeper))
+	}}
+}

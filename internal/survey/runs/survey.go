@@ -1,0 +1,134 @@
+// Package runs matches the ledger's records with the process table.
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Survey is the runs that a filter matched.
+type Survey struct {
+	// Runs is oldest first, and holds only those with something to end.
+	Runs []*Run
+	// Dead holds the rest.
+	Dead []*Run
+	// Snapshot is the process table that the runs are found in.
+	Snapshot *tree.Snapshot
+	// Skipped says which records could not be read.
+	Skipped []error
+	// Refused says which directories could not be.
+	Refused error
+
+	unmarkable func() []unmarkable
+	obsolete   []ledger.Entry // from another boot
+	all        []ledger.Entry
+	// emptied holds the forgotten runs of which nothing at all is left.
+	emptied map[string]bool
+}
+
+// Take surveys the runs whose records match.
+func Take(match func(*ledger.Record) bool) (*Survey, error) {
+	if err := proc.Check(); err != nil {
+		return nil, fmt.Errorf("cannot read the process table: %w", err)
+	}
+	s := &Survey{emptied: map[string]bool{}}
+	// The records come first, so that the table has every process they name.
+	s.all, s.Skipped, s.Refused = ledger.Read(ledger.Directories())
+	entries := s.ours(match)
+	if len(entries) == 0 {
+		return s, nil
+	}
+	oldest := entries[0].Keeper.Birth
+	s.Snapshot, s.unmarkable = tree.NewSnapshot(oldest), sync.OnceValue(func() []unmarkable { return findUnmarkable(oldest) })
+	ancestors, _ := proc.Ancestors(os.Getpid())
+	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
+	// One reading can miss a process that forks and exits, so it takes two to
+	// call a run dead.
+	for reading := 0; reading == 0 || reading == 1 && len(s.Dead) > 0; reading++ {
+		if err := s.Snapshot.Refresh(); err != nil {
+			return nil, fmt.Errorf("cannot read the process table: %w", err)
+		}
+		for ; len(entries) > 0; entries = entries[1:] {
+			s.Dead = append(s.Dead, newRun(entries[0], s.Snapshot, shield))
+		}
+		s.Dead = slices.DeleteFunc(s.Dead, func(run *Run) bool {
+			live := run.survey()
+			if live && !run.misread() {
+				s.Runs = append(s.Runs, run)
+			}
+			return live
+		})
+	}
+	return s, nil
+}
+
+// ours returns the matching records whose PIDs and start times mean something here,
+// oldest first.
+func (s *Survey) ours(match func(*ledger.Record) bool) []ledger.Entry {
+	boot, _ := proc.Boot()
+	namespace, clock := proc.Namespace(), proc.TimeNamespace()
+	var entries []ledger.Entry
+	for _, entry := range s.all {
+		switch {
+		case entry.Boot != boot && entry.Boot != "" && boot != "":
+			s.obsolete = append(s.obsolete, entry)
+		case (entry.Boot == boot || sinceBoot(entry)) && entry.Namespace == namespace && entry.TimeNamespace == clock && match(&entry.Record):
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, func(a, b ledger.Entry) int { return a.CompareAge(&b.Record) })
+	return entries
+}
+
+// sinceBoot stands in for the boot ID, which a /proc mounted subset=pid lacks.
+func sinceBoot(entry ledger.Entry) bool {
+	file, err := os.Stat(entry.File.Path())
+	booted, bootErr := proc.CreateTime(0)
+	return err == nil && bootErr == nil && file.ModTime().After(booted)
+}
+
+// KeepOrphaned drops the active runs from Runs.
+func (s *Survey) KeepOrphaned() {
+	s.Runs = slices.DeleteFunc(s.Runs, func(run *Run) bool { return run.State == Active })
+}
+
+// Prune removes the records that describe nothing any more. One with doubtful
+// processes is kept for a sweep to report.
+func (s *Survey) Prune() error {
+	for _, entry := range s.obsolete {
+		entry.File.Remove()
+	}
+	var err error
+	for _, run := range s.Dead {
+		if len(run.tracked.Doubtful()) == 0 && s.Unsure(run).Count == 0 {
+			err = errors.Join(err, s.Forget(run))
+		}
+	}
+	// A nested run that got SIGKILL could not remove its own record, and one in a
+	// PID namespace of its own cannot be surveyed from here.
+	for _, entry := range s.all {
+		if slices.ContainsFunc(entry.Within, func(id string) bool { return s.emptied[id] }) {
+			entry.RemoveUnlessWatched()
+		}
+	}
+	return err
+}
+
+// Forget removes the record and the cgroup of a run that has been ended.
+func (s *Survey) Forget(r *Run) error {
+	if r.cgroup != "" {
+		if err := r.cgroup.Remove(); err != nil {
+			return err
+		}
+	}
+	r.File.Remove()
+	s.emptied[r.ID] = r.Ender.Each(func(*tree.Member) {}).Spared == 0
+	return nil
+}

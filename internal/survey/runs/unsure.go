@@ -1,0 +1,63 @@
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// A daemon that sets its title overwrites its marker, and one that is not dumpable
+// hides it. Once both diewith processes are gone, nothing ties such a daemon to
+// its run. It is never signalled, but a sweep says that it may have missed it.
+
+// unmarkable is such a daemon, and when its present parent started.
+type unmarkable struct {
+	proc.Info
+	user        int
+	parentBirth proc.Birth
+}
+
+// findUnmarkable lists the daemons that started no earlier than since.
+func findUnmarkable(since proc.Birth) (daemons []unmarkable) {
+	table, _ := proc.Table()
+	rows := make(map[int]proc.Info, len(table))
+	for _, info := range table {
+		rows[info.PID] = info
+	}
+	for _, info := range table {
+		parent := rows[info.PPID]
+		if info.Birth < since || info.Zombie || info.TTY != 0 || info.SID == parent.SID || parent.Name == tree.KeeperName {
+			continue
+		}
+		environment, err := proc.Environ(info.PID)
+		overwritten := slices.ContainsFunc(environment, func(entry string) bool { return !strings.Contains(entry, "=") })
+		if !overwritten && !errors.Is(err, os.ErrPermission) {
+			continue
+		}
+		if user, err := proc.Owner(info.PID); err == nil {
+			daemons = append(daemons, unmarkable{info, user, parent.Birth})
+		}
+	}
+	return daemons
+}
+
+// Unsure names the daemons that may have been a run's, though nothing proves it.
+func (s *Survey) Unsure(r *Run) (names result.Names) {
+	if r.State == Active || r.Contain != "" {
+		return names
+	}
+	for _, daemon := range s.unmarkable() {
+		isMember := slices.ContainsFunc(r.Members, func(m *tree.Member) bool { return m.PID() == daemon.PID })
+		// Whoever adopted a process of the run was there before the run.
+		if !isMember && daemon.user == r.User && daemon.Birth >= r.Keeper.Birth && daemon.parentBirth <= r.Front.Birth {
+			names.Add(func() string { return fmt.Sprintf("%s (%d)", daemon.Name, daemon.PID) })
+		}
+	}
+	return names
+}

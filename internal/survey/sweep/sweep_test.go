@@ -1,0 +1,63 @@
+package sweep_test
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/test/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// survey writes the record of a run whose diewith processes are gone, and reads it back.
+func survey(t *testing.T, b *testbed.Bed, command proc.Identity) *runs.Survey {
+	t.Helper()
+	t.Setenv(ledger.DirectoryVariable, b.Ledger)
+	gone := ledger.Process{PID: os.Getpid(), Birth: 1}
+	record := ledger.Record{
+		ID: "0123456789abcdef", Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), User: os.Getuid(), Front: gone, Keeper: gone,
+	}
+	record.Boot, _ = proc.Boot()
+	file := ledger.File{Dir: b.Ledger, ID: record.ID}
+	b.Check(file.Create(&record))
+	b.Check(file.AddSpawn(ledger.Spawn{Command: ledger.Process(command)}))
+	found, err := runs.Take(func(*ledger.Record) bool { return true })
+	b.Check(err)
+	return found
+}
+
+func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
+	b := testbed.New(t)
+	p := b.Start(testbed.Act("spawn [ report TERM say ready hold ] hold")...)
+	stubborn := b.Pin(p.Expect("ready").PID)
+	found := survey(t, b, b.Pin(p.PID).Identity)
+	if preview := sweep.Preview(found); len(preview) != 1 || preview[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
+		t.Fatalf("the preview is %+v", preview)
+	}
+	// Only the cancellation can end this grace period.
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		p.Expect("got-TERM")
+		p.Wait()
+	}()
+	results, err := sweep.End(ctx, found, time.Hour)
+	if err != nil || results[0].Ended.Count != 2 || results[0].Killed.Count != 1 || !stubborn.Gone() || len(b.Records()) != 0 {
+		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
+	}
+}
+
+func TestRecordOfAReusedPIDEndsNothingAndIsRemoved(t *testing.T) {
+	b := testbed.New(t)
+	stranger := b.Pin(b.Start(testbed.Act("say ready hold")...).Expect("ready").PID)
+	results, err := sweep.End(t.Context(), survey(t, b, proc.Identity{PID: stranger.PID, Birth: stranger.Birth - 5}), 0)
+	if err != nil || len(results) != 0 || stranger.Gone() || len(b.Records()) != 0 {
+		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
+	}
+}

@@ -1,0 +1,104 @@
+package inspect
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Check says why this system cannot show descriptors and CPU time, or returns nil.
+func Check() error { return proc.Check() }
+
+func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// mounted spares each read procfs's own checks of /proc.
+var mounted struct {
+	once sync.Once
+	fs   procfs.FS
+	err  error
+}
+
+func processAt(pid int) (procfs.Proc, error) {
+	mounted.once.Do(func() { mounted.fs, mounted.err = procfs.NewDefaultFS() })
+	if mounted.err != nil {
+		return procfs.Proc{}, mounted.err
+	}
+	return mounted.fs.Proc(pid)
+}
+
+func usageOf(pid int) (usage Usage) {
+	process, err := processAt(pid)
+	if err != nil {
+		return usage
+	}
+	if stat, err := process.Stat(); err == nil {
+		usage.CPU = time.Duration(stat.CPUTime() * float64(time.Second)).Round(time.Millisecond)
+	}
+	// The size in stat is an estimate, which can be 0 for a small process.
+	if statm, err := process.Statm(); err == nil {
+		usage.Memory = statm.Resident * uint64(os.Getpagesize())
+	}
+	return usage
+}
+
+// Directory returns the working directory, or "" if it is hidden.
+func Directory(pid int) string {
+	process, err := processAt(pid)
+	if err != nil {
+		return ""
+	}
+	directory, _ := process.Cwd()
+	return directory
+}
+
+// IgnoresHangup reports whether the process ignores SIGHUP, as nohup arranges.
+func IgnoresHangup(pid int) bool {
+	// procfs does not parse the signal masks. SIGHUP is the lowest bit.
+	status, _ := os.ReadFile(entry(pid, "status"))
+	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
+	mask, _, _ := strings.Cut(rest, "\n")
+	lowest, _ := strconv.ParseUint(mask[max(len(mask)-1, 0):], 16, 8)
+	return lowest&1 != 0
+}
+
+// ManagesServices reports whether the process is a service manager. systemd
+// keeps itself alone in the unit init.scope, for the system and for each user.
+func ManagesServices(pid int) bool { return path.Base(unitOf(pid)) == "init.scope" }
+
+// ServiceOf says which service a child of a service manager is in.
+func ServiceOf(pid int) Service {
+	unit := unitOf(pid)
+	if !strings.HasSuffix(unit, ".service") {
+		return Service{}
+	}
+	environment, _ := proc.Environ(pid)
+	return Service{ID: unit, Name: path.Base(unit), Main: slices.Contains(environment, "SYSTEMD_EXEC_PID="+strconv.Itoa(pid))}
+}
+
+// unitOf returns the cgroup of the innermost systemd unit that holds a process.
+func unitOf(pid int) string {
+	process, err := processAt(pid)
+	if err != nil {
+		return ""
+	}
+	groups, _ := process.Cgroups()
+	for _, group := range groups {
+		if group.HierarchyID != 0 && !slices.Contains(group.Controllers, "name=systemd") {
+			continue
+		}
+		for dir := group.Path; len(dir) > 1; dir = path.Dir(dir) {
+			if kind := path.Ext(dir); kind == ".service" || kind == ".scope" {
+				return dir
+			}
+		}
+	}
+	return ""
+}

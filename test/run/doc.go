@@ -1,0 +1,3 @@
+// Package run tests the diewith binary from outside, with real processes.
+// With -tags fallback it tests the portable variant.
+package run

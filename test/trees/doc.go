@@ -1,2 +1,0 @@
-// Package trees holds the end-to-end tests of the ledger, ps, sweep and guard.
-package trees
