@@ -12,7 +12,6 @@ import (
 
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/survey/sweep"
 )
 
 func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {
@@ -23,7 +22,7 @@ func sweepScopes(ctx context.Context, scopes []string) ([]Run, error) {
 		return nil, fmt.Errorf("diewith: %w", err)
 	}
 	survey.KeepOrphaned()
-	ended, err := end(ctx, survey, sweep.DefaultGrace)
+	ended, err := end(ctx, survey, runs.DefaultGrace)
 	return ended, errors.Join(err, errors.Join(survey.Skipped...), survey.Refused)
 }
 
@@ -41,7 +40,7 @@ func sweepWatcher(ctx context.Context, pid int, grace time.Duration) error {
 }
 
 func end(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Run, error) {
-	results, err := sweep.End(ctx, survey, grace)
+	results, err := runs.End(ctx, survey, grace)
 	var ended []Run
 	for _, result := range results {
 		if result.Ended.Count > 0 {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/orphans"
-	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -29,7 +29,7 @@ type orphansOptions struct {
 }
 
 func orphansCommand() *command {
-	o := &orphansOptions{grace: sweep.DefaultGrace}
+	o := &orphansOptions{grace: runs.DefaultGrace}
 	c := &command{
 		usage: "diewith orphans [flags] [PID...]",
 		about: "List this user's process trees that have lost their launcher, whoever started them.\n" +

@@ -12,7 +12,6 @@ import (
 
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/survey/sweep"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
@@ -100,17 +99,17 @@ func (o *stopOptions) run(words []string) (int, error) {
 		return exitNotEnded, errors.Join(survey.Refused, errors.New("nothing was stopped"))
 	}
 	survey.Runs, survey.Dead = chosen, nil
-	var results []sweep.Result
+	var results []runs.Result
 	if o.grace == nil {
-		results, err = sweep.Stop(context.Background(), survey)
+		results, err = runs.Stop(context.Background(), survey)
 	} else {
-		results, err = sweep.End(context.Background(), survey, *o.grace)
+		results, err = runs.End(context.Background(), survey, *o.grace)
 	}
 	complain(0, survey.Refused)
 	if err = errors.Join(err, printEnded("stop", results, o.asJSON, false)); err != nil {
 		return spawn.ExitFailure, err
 	}
-	if slices.ContainsFunc(results, func(r sweep.Result) bool { return r.Left.Count+r.Ancestors.Count > 0 }) {
+	if slices.ContainsFunc(results, func(r runs.Result) bool { return r.Left.Count+r.Ancestors.Count > 0 }) {
 		return exitSurvivors, nil
 	}
 	return 0, nil

@@ -14,7 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/survey/sweep"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -38,7 +37,7 @@ type sweptJSON struct {
 }
 
 func sweepCommand() *command {
-	o := &sweepOptions{grace: sweep.DefaultGrace}
+	o := &sweepOptions{grace: runs.DefaultGrace}
 	return &command{
 		usage: "diewith sweep [flags]",
 		about: "End this user's orphaned trees, all at once. Exit 1 if a process survives.",
@@ -72,16 +71,16 @@ func (o *sweepOptions) run() (code int, _ error) {
 		return 0, usagef("%q names live runs of %d launchers %v; add --launcher PID, or --all to end them all",
 			*o.only.name, len(launchers), launchers)
 	}
-	var results []sweep.Result
+	var results []runs.Result
 	if o.dryRun {
-		results = sweep.Preview(survey)
+		results = runs.Preview(survey)
 	} else {
-		results, err = sweep.End(context.Background(), survey, o.grace)
+		results, err = runs.End(context.Background(), survey, o.grace)
 	}
 	if err = errors.Join(err, printEnded("sweep", results, o.asJSON, o.dryRun), survey.Refused); err != nil {
 		code = spawn.ExitFailure
 	}
-	if slices.ContainsFunc(results, func(r sweep.Result) bool { return r.Left.Count > 0 }) {
+	if slices.ContainsFunc(results, func(r runs.Result) bool { return r.Left.Count > 0 }) {
 		code = exitSurvivors
 	}
 	return code, err
@@ -98,7 +97,7 @@ func liveLaunchers(found []*runs.Run) (pids []int) {
 	return pids
 }
 
-func printEnded(subcommand string, results []sweep.Result, asJSON, dryRun bool) error {
+func printEnded(subcommand string, results []runs.Result, asJSON, dryRun bool) error {
 	if asJSON {
 		list := func(names result.Names) []string { return append([]string{}, names.First...) }
 		rows := make([]sweptJSON, 0, len(results))

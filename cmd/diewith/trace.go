@@ -12,7 +12,7 @@ import (
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
-	"github.com/diewith/diewith/internal/run/tracelog"
+	"github.com/diewith/diewith/internal/run/keeper"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -65,7 +65,7 @@ func traceRunning(pid int, options eventlog.Options) error {
 		<-interrupted
 		source.Finish()
 	}()
-	events := tracelog.New(log)
+	events := keeper.NewTraceLog(log)
 	events.Copy(source)
 	events.Summarize(pid)
 	return nil

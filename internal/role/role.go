@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/result"
-	"github.com/diewith/diewith/internal/end/status"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/run/front"
@@ -20,7 +19,7 @@ import (
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/run/self"
-	"github.com/diewith/diewith/internal/survey/sweep"
+	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
@@ -34,13 +33,13 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 	defer log.Flush()
 	var (
 		outcome result.Result
-		events  *status.Writer
+		events  *result.StatusWriter
 	)
 	if request.StatusFd != 0 {
-		if statusErr := status.Check(request.StatusFd); statusErr != nil {
+		if statusErr := result.CheckStatusFd(request.StatusFd); statusErr != nil {
 			err = spawn.Failure{Code: spawn.ExitUsage, Text: statusErr.Error()}
 		} else {
-			events = status.Open(request.StatusFd)
+			events = result.OpenStatus(request.StatusFd)
 		}
 	}
 	switch {
@@ -49,7 +48,7 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 	case os.Getpid() == 1:
 		outcome = keeper.RunAsPID1(request, hooks, keeper.Outputs{Log: log, Status: events})
 	default:
-		outcome = front.Run(request, hooks, keeper.Outputs{Log: log, Status: events}, sweep.Replace)
+		outcome = front.Run(request, hooks, keeper.Outputs{Log: log, Status: events}, runs.Replace)
 	}
 	events.Finish(&outcome)
 	return exitFor(&request, &outcome, log)

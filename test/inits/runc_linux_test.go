@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -69,13 +69,13 @@ func (i image) command(t *testing.T, b *testbed.Bed, args ...string) *exec.Cmd {
 	cmd := b.Command(append([]string{testbed.RequireTool(t, "unshare"), "--mount", "--cgroup"},
 		shell(`mount -t cgroup2 none /sys/fs/cgroup && exec "$@"`,
 			runc, "--root", filepath.Join(bundle, "state"), "run", "--bundle", bundle, "--preserve-fds", "2", id)...)...)
-	cgroup.SpawnInto(cmd.SysProcAttr, ownCgroup(t, b, id))
+	contain.SpawnInto(cmd.SysProcAttr, ownCgroup(t, b, id))
 	return cmd
 }
 
 func ownCgroup(t *testing.T, b *testbed.Bed, id string) *os.File {
 	t.Helper()
-	group, err := cgroup.For(id)
+	group, err := contain.CgroupFor(id)
 	if err != nil {
 		testbed.Unavailable(t, "needs a cgroup: %v", err)
 	}

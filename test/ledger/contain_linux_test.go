@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -23,7 +23,7 @@ func (b bed) startInCgroup(script string) run {
 	b.t.Helper()
 	r := b.startRun("--contain cgroup", script)
 	b.t.Cleanup(func() {
-		group := cgroup.Group(r.record.Cgroup)
+		group := contain.Cgroup(r.record.Cgroup)
 		if _, err := os.Stat(r.record.Cgroup); !errors.Is(err, os.ErrNotExist) {
 			b.t.Errorf("%s was left (%v)", group, errors.Join(group.Kill(), group.Remove()))
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/diewith/diewith/internal/format/ledger"
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -77,13 +77,13 @@ func TestKernelEndsThePIDNamespaceWhenBothProcessesAreKilled(t *testing.T) {
 	}
 }
 
-func cgroupOf(t *testing.T, b *testbed.Bed) cgroup.Group {
+func cgroupOf(t *testing.T, b *testbed.Bed) contain.Cgroup {
 	t.Helper()
 	entries, _, err := ledger.Read([]string{b.Ledger})
 	if err != nil || len(entries) != 1 {
 		t.Fatalf("ledger: %v, %v", entries, err)
 	}
-	return cgroup.Group(entries[0].Cgroup)
+	return contain.Cgroup(entries[0].Cgroup)
 }
 
 func TestCgroupHoldsTheTreeFromBirthAndIsRemovedWithThoseBelow(t *testing.T) {

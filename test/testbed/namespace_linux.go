@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/diewith/diewith/internal/sys/pidns"
+	"github.com/diewith/diewith/internal/sys/contain"
 )
 
 const namespaceVariable = "TESTBED_IN_NAMESPACE"
@@ -28,7 +28,7 @@ func NewNamespace() *syscall.SysProcAttr {
 	return attr
 }
 
-func mountProc() error { return pidns.Enter() }
+func mountProc() error { return contain.EnterNamespace() }
 
 // InNamespace reports whether this process is in a namespace from Isolated.
 func InNamespace() bool { return os.Getenv(namespaceVariable) != "" }

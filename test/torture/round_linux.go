@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -110,7 +110,7 @@ type scene struct {
 	launcher, front, sibling testbed.Pinned
 	bystanders               []*testbed.Process
 	// cgroup is a parent for the run's own, so that one left behind shows.
-	cgroup cgroup.Group
+	cgroup contain.Cgroup
 }
 
 func (r *round) play(t testbed.T) {
@@ -158,13 +158,13 @@ func (s *scene) start() {
 	}
 	if s.mode == "cgroup" {
 		var err error
-		s.cgroup, err = cgroup.For(filepath.Base(s.bed.Dir))
+		s.cgroup, err = contain.CgroupFor(filepath.Base(s.bed.Dir))
 		s.bed.Check(err)
 		opened, err := s.cgroup.Create()
 		s.bed.Check(err)
 		defer opened.Close()
 		s.t.Cleanup(func() { s.bed.Check(errors.Join(s.cgroup.Kill(), s.cgroup.Remove())) })
-		cgroup.SpawnInto(cmd.SysProcAttr, opened)
+		contain.SpawnInto(cmd.SysProcAttr, opened)
 	}
 	s.catcher = s.bed.StartCommand(cmd)
 	s.sibling = s.bed.Pin(s.catcher.Expect("sibling").PID)

@@ -18,7 +18,7 @@ import (
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
 )
@@ -36,7 +36,7 @@ type Options struct {
 type Tree struct {
 	Ender *tree.Ender
 	// Cgroup, if set, holds the tree, and is killed as a whole.
-	Cgroup cgroup.Group
+	Cgroup contain.Cgroup
 	// Keeper, if set, returns the diewith that owns the tree, or nil once that is
 	// gone. It gets the stop signal in the tree's place, as it knows the run's order.
 	Keeper func() *tree.Member

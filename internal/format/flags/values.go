@@ -6,9 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/diewith/diewith/internal/end/stop"
 )
+
+// noDeadline is the longest duration, which every wait takes for one without end.
+const noDeadline time.Duration = math.MaxInt64
 
 // Duration reads seconds, as in 2 or 2.5, or a number with a unit, as in 500ms.
 func Duration(value string) (time.Duration, error) {
@@ -17,7 +18,7 @@ func Duration(value string) (time.Duration, error) {
 		spelled += "s"
 	}
 	duration, err := time.ParseDuration(spelled)
-	if err != nil || duration < 0 || duration == stop.Forever {
+	if err != nil || duration < 0 || duration == noDeadline {
 		return 0, fmt.Errorf("%q is not a duration; use seconds such as 2 or 2.5, or a unit such as 500ms", value)
 	}
 	return duration, nil
@@ -26,7 +27,7 @@ func Duration(value string) (time.Duration, error) {
 // Grace reads a Duration, or "none" for no deadline.
 func Grace(value string) (time.Duration, error) {
 	if strings.EqualFold(strings.TrimSpace(value), "none") {
-		return stop.Forever, nil
+		return noDeadline, nil
 	}
 	duration, err := Duration(value)
 	if err != nil {

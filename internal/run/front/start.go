@@ -16,8 +16,7 @@ import (
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/run/self"
-	"github.com/diewith/diewith/internal/sys/cgroup"
-	"github.com/diewith/diewith/internal/sys/pidns"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
@@ -60,7 +59,7 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 	spawn.Inheritable(p.StatusFd)
 	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr)
 	if err != nil && p.Contain == plan.PIDNamespace {
-		return nil, p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
+		return nil, p.Contain.Unavailable(fmt.Errorf("%w; %s", err, contain.NamespaceRemedy))
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
 	}
@@ -139,9 +138,9 @@ func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
 	case err != nil:
 		err = fmt.Errorf("%w; drop the flag", err)
 	case p.Contain == plan.Cgroup:
-		p.Launch.Cgroup, err = cgroup.For(p.Run)
+		p.Launch.Cgroup, err = contain.CgroupFor(p.Run)
 	default:
-		pidns.Unshare(attr)
+		contain.Unshare(attr)
 	}
 	if err != nil {
 		return p.Contain.Unavailable(err)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/result"
-	"github.com/diewith/diewith/internal/end/status"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
@@ -20,8 +19,7 @@ import (
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/run/supervise"
-	"github.com/diewith/diewith/internal/run/tracelog"
-	"github.com/diewith/diewith/internal/sys/pidns"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
@@ -34,14 +32,14 @@ const Name = tree.KeeperName
 // Hooks hands in what a program may not want to link. The zero value is none.
 type Hooks struct {
 	// Trace starts to trace the children that we spawn from now on.
-	Trace     func() (tracelog.Source, error)
+	Trace     func() (TraceSource, error)
 	WatchExit watch.HintSource
 }
 
 // Outputs is where a run says what happens.
 type Outputs struct {
 	Log    *eventlog.Logger
-	Status *status.Writer
+	Status *result.StatusWriter
 }
 
 // Serve is the main of a keeper that a front has started.
@@ -68,13 +66,13 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 	}
 	p.Tripwire.Withhold()
 	k := &keeper{
-		plan: &p, log: eventlog.New(p.Log, p.LogFd), status: status.Open(p.StatusFd),
+		plan: &p, log: eventlog.New(p.Log, p.LogFd), status: result.OpenStatus(p.StatusFd),
 		upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID},
 	}
 	if err == nil && p.Contain == plan.PIDNamespace {
-		k.outer = pidns.OpenOuter()
-		if err = pidns.Enter(); err != nil {
-			err = p.Contain.Unavailable(fmt.Errorf("%w; %s", err, pidns.Remedy))
+		k.outer = contain.OpenOuterNamespace()
+		if err = contain.EnterNamespace(); err != nil {
+			err = p.Contain.Unavailable(fmt.Errorf("%w; %s", err, contain.NamespaceRemedy))
 		}
 	}
 	k.adopts = os.Getpid() == 1 || platform.AdoptOrphans() == nil
@@ -136,10 +134,10 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 type keeper struct {
 	plan     *plan.Plan
 	log      *eventlog.Logger
-	status   *status.Writer
+	status   *result.StatusWriter
 	upstream supervise.Upstream
 	// outer translates PIDs for the launcher, if we are in a PID namespace of our own.
-	outer *pidns.Outer
+	outer *contain.OuterNamespace
 	// adopts says that our descendants are the tree, no more and no less.
 	adopts  bool
 	subject drive.Subject

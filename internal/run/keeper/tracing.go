@@ -10,14 +10,13 @@ import (
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/trace"
 	"github.com/diewith/diewith/internal/run/plan"
-	"github.com/diewith/diewith/internal/run/tracelog"
 )
 
 // tracing is the state of --trace. It is nil without that flag.
 type tracing struct {
-	log *tracelog.Log
+	log *TraceLog
 	// source is nil where eBPF is unavailable, and only reaping shows exits.
-	source  tracelog.Source
+	source  TraceSource
 	copied  chan struct{}
 	program string
 	started time.Time
@@ -27,7 +26,7 @@ func startTrace(p *plan.Plan, hooks Hooks, log *eventlog.Logger) *tracing {
 	if !p.Trace {
 		return nil
 	}
-	t := &tracing{log: tracelog.New(log), copied: make(chan struct{}), program: filepath.Base(p.Launch.Program())}
+	t := &tracing{log: NewTraceLog(log), copied: make(chan struct{}), program: filepath.Base(p.Launch.Program())}
 	err := errors.ErrUnsupported
 	if hooks.Trace != nil {
 		t.source, err = hooks.Trace()

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
@@ -59,7 +59,7 @@ type Options struct {
 	// SessionNice, if not 0, is for the new session that the command is in.
 	SessionNice int
 	// Cgroup, if set, is made, and the command starts in it.
-	Cgroup cgroup.Group
+	Cgroup contain.Cgroup
 	// Executable runs this program again; "" means look for it.
 	Executable string
 }
@@ -76,7 +76,7 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 			return nil, noCgroup(err)
 		}
 		defer group.Close()
-		cgroup.SpawnInto(attr, group)
+		contain.SpawnInto(attr, group)
 	}
 	// A keeper must be out of the front's process group before the command can
 	// fork. It stays in the session only to keep a group of the command's own from

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/run/self"
-	"github.com/diewith/diewith/internal/run/wire"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -62,7 +61,7 @@ func Spawn(executable, name string, environment []string, attr *syscall.SysProcA
 // Send ignores failure: a dead peer shows as EOF, and a keeper drops what a
 // stopped front has no room for.
 func Send[T any](l *Link, value *T) {
-	frame := wire.Append(make([]byte, lengthSize, 128), value)
+	frame := Encode(make([]byte, lengthSize, 128), value)
 	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-lengthSize))
 	for len(frame) > 0 {
 		n, err := unix.Write(l.fd, frame)
@@ -102,7 +101,7 @@ func take[T any](l *Link, value *T) bool {
 	if len(l.inbox) < end {
 		return false
 	}
-	err := wire.Decode(l.inbox[lengthSize:end], value)
+	err := Decode(l.inbox[lengthSize:end], value)
 	l.inbox = l.inbox[:copy(l.inbox, l.inbox[end:])]
 	return err == nil
 }

@@ -3,7 +3,7 @@ package plan
 import (
 	"encoding/base64"
 
-	"github.com/diewith/diewith/internal/run/wire"
+	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -29,7 +29,7 @@ func (w Watcher) Args() []string {
 	// The command's own arguments stay in plain sight, as they are on a command line.
 	command := w.Request.Args
 	w.Request.Args = nil
-	return append([]string{name, base64.RawStdEncoding.EncodeToString(wire.Append(nil, &w))}, command...)
+	return append([]string{name, base64.RawStdEncoding.EncodeToString(link.Encode(nil, &w))}, command...)
 }
 
 // IsWatcher reports whether args came from Watcher.Args.
@@ -41,7 +41,7 @@ func IsWatcher(args []string) bool {
 func ParseWatcher(args []string) (w Watcher, _ error) {
 	encoded, err := base64.RawStdEncoding.DecodeString(args[1])
 	if err == nil {
-		err = wire.Decode(encoded, &w)
+		err = link.Decode(encoded, &w)
 	}
 	w.Request.Args = args[2:]
 	return w, err

@@ -7,7 +7,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/run/keeper"
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -33,7 +33,7 @@ type Run struct {
 
 	tracked  *tree.Tracked
 	snapshot *tree.Snapshot
-	cgroup   cgroup.Group
+	cgroup   contain.Cgroup
 	shield   []int
 	// ownerless says that both diewith processes have been seen to be gone.
 	ownerless bool
@@ -61,7 +61,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 		}
 	}
 	run.tracked = tree.Track(evidence, snapshot)
-	if group := cgroup.Group(entry.Cgroup); group.BelongsTo(entry.ID) {
+	if group := contain.Cgroup(entry.Cgroup); group.BelongsTo(entry.ID) {
 		run.cgroup, run.tracked.Contained = group, group.Processes
 	}
 	run.Ender = tree.NewEnder(shielding{run}, tree.SpareRules{Patterns: entry.Spare, Detached: entry.SpareDetached}, command)

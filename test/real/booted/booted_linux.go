@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diewith/diewith/internal/sys/cgroup"
+	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -26,7 +26,7 @@ type Machine struct {
 	t      *testing.T
 	bed    *testbed.Bed
 	init   *testbed.Process
-	cgroup cgroup.Group
+	cgroup contain.Cgroup
 }
 
 // Boot returns once systemd is running, with diewith in /usr/local/bin. mounts
@@ -49,7 +49,7 @@ func Boot(t *testing.T, mounts map[string]string) *Machine {
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET |
 		syscall.CLONE_NEWCGROUP | syscall.CLONE_NEWIPC | syscall.CLONE_NEWUTS
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
-	cgroup.SpawnInto(cmd.SysProcAttr, m.newCgroup())
+	contain.SpawnInto(cmd.SysProcAttr, m.newCgroup())
 	m.init = m.bed.StartCommand(cmd)
 	m.bed.Eventually("systemd listens", func() bool {
 		if m.init.Exited() {
@@ -69,7 +69,7 @@ func Boot(t *testing.T, mounts map[string]string) *Machine {
 
 func (m *Machine) newCgroup() *os.File {
 	m.t.Helper()
-	group, err := cgroup.For(fmt.Sprintf("%016x", rand.Uint64()))
+	group, err := contain.CgroupFor(fmt.Sprintf("%016x", rand.Uint64()))
 	if err != nil {
 		testbed.Unavailable(m.t, "needs a cgroup: %v", err)
 	}

@@ -6,19 +6,18 @@ import (
 	"github.com/diewith/diewith/bpf"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/run/keeper"
-	"github.com/diewith/diewith/internal/run/tracelog"
 )
 
 // Hooks returns what a run needs of eBPF.
 func Hooks() keeper.Hooks {
 	return keeper.Hooks{
-		Trace:     func() (tracelog.Source, error) { return bpf.TraceChildren() },
+		Trace:     func() (keeper.TraceSource, error) { return bpf.TraceChildren() },
 		WatchExit: func(pids ...int) (watch.Hint, error) { return bpf.WatchExit(pids...) },
 	}
 }
 
 // TraceTree traces a running tree.
-func TraceTree(pid int) (tracelog.Source, error) { return bpf.TraceTree(pid) }
+func TraceTree(pid int) (keeper.TraceSource, error) { return bpf.TraceTree(pid) }
 
 // CheckBPF says why eBPF cannot be used, or returns nil.
 func CheckBPF() error { return bpf.Check() }

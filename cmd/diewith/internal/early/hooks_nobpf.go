@@ -7,19 +7,18 @@ import (
 
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/run/keeper"
-	"github.com/diewith/diewith/internal/run/tracelog"
 )
 
 // Hooks returns what a run needs of eBPF.
 func Hooks() keeper.Hooks {
 	return keeper.Hooks{
-		Trace:     func() (tracelog.Source, error) { return nil, CheckBPF() },
+		Trace:     func() (keeper.TraceSource, error) { return nil, CheckBPF() },
 		WatchExit: func(...int) (watch.Hint, error) { return nil, CheckBPF() },
 	}
 }
 
 // TraceTree traces a running tree.
-func TraceTree(int) (tracelog.Source, error) { return nil, CheckBPF() }
+func TraceTree(int) (keeper.TraceSource, error) { return nil, CheckBPF() }
 
 // CheckBPF says why eBPF cannot be used, or returns nil.
 func CheckBPF() error {

@@ -1,4 +1,4 @@
-package wire
+package link
 
 import (
 	"math/rand"
@@ -22,7 +22,7 @@ func TestValuesSurviveAndNoPrefixDecodes(t *testing.T) {
 		in.Text = string(raw)
 		// Empty lists come back as nil.
 		in.Inner.List, in.Pairs = append([]string(nil), in.Inner.List...), append([]struct{ A, B int }(nil), in.Pairs...)
-		data := Append(nil, &in)
+		data := Encode(nil, &in)
 		var out sample
 		return Decode(data, &out) == nil && reflect.DeepEqual(in, out) && Decode(data[:len(data)-1], new(sample)) != nil
 	}
@@ -32,10 +32,10 @@ func TestValuesSurviveAndNoPrefixDecodes(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(Append(nil, &sample{Text: "x", Pairs: []struct{ A, B int }{{1, -1}}}))
+	f.Add(Encode(nil, &sample{Text: "x", Pairs: []struct{ A, B int }{{1, -1}}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second sample
-		if Decode(data, &first) == nil && (Decode(Append(nil, &first), &second) != nil || !reflect.DeepEqual(first, second)) {
+		if Decode(data, &first) == nil && (Decode(Encode(nil, &first), &second) != nil || !reflect.DeepEqual(first, second)) {
 			t.Errorf("%+v became %+v", first, second)
 		}
 	})

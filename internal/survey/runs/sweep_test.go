@@ -1,4 +1,4 @@
-package sweep_test
+package runs_test
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/survey/sweep"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -37,7 +36,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 	p := b.Start(testbed.Act("spawn [ report TERM say ready hold ] hold")...)
 	stubborn := b.Pin(p.Expect("ready").PID)
 	found := survey(t, b, b.Pin(p.PID).Identity)
-	if preview := sweep.Preview(found); len(preview) != 1 || preview[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
+	if preview := runs.Preview(found); len(preview) != 1 || preview[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
 		t.Fatalf("the preview is %+v", preview)
 	}
 	// Only the cancellation can end this grace period.
@@ -47,7 +46,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 		p.Expect("got-TERM")
 		p.Wait()
 	}()
-	results, err := sweep.End(ctx, found, time.Hour)
+	results, err := runs.End(ctx, found, time.Hour)
 	if err != nil || results[0].Ended.Count != 2 || results[0].Killed.Count != 1 || !stubborn.Gone() || len(b.Records()) != 0 {
 		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
 	}
@@ -56,7 +55,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 func TestRecordOfAReusedPIDEndsNothingAndIsRemoved(t *testing.T) {
 	b := testbed.New(t)
 	stranger := b.Pin(b.Start(testbed.Act("say ready hold")...).Expect("ready").PID)
-	results, err := sweep.End(t.Context(), survey(t, b, proc.Identity{PID: stranger.PID, Birth: stranger.Birth - 5}), 0)
+	results, err := runs.End(t.Context(), survey(t, b, proc.Identity{PID: stranger.PID, Birth: stranger.Birth - 5}), 0)
 	if err != nil || len(results) != 0 || stranger.Gone() || len(b.Records()) != 0 {
 		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
 	}

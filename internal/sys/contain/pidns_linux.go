@@ -1,4 +1,4 @@
-package pidns
+package contain
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 	"github.com/diewith/diewith/pidfd"
 )
 
-// Remedy says what to do when the namespaces cannot be made.
-const Remedy = "it needs CAP_SYS_ADMIN, or unprivileged user namespaces (see the sysctl user.max_user_namespaces), " +
+// NamespaceRemedy says what to do when the namespaces cannot be made.
+const NamespaceRemedy = "it needs CAP_SYS_ADMIN, or unprivileged user namespaces (see the sysctl user.max_user_namespaces), " +
 	"and a /proc with nothing masked; or use --contain cgroup"
 
 // Unshare makes a spawn's child start in new namespaces.
@@ -31,9 +31,9 @@ func Unshare(attr *syscall.SysProcAttr) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
 }
 
-// Enter finishes the job in that child, before anything reads /proc. The
+// EnterNamespace finishes the job in that child, before anything reads /proc. The
 // command must then be spawned from the same goroutine.
-func Enter() error {
+func EnterNamespace() error {
 	// Mounts made outside still reach us; ours reach no one.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("make mounts private: %w", err)
@@ -50,20 +50,20 @@ func Enter() error {
 	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
 }
 
-// Outer is the /proc of the namespace around ours. The nil Outer is our own.
-type Outer struct{ self *os.Root }
+// OuterNamespace is the /proc of the namespace around ours. The nil OuterNamespace is our own.
+type OuterNamespace struct{ self *os.Root }
 
-// OpenOuter must be called before Enter. It returns nil if there is no /proc.
-func OpenOuter() *Outer {
+// OpenOuterNamespace must be called before EnterNamespace. It returns nil if there is no /proc.
+func OpenOuterNamespace() *OuterNamespace {
 	self, err := os.OpenRoot("/proc/self/")
 	if err != nil {
 		return nil
 	}
-	return &Outer{self}
+	return &OuterNamespace{self}
 }
 
 // PID returns the number that a child of ours has outside, or 0 if it cannot tell.
-func (o *Outer) PID(child int) (outside int) {
+func (o *OuterNamespace) PID(child int) (outside int) {
 	if o == nil {
 		return child
 	}

@@ -1,4 +1,4 @@
-package cgroup
+package contain
 
 import (
 	"slices"
@@ -25,7 +25,7 @@ func TestDirectoriesOf(t *testing.T) {
 }
 
 func TestOrdinaryDirectoryIsNoRunsCgroup(t *testing.T) {
-	if group := Group(t.TempDir() + "/diewith-1"); group.BelongsTo("1") || Group("/sys/fs/cgroup").BelongsTo("") {
+	if group := Cgroup(t.TempDir() + "/diewith-1"); group.BelongsTo("1") || Cgroup("/sys/fs/cgroup").BelongsTo("") {
 		t.Error("it was accepted")
 	}
 }

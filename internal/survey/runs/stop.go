@@ -1,4 +1,4 @@
-package sweep
+package runs
 
 import (
 	"context"
@@ -10,13 +10,12 @@ import (
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/flags"
-	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Stop is End with no deadline of its own for a live run, whose diewith keeps the
 // run's grace period. A run that has lost its diewith gets the one on its record.
-func Stop(ctx context.Context, survey *runs.Survey) ([]Result, error) {
+func Stop(ctx context.Context, survey *Survey) ([]Result, error) {
 	results := Preview(survey)
 	var watched, keepers []drive.Tree
 	unwatched := map[time.Duration][]drive.Tree{}

@@ -1,5 +1,4 @@
-// Package status writes the JSON lines of --status-fd.
-package status
+package result
 
 import (
 	"cmp"
@@ -7,19 +6,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/format/eventlog"
 )
 
-// Writer writes to the descriptor through a queue, so that a reader which stalls
-// or leaves delays nothing. The nil Writer writes nothing.
-type Writer struct {
+// StatusWriter writes to the descriptor through a queue, so that a reader which stalls
+// or leaves delays nothing. The nil StatusWriter writes nothing.
+type StatusWriter struct {
 	lines    *eventlog.Logger
 	finished bool
 }
 
-// Check says why fd cannot take the lines.
-func Check(fd int) error {
+// CheckStatusFd says why fd cannot take the lines.
+func CheckStatusFd(fd int) error {
 	// A close-on-exec descriptor is the runtime's, not one that we were given.
 	fdFlags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
 	mode, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
@@ -29,17 +27,17 @@ func Check(fd int) error {
 	return nil
 }
 
-// Open returns a Writer on fd, or nil if that is 0. No later child inherits fd.
-func Open(fd int) *Writer {
+// OpenStatus returns a StatusWriter on fd, or nil if that is 0. No later child inherits fd.
+func OpenStatus(fd int) *StatusWriter {
 	if fd == 0 {
 		return nil
 	}
 	unix.CloseOnExec(fd)
-	return &Writer{lines: eventlog.New(eventlog.Options{JSON: true}, fd)}
+	return &StatusWriter{lines: eventlog.New(eventlog.Options{JSON: true}, fd)}
 }
 
 // Start says that the command is running.
-func (w *Writer) Start(pid int, run string) {
+func (w *StatusWriter) Start(pid int, run string) {
 	if w != nil {
 		w.lines.Log(eventlog.Entry{Event: "start", PID: pid, Fields: []eventlog.Field{eventlog.String("id", run)}})
 		w.lines.Flush()
@@ -47,14 +45,14 @@ func (w *Writer) Start(pid int, run string) {
 }
 
 // Skip notes that another process has written the last line.
-func (w *Writer) Skip() {
+func (w *StatusWriter) Skip() {
 	if w != nil {
 		w.finished = true
 	}
 }
 
 // Finish writes the last line, unless that has been done.
-func (w *Writer) Finish(r *result.Result) {
+func (w *StatusWriter) Finish(r *Result) {
 	if w == nil || w.finished {
 		return
 	}
@@ -67,11 +65,11 @@ func (w *Writer) Finish(r *result.Result) {
 		})
 		return
 	}
-	fields := []eventlog.Field{eventlog.Int("code", r.Status.Code()), eventlog.String("reason", string(cmp.Or(r.Cause.Reason, result.Command)))}
+	fields := []eventlog.Field{eventlog.Int("code", r.Status.Code()), eventlog.String("reason", string(cmp.Or(r.Cause.Reason, Command)))}
 	if sig := r.Status.Signal(); sig != 0 {
 		fields[0] = eventlog.Int("signal", int(sig))
 	}
-	for i, names := range []result.Names{r.Ended, r.Killed, r.Left, r.Spared} {
+	for i, names := range []Names{r.Ended, r.Killed, r.Left, r.Spared} {
 		key := [...]string{"ended", "killed", "left", "spared"}[i]
 		fields = append(fields, eventlog.Strings(key, names.First), eventlog.Int(key+"_count", names.Count))
 	}

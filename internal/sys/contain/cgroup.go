@@ -1,5 +1,4 @@
-// Package cgroup holds a run's processes in a cgroup v2 of their own.
-package cgroup
+package contain
 
 import (
 	"errors"
@@ -13,29 +12,29 @@ import (
 	"time"
 )
 
-// Group is the directory of a run's cgroup.
-type Group string
+// Cgroup is the directory of a run's cgroup.
+type Cgroup string
 
 // prefix starts the name of every cgroup that we make. The run's ID follows.
 const prefix = "diewith-"
 
-// For names the cgroup of a run, below our own. It does not make it.
-func For(run string) (Group, error) {
+// CgroupFor names the cgroup of a run, below our own. It does not make it.
+func CgroupFor(run string) (Cgroup, error) {
 	own, err := ownDirectory()
 	if err != nil {
 		return "", err
 	}
-	return Group(filepath.Join(own, prefix+run)), nil
+	return Cgroup(filepath.Join(own, prefix+run)), nil
 }
 
 // BelongsTo reports whether g is a cgroup that was made for that run, so that
 // a damaged record cannot turn us on another one.
-func (g Group) BelongsTo(run string) bool {
+func (g Cgroup) BelongsTo(run string) bool {
 	return filepath.IsAbs(string(g)) && filepath.Base(string(g)) == prefix+run && isCgroup(string(g))
 }
 
 // Create makes the cgroup, and returns it opened for CLONE_INTO_CGROUP.
-func (g Group) Create() (*os.File, error) {
+func (g Cgroup) Create() (*os.File, error) {
 	if err := os.Mkdir(string(g), 0o755); err != nil {
 		return nil, fmt.Errorf("%w; %s", err, delegationRemedy)
 	}
@@ -49,7 +48,7 @@ const delegationRemedy = "run as root or in a delegated cgroup, such as under `s
 
 // Kill gives SIGKILL to everything in and below the cgroup. The kernel also
 // catches a child that is being forked at that moment, whoever owns it.
-func (g Group) Kill() error {
+func (g Cgroup) Kill() error {
 	file, err := os.OpenFile(g.file("cgroup.kill"), os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -59,7 +58,7 @@ func (g Group) Kill() error {
 }
 
 // Processes lists the processes in and below the cgroup.
-func (g Group) Processes() []int {
+func (g Cgroup) Processes() []int {
 	var pids []int
 	for _, group := range g.withDescendants() {
 		list, _ := os.ReadFile(group.file("cgroup.procs")) // it may just have been removed
@@ -73,7 +72,7 @@ func (g Group) Processes() []int {
 }
 
 // Remove removes the cgroup and those below it. One that is gone is no error.
-func (g Group) Remove() error {
+func (g Cgroup) Remove() error {
 	// An exiting process stays in its cgroup for a moment after it looks dead.
 	for pause := time.Millisecond; ; pause *= 2 {
 		var failure error
@@ -90,17 +89,17 @@ func (g Group) Remove() error {
 }
 
 // withDescendants lists parents before their children.
-func (g Group) withDescendants() []Group {
-	groups := []Group{g}
+func (g Cgroup) withDescendants() []Cgroup {
+	groups := []Cgroup{g}
 	for i := 0; i < len(groups); i++ {
 		entries, _ := os.ReadDir(string(groups[i]))
 		for _, entry := range entries {
 			if entry.IsDir() {
-				groups = append(groups, Group(groups[i].file(entry.Name())))
+				groups = append(groups, Cgroup(groups[i].file(entry.Name())))
 			}
 		}
 	}
 	return groups
 }
 
-func (g Group) file(name string) string { return filepath.Join(string(g), name) }
+func (g Cgroup) file(name string) string { return filepath.Join(string(g), name) }

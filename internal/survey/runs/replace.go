@@ -1,4 +1,4 @@
-package sweep
+package runs
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/format/ledger"
-	"github.com/diewith/diewith/internal/survey/runs"
 )
 
 // ErrReplaced says that a later run with the same name is starting or running.
@@ -19,16 +18,16 @@ var ErrReplaced = errors.New("--replace: a later run of that name has taken this
 // It needs no lock. Every run is on record before it looks for others, so of any
 // two at least one sees the other, and both agree on which is the later.
 func Replace(own *ledger.Record) error {
-	rivals := func() (*runs.Survey, error) {
-		survey, err := runs.Take(func(r *ledger.Record) bool {
+	rivals := func() (*Survey, error) {
+		survey, err := Take(func(r *ledger.Record) bool {
 			return r.ID != own.ID && r.Name == own.Name && r.Scope == own.Scope && r.Directory == own.Directory
 		})
 		if err != nil {
 			return nil, err
 		}
 		// A run that we are inside of is no rival.
-		survey.Runs = slices.DeleteFunc(survey.Runs, func(run *runs.Run) bool { return len(run.Shielded) > 0 })
-		if slices.ContainsFunc(survey.Runs, func(run *runs.Run) bool { return run.State == runs.Active && run.CompareAge(own) > 0 }) {
+		survey.Runs = slices.DeleteFunc(survey.Runs, func(run *Run) bool { return len(run.Shielded) > 0 })
+		if slices.ContainsFunc(survey.Runs, func(run *Run) bool { return run.State == Active && run.CompareAge(own) > 0 }) {
 			return nil, ErrReplaced
 		}
 		return survey, nil

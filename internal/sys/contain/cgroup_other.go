@@ -1,6 +1,6 @@
 //go:build !linux
 
-package cgroup
+package contain
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// SpawnInto is never reached, as For fails.
+// SpawnInto is never reached, as CgroupFor fails.
 func SpawnInto(*syscall.SysProcAttr, *os.File) {}
 
 func isCgroup(string) bool { return false }

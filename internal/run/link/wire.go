@@ -1,8 +1,4 @@
-// Package wire encodes the values that diewith's processes hand each other.
-// Both ends are the same binary, so the format has no names and no versions.
-// Unlike JSON it keeps arguments that are not UTF-8, and unlike gob it costs
-// nothing at start-up.
-package wire
+package link
 
 import (
 	"encoding/binary"
@@ -10,14 +6,18 @@ import (
 	"reflect"
 )
 
+// Both ends of a link are the same binary, so the encoding has no names and no
+// versions. Unlike JSON it keeps arguments that are not UTF-8, and unlike gob it
+// costs nothing at start-up.
+
 // ErrMalformed says that the bytes are not an encoding of the wanted type.
 var ErrMalformed = errors.New("malformed message")
 
-// Append encodes *v, a tree of booleans, integers, strings, slices and structs
+// Encode encodes *v, a tree of booleans, integers, strings, slices and structs
 // with exported fields.
-func Append[T any](dst []byte, v *T) []byte { return encode(dst, reflect.ValueOf(v).Elem()) }
+func Encode[T any](dst []byte, v *T) []byte { return encode(dst, reflect.ValueOf(v).Elem()) }
 
-// Decode fills *v from what Append wrote.
+// Decode fills *v from what Encode wrote.
 func Decode[T any](data []byte, v *T) error {
 	rest, ok := decode(data, reflect.ValueOf(v).Elem())
 	if !ok || len(rest) > 0 {

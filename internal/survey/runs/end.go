@@ -1,5 +1,4 @@
-// Package sweep ends the trees of runs that the ledger knows.
-package sweep
+package runs
 
 import (
 	"context"
@@ -11,7 +10,6 @@ import (
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/survey/runs"
 )
 
 // DefaultGrace is a sweep's time from SIGTERM to SIGKILL.
@@ -19,7 +17,7 @@ const DefaultGrace = 2 * time.Second
 
 // Result is what became of one run. In a preview, Ended counts what would be.
 type Result struct {
-	*runs.Run
+	*Run
 	result.Aftermath
 	// Ancestors are this process's own, and were left alone.
 	Ancestors result.Names
@@ -28,7 +26,7 @@ type Result struct {
 }
 
 // Preview says what End would do, and changes nothing.
-func Preview(survey *runs.Survey) []Result {
+func Preview(survey *Survey) []Result {
 	var results []Result
 	for i, run := range slices.Concat(survey.Runs, survey.Dead) {
 		live := run.Ender.Each(func(*tree.Member) {}).Live
@@ -44,7 +42,7 @@ func Preview(survey *runs.Survey) []Result {
 
 // End ends all of the survey's Runs in parallel, and removes the records of what
 // is gone. A done ctx cuts the grace period short.
-func End(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Result, error) {
+func End(ctx context.Context, survey *Survey, grace time.Duration) ([]Result, error) {
 	results := Preview(survey)
 	trees := make([]drive.Tree, len(survey.Runs))
 	for i, run := range survey.Runs {
@@ -54,7 +52,7 @@ func End(ctx context.Context, survey *runs.Survey, grace time.Duration) ([]Resul
 	return conclude(survey, results)
 }
 
-func driveAll(ctx context.Context, grace time.Duration, survey *runs.Survey, trees []drive.Tree) {
+func driveAll(ctx context.Context, grace time.Duration, survey *Survey, trees []drive.Tree) {
 	if len(trees) > 0 {
 		drive.End(ctx, grace, survey.Snapshot, trees...)
 	}
@@ -62,7 +60,7 @@ func driveAll(ctx context.Context, grace time.Duration, survey *runs.Survey, tre
 
 // conclude turns a preview into what happened, and removes the records of what
 // is gone.
-func conclude(survey *runs.Survey, results []Result) ([]Result, error) {
+func conclude(survey *Survey, results []Result) ([]Result, error) {
 	var err error
 	for i := range results {
 		r := &results[i]

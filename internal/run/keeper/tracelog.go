@@ -1,4 +1,4 @@
-package tracelog
+package keeper
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"github.com/diewith/diewith/internal/format/trace"
 )
 
-// Source gives events. A *bpf.Tracer is one.
-type Source interface {
+// TraceSource gives events. A *bpf.Tracer is one.
+type TraceSource interface {
 	// Read returns io.EOF once Finish has been called and all is read.
 	Read() (trace.Event, error)
 	Finish()
@@ -19,17 +19,17 @@ type Source interface {
 }
 
 // Log logs events and keeps their summary.
-type Log struct {
+type TraceLog struct {
 	log     *eventlog.Logger
 	summary trace.Summary
 	lost    uint64
 }
 
-// New returns a Log that writes to log.
-func New(log *eventlog.Logger) *Log { return &Log{log: log} }
+// NewTraceLog returns a TraceLog that writes to log.
+func NewTraceLog(log *eventlog.Logger) *TraceLog { return &TraceLog{log: log} }
 
 // Copy logs a source's events until it ends.
-func (l *Log) Copy(source Source) {
+func (l *TraceLog) Copy(source TraceSource) {
 	for {
 		event, err := source.Read()
 		if err != nil {
@@ -44,7 +44,7 @@ func (l *Log) Copy(source Source) {
 }
 
 // Add logs one event.
-func (l *Log) Add(event trace.Event) {
+func (l *TraceLog) Add(event trace.Event) {
 	l.summary.Add(event)
 	entry := eventlog.Entry{Time: event.Time, Event: event.Kind.String(), PID: event.PID}
 	if l.log.JSON() {
@@ -77,7 +77,7 @@ func fieldsOf(event trace.Event) []eventlog.Field {
 }
 
 // Summarize logs the counts, and draws the branches that failed.
-func (l *Log) Summarize(root int) {
+func (l *TraceLog) Summarize(root int) {
 	counts, branches := &l.summary, l.summary.Lines()
 	lost := int(l.lost) + l.log.Dropped()
 	// The summary is what says that lines were lost, so it must not be one.
