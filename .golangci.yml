@@ -29,6 +29,10 @@ linters:
   settings:
     depguard:
       rules:
+        library:
+          files: ["**/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith$, desc: imports run downwards }
         ebpf:
           files: ["!**/bpf/**"]
           deny:
@@ -39,6 +43,55 @@ linters:
             - { pkg: net$, desc: it makes a plain go install use cgo }
             - { pkg: os/user, desc: it makes a plain go install use cgo }
             - { pkg: github.com/prometheus/procfs, desc: it imports net }
+        # Imports run down the table in docs/architecture.md.
+        mcp:
+          files: ["**/internal/mcp/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+        survey:
+          files: ["**/internal/survey/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/mcp/, desc: imports run downwards }
+        run:
+          files: ["**/internal/run/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/mcp/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/survey/, desc: imports run downwards }
+        end:
+          files: ["**/internal/end/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/mcp/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/survey/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/run/, desc: imports run downwards }
+        format:
+          files: ["**/internal/format/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/mcp/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/survey/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/run/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/end/, desc: imports run downwards }
+        sys:
+          files: ["**/internal/sys/**", "!$test"]
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/role, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/mcp/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/survey/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/run/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/end/, desc: imports run downwards }
+            - { pkg: github.com/diewith/diewith/internal/format/, desc: imports run downwards }
+        mechanisms:
+          files: ["**/pidfd/*", "**/pdeath/*", "**/subreaper/*", "**/fallback/*", "**/bpf/*", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/diewith/diewith/internal/sys/proc
+            - github.com/diewith/diewith/internal/sys/kernel
+            - github.com/diewith/diewith/internal/format/trace
+          deny:
+            - { pkg: github.com/diewith/diewith/internal/, desc: each must be usable alone }
     errcheck:
       # A failed close of something that was only read loses nothing.
       exclude-functions:

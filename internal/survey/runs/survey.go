@@ -1,4 +1,5 @@
-// Package runs matches the ledger's records with the process table.
+// Package runs matches the ledger's records with the process table, and ends
+// the trees of the runs that it finds.
 package runs
 
 import (
