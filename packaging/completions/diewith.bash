@@ -92,8 +92,8 @@ _diewith() {
 	'run --poll-interval') : ;;
 	'run --log') _diewith_files ;;
 	'run --log-format') _diewith_words 'text json' ;;
-	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
-	'run '*) _diewith_words '-- --grace --timeout --spare --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'run '*) _diewith_words '-- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
 	'orphans --port') : ;;
 	'orphans --grace') : ;;
 	'orphans '*) if [[ $cur == -* ]]; then _diewith_words '--end --yes --port --grace --json -h --help'; else _diewith_pids; fi ;;

@@ -52,6 +52,7 @@ complete -c diewith -n __diewith_at_first_word -a pause -d 'run no command; reap
 complete -c diewith -n '__diewith_in run' -l grace -x -d 'from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)'
 complete -c diewith -n '__diewith_in run' -l timeout -x -d 'stop the tree after this long, and exit 124'
 complete -c diewith -n '__diewith_in run' -l spare -x -d 'leave running the descendants whose command line matches (repeatable)'
+complete -c diewith -n '__diewith_in run' -l spare-in-use -d 'leave running the descendants that have a window, or a client outside'
 complete -c diewith -n '__diewith_in run' -l spare-detached -d 'leave running the descendants in a session of their own'
 complete -c diewith -n '__diewith_in run' -l on-stop -x -d 'run this shell command once the tree is gone, for up to 10s'
 complete -c diewith -n '__diewith_in run' -l stop-signal -x -a '(__diewith_signals)' -d 'stop the tree with this signal (default TERM)'

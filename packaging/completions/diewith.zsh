@@ -63,6 +63,7 @@ run)
 		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
 		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
+		'--spare-in-use[leave running the descendants that have a window, or a client outside]' \
 		'--spare-detached[leave running the descendants in a session of their own]' \
 		'--on-stop=[run this shell command once the tree is gone, for up to 10s]:COMMAND: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \

@@ -15,10 +15,12 @@ type SpareRules struct {
 	Patterns []string
 	// Detached spares whatever has left the command's session.
 	Detached bool
+	// InUse spares whatever someone outside the tree is using.
+	InUse bool
 }
 
 // Any reports whether there is a rule.
-func (r SpareRules) Any() bool { return r.Detached || len(r.Patterns) > 0 }
+func (r SpareRules) Any() bool { return r.Detached || r.InUse || len(r.Patterns) > 0 }
 
 // Check reports a pattern that does not compile.
 func (r SpareRules) Check() error {

@@ -59,6 +59,7 @@ type Record struct {
 
 	Spare         []string `json:"spare"`
 	SpareDetached bool     `json:"spare_detached"`
+	SpareInUse    bool     `json:"spare_in_use,omitempty"`
 	Contain       string   `json:"contain"`
 	Cgroup        string   `json:"cgroup"`
 
@@ -140,6 +141,9 @@ func (r *Record) encode() []byte {
 	}
 	if r.NoLauncher {
 		o = o.flag("no_launcher", true)
+	}
+	if r.SpareInUse {
+		o = o.flag("spare_in_use", true)
 	}
 	if r.NoSubreaper {
 		o = o.flag("no_subreaper", true)

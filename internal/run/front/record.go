@@ -37,7 +37,7 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 		Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), NoSubreaper: !subreaper, NoLauncher: launcher == 0,
 		User: os.Getuid(), Terminal: self.TTY,
 		Front: ledger.Process(self.Identity), Keeper: ledger.Process(keeper.Identity),
-		Spare: request.Spare.Patterns, SpareDetached: request.Spare.Detached,
+		Spare: request.Spare.Patterns, SpareDetached: request.Spare.Detached, SpareInUse: request.Spare.InUse,
 		Contain: string(request.Contain), Cgroup: string(f.plan.Launch.Cgroup),
 	}
 	if record.Name == "" {

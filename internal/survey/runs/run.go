@@ -64,7 +64,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 	if group := contain.Cgroup(entry.Cgroup); group.BelongsTo(entry.ID) {
 		run.cgroup, run.tracked.Contained = group, group.Processes
 	}
-	run.Ender = tree.NewEnder(shielding{run}, tree.SpareRules{Patterns: entry.Spare, Detached: entry.SpareDetached}, command)
+	run.Ender = tree.NewEnder(shielding{run}, tree.SpareRules{Patterns: entry.Spare, Detached: entry.SpareDetached, InUse: entry.SpareInUse}, command)
 	return run
 }
 

@@ -52,6 +52,7 @@ func stopFlags(request *plan.Request) flags.Set {
 			Long: "spare", Value: "REGEX", Set: flags.Onto(&request.Spare.Patterns, parsePattern),
 			Help: "leave running the descendants whose command line matches (repeatable)",
 		},
+		flags.Switch("spare-in-use", "leave running the descendants that have a window, or a client outside", &request.Spare.InUse),
 		flags.Switch("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
 		{
 			Long: "on-stop", Value: "COMMAND", Set: flags.Into(&request.OnStop, flags.Verbatim[string]),
