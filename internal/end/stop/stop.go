@@ -4,6 +4,7 @@
 package stop
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -28,6 +29,9 @@ type Policy struct {
 	SignalGrace time.Duration
 	// Delay holds the first SIGTERM back.
 	Delay time.Duration
+	// Linger is how long the command may take to exit unaided once the watched
+	// descriptor has closed. 0 means the grace period.
+	Linger time.Duration
 	// MainFirst leaves the rest of the tree alone until the command has exited.
 	MainFirst bool
 	// ParentsFirst lets a process that handles the stop signal stop its children.
@@ -168,7 +172,7 @@ func (p Policy) beforeStop(step Step, event Event) Step {
 		return step.enter(Delaying, 0).arm(p.Delay)
 	case event == Hangup && phase == Running:
 		// An endless wait here would make the watch pointless.
-		return step.enter(Lingering, 0).arm(finite(p.Grace, p.Grace))
+		return step.enter(Lingering, 0).arm(cmp.Or(p.Linger, finite(p.Grace, p.Grace)))
 	case event == Term, event == Interrupt, event == Deadline && phase == Delaying:
 		step.State.Requested, step.State.Termed = true, event != Interrupt
 		return p.begin(step, PassSignal)

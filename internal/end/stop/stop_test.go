@@ -145,6 +145,9 @@ func TestSequences(t *testing.T) {
 	}{
 		"launcher dies": {plain, []turn{{Died, AskCommand | AskRest | Arm, grace}, {Term, PassSignal, 0}, {Deadline, KillAll | Arm, KillWait}}},
 		"pipe closes":   {plain, []turn{{Hangup, Arm, grace}, {Deadline, AskCommand | AskRest | Arm, grace}}},
+		"pipe closes, with a time of its own to linger": {Policy{Grace: grace, Linger: delay}, []turn{
+			{Hangup, Arm, delay}, {Deadline, AskCommand | AskRest | Arm, grace},
+		}},
 		"PID 1 has no deadline of its own": {pid1, []turn{
 			{Term, PassSignal | Arm, Forever}, {Deadline, 0, 0}, {CommandExit, AskRest | Arm, Forever},
 		}},

@@ -82,7 +82,7 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 
 func (r *Request) stopOptions(asPID1 bool) drive.Options {
 	policy := stop.Policy{
-		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, WaitAll: r.WaitAll,
+		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, Linger: r.Linger, WaitAll: r.WaitAll,
 		MainFirst:    r.Order == MainFirst || r.Order == "" && asPID1,
 		ParentsFirst: r.Order == ParentsFirst || r.Order == "", ReadersLast: r.Order != All,
 	}

@@ -26,6 +26,9 @@ type Request struct {
 	Watch watch.Options
 	// WatchFd is a pipe or socket whose other end is watched, or -1.
 	WatchFd int
+	// Linger runs from the closing of that end to a stop, so that the command can
+	// exit unaided. 0 means the grace period.
+	Linger time.Duration
 
 	// Grace runs from the first signal of a stop; stop.Forever never kills.
 	Grace time.Duration
