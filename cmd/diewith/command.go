@@ -115,16 +115,6 @@ func noArguments(name string, rest []string) error {
 	return usagef("diewith %s takes no arguments; to run the program %s, write: diewith -- %s", name, name, shellLine(append([]string{name}, rest...)))
 }
 
-// shellLine quotes words so that a shell would read them back.
-func shellLine(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if word == "" || strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@%+,") != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
+func shellLine(words []string) string { return text.ShellLine(words) }
 
 type flag = flags.Flag

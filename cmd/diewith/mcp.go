@@ -18,12 +18,13 @@ func mcpSubcommands() []subcommand {
 		{"list", "show each host's servers, and which are wrapped", mcpListCommand},
 		{"wrap", "put diewith in front of each stdio server", mcpWrapCommand},
 		{"unwrap", "take diewith out again", mcpUnwrapCommand},
+		{"run", "run one server; this is what wrap writes", mcpRunCommand},
 	}
 }
 
 func mcpCommand() *command {
 	return &command{
-		usage: "diewith mcp list|wrap|unwrap [flags] [FILE...]",
+		usage: "diewith mcp list|wrap|unwrap [flags] [FILE...]\n       diewith mcp run [flags] [--] SERVER [ARG...]",
 		about: "Protect the servers in MCP hosts' configs. With no FILE, find this user's configs.",
 		epilogue: func() string {
 			help := "Subcommands (each has its own -h):\n"
@@ -34,14 +35,14 @@ func mcpCommand() *command {
 		},
 		run: func(rest []string) (int, error) {
 			if len(rest) == 0 {
-				return 0, usagef("diewith mcp needs a subcommand: list, wrap or unwrap")
+				return 0, usagef("diewith mcp needs a subcommand: list, wrap, unwrap or run")
 			}
 			for _, sub := range mcpSubcommands() {
 				if sub.name == rest[0] {
 					return sub.build().execute(rest[1:]), nil
 				}
 			}
-			return 0, usagef("diewith mcp takes list, wrap or unwrap; to run the program mcp, write: diewith -- mcp %s", shellLine(rest))
+			return 0, usagef("diewith mcp takes list, wrap, unwrap or run; to run the program mcp, write: diewith -- mcp %s", shellLine(rest))
 		},
 	}
 }

@@ -1,0 +1,106 @@
+// Package container ends the container of a server that is "docker run" or
+// "podman run". The engine owns that container, so ending the client's process
+// tree leaves it running.
+//
+// The container is known by a label with a random value. Unlike --cidfile, a label
+// is there from the moment the container is, leaves that flag to the user, and needs
+// no file, which a client that is confined, as by snap, could not write for us.
+package container
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/diewith/diewith/internal/format/text"
+)
+
+// Run is a command line that runs a container in the foreground.
+type Run struct {
+	// engine is the program with its global flags, which say which engine is meant.
+	engine []string
+	// verb is "run" or "container run", and rest is what follows it.
+	verb, rest []string
+	removes    bool
+}
+
+// IsEngine reports whether a program is Docker's or Podman's client.
+func IsEngine(program string) bool {
+	return slices.Contains([]string{"docker", "docker.exe", "podman", "podman-remote"}, filepath.Base(program))
+}
+
+// Parse recognises a container's run. A detached one is meant to stay, and is not found.
+func Parse(command []string) (run Run, found bool) {
+	if len(command) == 0 || !IsEngine(command[0]) {
+		return run, false
+	}
+	_, rest := readFlags(command[1:], "Drv", globalSwitches)
+	run.engine = command[:len(command)-len(rest)]
+	for _, verb := range [][]string{{"run"}, {"container", "run"}} {
+		if len(rest) > len(verb) && slices.Equal(rest[:len(verb)], verb) {
+			on, _ := readFlags(rest[len(verb):], "diPqt", runSwitches)
+			run.verb, run.rest, run.removes = verb, rest[len(verb):], on["rm"] || on["rmi"]
+			return run, !on["d"] && !on["detach"]
+		}
+	}
+	return run, false
+}
+
+// The long flags that take no value, in either client.
+const (
+	globalSwitches = "debug help noout remote syslog tls tlsverify transient-store version"
+	runSwitches    = "detach disable-content-trust env-host help http-proxy init interactive no-healthcheck no-hostname no-hosts " +
+		"oom-kill-disable passwd privileged publish-all quiet read-only read-only-tmpfs replace rm rmi rootfs sig-proxy " +
+		"tls-verify tty unsetenv-all use-api-socket"
+)
+
+// readFlags returns which switches are on among the flags that args start with,
+// and the words after those flags. A word that starts with a dash is never taken
+// for a value, so that a switch newer than our lists cannot hide a --detach.
+func readFlags(args []string, shortSwitches, longSwitches string) (on map[string]bool, rest []string) {
+	on = map[string]bool{}
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "--" {
+		name, value, attached := strings.Cut(args[0][1:], "=")
+		name, isLong := strings.CutPrefix(name, "-")
+		for !isLong && len(name) > 1 && strings.Contains(shortSwitches, name[:1]) { // as in -itd
+			on[name[:1]], name = true, name[1:]
+		}
+		args = args[1:]
+		switch {
+		case isLong && slices.Contains(strings.Fields(longSwitches), name), !isLong && strings.Contains(shortSwitches, name):
+			isOn, _ := strconv.ParseBool(value) // the client refuses any other value
+			on[name] = isOn || !attached
+		case !attached && (isLong || len(name) == 1) && len(args) > 0 && !strings.HasPrefix(args[0], "-"):
+			args = args[1:]
+		}
+	}
+	return on, args
+}
+
+// ending stops the container. The client has passed the stop's signal on, and the
+// grace period is over, so one more second is only for a client that did not.
+//
+// An image that was committed from the container has its label too, and so do that
+// image's containers, which are not ours. The engine's stderr may be a dead pipe.
+const ending = `(
+engine() { %[1]s "$@" 2>/dev/null; }
+for id in $(engine ps --all --quiet --filter label=%[2]s=%[3]s); do
+	case $(engine image inspect "$(engine container inspect --format '{{.Image}}' "$id")") in *%[3]s*) continue ;; esac
+	engine stop -t 1 "$id" >/dev/null
+	if %[4]t; then engine rm --force --volumes "$id" >/dev/null; fi
+	[ -z "$(engine ps --quiet --filter "id=$id")" ] || echo "diewith: warning: container $id could not be stopped" >&2
+done
+)
+`
+
+// Label returns the command line with a label that no other container has, and the
+// lines of a shell script that end the container with that label, if there is one.
+func (r Run) Label() (command []string, script string) {
+	const key = "diewith.run"
+	value := fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
+	return slices.Concat(r.engine, r.verb, []string{"--label", key + "=" + value}, r.rest),
+		fmt.Sprintf(ending, text.ShellLine(r.engine), key, value, r.removes)
+}
