@@ -1,0 +1,131 @@
+//go:build !model
+
+package usage
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Check says why this system cannot measure memory, or returns nil.
+func Check() error {
+	if err := proc.Check(); err != nil {
+		return err
+	}
+	if Estimate(os.Getpid()) == 0 {
+		return fmt.Errorf("/proc does not show the memory of processes: %w", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// Estimate is never much less than Held, but counts a page that is shared once
+// for each process. Its cost does not grow with the process, and it never waits.
+func Estimate(pid int) uint64 {
+	var buf [2048]byte
+	_, status := statusOf(pid, buf[:0])
+	if !has(status, "RssAnon:") { // before Linux 4.5, and in gVisor
+		return sum(status, "VmRSS:", "VmSwap:")
+	}
+	return sum(status, "RssAnon:", "RssShmem:", "VmSwap:")
+}
+
+// Held is what ending the process would give back, swap included. A page that is
+// shared is divided among those who share it, and pages of files do not count.
+// It takes some milliseconds for each gigabyte, and waits for a process that is
+// stuck in the kernel with its memory locked.
+func Held(pid int) uint64 {
+	// This is read first: a child of vfork may exec at any moment, but not go back.
+	parent, forked := forkedFrom(pid)
+	if forked && sameMemory(pid, parent) {
+		return 0
+	}
+	dir, _ := statusOf(pid, nil)
+	held, err := heldIn(dir)
+	if !errors.Is(err, os.ErrPermission) {
+		return held
+	}
+	// The process is another user's, or forbids debugging. All that is certain to be
+	// its own is what it has beyond the parent that it is a copy of.
+	if held = Estimate(pid); forked {
+		held -= min(held, Estimate(parent))
+	}
+	return held
+}
+
+// Share is the proportional set size, which adds up rightly over processes that
+// share pages. Where the system hides that, it is the resident size.
+func Share(pid int) uint64 {
+	dir, status := statusOf(pid, nil)
+	if rollup, err := proc.ReadFile(dir+"smaps_rollup", nil); err == nil {
+		return sum(rollup, "Pss:")
+	}
+	return sum(status, "VmRSS:")
+}
+
+// CPU is the process's user and system time.
+func CPU(pid int) time.Duration {
+	const userField, systemField, tick = 14, 15, 10 * time.Millisecond
+	field := statOf(pid)
+	return time.Duration(field(userField)+field(systemField)) * tick
+}
+
+func directoryOf(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
+
+// statusOf returns the directory that describes a process's memory, and the status
+// file in it. A first thread that has exited has no memory; the others do.
+func statusOf(pid int, buf []byte) (dir string, status []byte) {
+	dir = directoryOf(pid)
+	status, _ = proc.ReadFile(dir+"status", buf)
+	if !has(status, "VmRSS:") && number(status, "Threads:") > 1 {
+		if threads, _ := proc.NumberedEntries(dir + "task"); len(threads) > 1 {
+			dir += "task/" + strconv.Itoa(threads[1]) + "/"
+			status, _ = proc.ReadFile(dir+"status", buf)
+		}
+	}
+	return dir, status
+}
+
+// statOf gives the numbers in /proc/PID/stat, as proc_pid_stat(5) counts them.
+func statOf(pid int) func(field int) uint64 {
+	const firstAfterName = 3
+	line, _ := proc.ReadFile(directoryOf(pid)+"stat", nil)
+	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
+	return func(field int) uint64 {
+		if field-firstAfterName >= len(fields) {
+			return 0
+		}
+		return leadingNumber(fields[field-firstAfterName])
+	}
+}
+
+// forkedFrom returns the parent, and whether the process has not yet called exec.
+func forkedFrom(pid int) (parent int, forked bool) {
+	const parentField, flagsField, forkedWithoutExec = 4, 9, 0x40 // PF_FORKNOEXEC
+	field := statOf(pid)
+	return int(field(parentField)), field(flagsField)&forkedWithoutExec != 0
+}
+
+// sameMemory reports whether a child runs in its parent's address space, as it does
+// between vfork and exec. /proc then shows all of that memory under both.
+func sameMemory(child, parent int) bool {
+	const addressSpace = 1 // KCMP_VM
+	if order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(child), uintptr(parent), addressSpace); errno == 0 {
+		return order == 0
+	}
+	return lookAlike(child, parent) // containers commonly refuse kcmp
+}
+
+// lookAlike relies on fork leaving the child to map the pages of files afresh.
+func lookAlike(child, parent int) bool {
+	_, ours := statusOf(child, nil)
+	_, theirs := statusOf(parent, nil)
+	return has(ours, "RssFile:") && number(ours, "RssFile:") == number(theirs, "RssFile:") && number(ours, "VmLib:") == number(theirs, "VmLib:")
+}
