@@ -81,7 +81,7 @@ func (c *Census) Add(other Census) {
 // NewEnder returns an Ender. command is the command's row as it was spawned.
 func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
 	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}}
-	if rules.Any() {
+	if rules.Standing() {
 		ender.sparing = newSparing(rules, command)
 	}
 	return ender
@@ -113,6 +113,9 @@ func (e *Ender) Each(visit func(*Member)) Census {
 		return false
 	})
 }
+
+// Preview counts what a stop would find if it began now, and signals nobody.
+func (e *Ender) Preview() Census { return e.Each(func(*Member) {}) }
 
 // Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
 func (e *Ender) Delegate(keeper *Member) {

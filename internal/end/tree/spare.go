@@ -20,7 +20,11 @@ type SpareRules struct {
 }
 
 // Any reports whether there is a rule.
-func (r SpareRules) Any() bool { return r.Detached || r.InUse || len(r.Patterns) > 0 }
+func (r SpareRules) Any() bool { return r.Standing() || r.InUse }
+
+// Standing reports whether there is a rule that holds throughout the run, and that
+// cannot do without the process table. InUse is only asked at the stop.
+func (r SpareRules) Standing() bool { return r.Detached || len(r.Patterns) > 0 }
 
 // Check reports a pattern that does not compile.
 func (r SpareRules) Check() error {
