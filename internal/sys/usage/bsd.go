@@ -51,7 +51,7 @@ func CPU(pid int) time.Duration {
 	if err != nil {
 		return 0
 	}
-	return time.Duration(float64(used.ticks) / float64(ticksPerSecond) * float64(time.Second)).Round(time.Millisecond)
+	return time.Duration(float64(used.ticks) / float64(ticksPerSecond) * float64(time.Second))
 }
 
 // Capacity is the machine's RAM.

@@ -70,11 +70,14 @@ func Share(pid int) uint64 {
 	return sum(status, "VmRSS:")
 }
 
-// CPU is the process's user and system time.
+// CPU is the time that all of the process's threads have run, to the nanosecond.
 func CPU(pid int) time.Duration {
-	const userField, systemField, tick = 14, 15, 10 * time.Millisecond
-	field := statOf(pid)
-	return time.Duration(field(userField)+field(systemField)) * tick
+	const scheduledTime = 2 // CPUCLOCK_SCHED, as in clock_getcpuclockid(3)
+	var reading unix.Timespec
+	if pid <= 0 || unix.ClockGettime(^int32(pid)<<3|scheduledTime, &reading) != nil {
+		return 0
+	}
+	return time.Duration(reading.Nano())
 }
 
 func directoryOf(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
@@ -93,24 +96,15 @@ func statusOf(pid int, buf []byte) (dir string, status []byte) {
 	return dir, status
 }
 
-// statOf gives the numbers in /proc/PID/stat, as proc_pid_stat(5) counts them.
-func statOf(pid int) func(field int) uint64 {
-	const firstAfterName = 3
-	line, _ := proc.ReadFile(directoryOf(pid)+"stat", nil)
-	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
-	return func(field int) uint64 {
-		if field-firstAfterName >= len(fields) {
-			return 0
-		}
-		return leadingNumber(fields[field-firstAfterName])
-	}
-}
-
 // forkedFrom returns the parent, and whether the process has not yet called exec.
 func forkedFrom(pid int) (parent int, forked bool) {
-	const parentField, flagsField, forkedWithoutExec = 4, 9, 0x40 // PF_FORKNOEXEC
-	field := statOf(pid)
-	return int(field(parentField)), field(flagsField)&forkedWithoutExec != 0
+	const parentField, flagsField, forkedWithoutExec = 1, 6, 0x40 // counted from the state; PF_FORKNOEXEC
+	line, _ := proc.ReadFile(directoryOf(pid)+"stat", nil)
+	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
+	if len(fields) <= flagsField {
+		return 0, false
+	}
+	return int(leadingNumber(fields[parentField])), leadingNumber(fields[flagsField])&forkedWithoutExec != 0
 }
 
 // sameMemory reports whether a child runs in its parent's address space, as it does
