@@ -1,7 +1,7 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-// Package early runs the common cases before main: a keeper, a gate, and
-// "diewith [flags] -- COMMAND". It also has those flags.
+// Package early runs the common cases before main: a keeper, a gate,
+// "diewith [flags] -- COMMAND" and "diewith mcp run". It also has those flags.
 //
 // Go initialises a package as soon as its own imports are ready. So this one goes
 // ahead of those that only subcommands need, such as prometheus/procfs, whose
@@ -30,7 +30,11 @@ func init() {
 	if code, served := role.Serve(args, Hooks()); served {
 		os.Exit(code)
 	}
-	if len(args) < 3 || filepath.Base(args[0]) != "diewith" || !strings.HasPrefix(args[1], "-") {
+	if len(args) < 3 || filepath.Base(args[0]) != "diewith" {
+		return
+	}
+	if !strings.HasPrefix(args[1], "-") {
+		runServer(args[1:])
 		return
 	}
 	request, rest, err := plan.NewRequest(), args[1:], error(nil)
