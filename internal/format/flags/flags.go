@@ -29,6 +29,8 @@ type Flag struct {
 	Listed bool
 	// Set takes the value. A switch calls it with "" when it is turned on.
 	Set func(value string) error
+	// Off, if set, is called when a switch is turned off, as by --flag=0.
+	Off func()
 }
 
 // Spelling gives "-v, --verbose" or "--grace D".
@@ -50,6 +52,8 @@ func (f *Flag) apply(source, value string) error {
 		var on bool
 		if on, err = parseSwitch(value); on {
 			err = f.Set("")
+		} else if err == nil && f.Off != nil {
+			f.Off()
 		}
 	case f.Choices != nil && !slices.Contains(f.Choices, value):
 		err = fmt.Errorf("%q is not a choice; use one of: %s", value, strings.Join(f.Choices, ", "))

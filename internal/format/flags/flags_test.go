@@ -43,3 +43,12 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func TestSwitchThatIsOnByDefaultCanBeTurnedOff(t *testing.T) {
+	for line, want := range map[string]bool{"": true, "--all": true, "--all=0": false, "--all=off --all": true} {
+		on := true
+		if _, err := (Set{Switch("all", "", &on)}).Parse(strings.Fields(line), nil); on != want || err != nil {
+			t.Errorf("%q gave %v, %v", line, on, err)
+		}
+	}
+}

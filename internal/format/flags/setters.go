@@ -1,8 +1,8 @@
 package flags
 
-// Switch returns a flag that sets target.
+// Switch returns a flag that sets target, or clears it when it is turned off.
 func Switch(long, help string, target *bool) Flag {
-	return Flag{Long: long, Help: help, Set: func(string) error {
+	return Flag{Long: long, Help: help, Off: func() { *target = false }, Set: func(string) error {
 		*target = true
 		return nil
 	}}

@@ -11,18 +11,25 @@ import (
 // noDeadline is the longest duration, which every wait takes for one without end.
 const noDeadline time.Duration = math.MaxInt64
 
-// Duration reads seconds, as in 2 or 2.5, or a number with a unit, as in 500ms.
+// Duration reads seconds, as in 2 or 2.5, or a number with a unit, as in 500ms
+// or 1d12h.
 func Duration(value string) (time.Duration, error) {
 	spelled := strings.TrimSpace(value)
-	if strings.Trim(spelled, "0123456789.") == "" {
+	if isNumber(spelled) {
 		spelled += "s"
+	}
+	// time.ParseDuration has no unit for a day, but it adds up repeated units.
+	if days, rest, found := strings.Cut(spelled, "d"); found && isNumber(days) {
+		spelled = strings.Repeat(days+"h", 24) + rest
 	}
 	duration, err := time.ParseDuration(spelled)
 	if err != nil || duration < 0 || duration == noDeadline {
-		return 0, fmt.Errorf("%q is not a duration; use seconds such as 2 or 2.5, or a unit such as 500ms", value)
+		return 0, fmt.Errorf("%q is not a duration; use seconds such as 2 or 2.5, or a unit such as 500ms, 10m, 2h or 1d", value)
 	}
 	return duration, nil
 }
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789.") == "" }
 
 // Grace reads a Duration, or "none" for no deadline.
 func Grace(value string) (time.Duration, error) {

@@ -11,12 +11,13 @@ func TestGrace(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"2": 2 * time.Second, "2.5": 2500 * time.Millisecond, ".5": 500 * time.Millisecond, "500ms": 500 * time.Millisecond,
 		"0": 0, "1m30s": 90 * time.Second, "none": stop.Forever, "None": stop.Forever,
+		"1d": 24 * time.Hour, "0.5d": 12 * time.Hour, "2d1h30m": 49*time.Hour + 30*time.Minute,
 	} {
 		if got, err := Grace(" " + value + "\r"); got != want || err != nil {
 			t.Errorf("Grace(%q) = %s, %v", value, got, err)
 		}
 	}
-	for _, value := range []string{"", ".", "-1", "-1s", "1,5", "1e3", "0x10", "inf", "NaN", "2 s", "1.2.3", "99999999999"} {
+	for _, value := range []string{"", ".", "-1", "-1s", "1,5", "1e3", "0x10", "inf", "NaN", "2 s", "1.2.3", "99999999999", "d", "-1d", "1dd", "1d2", "1day", "1h1d", "999999d"} {
 		if got, err := Grace(value); err == nil {
 			t.Errorf("Grace(%q) = %s", value, got)
 		}
