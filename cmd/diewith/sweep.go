@@ -34,6 +34,7 @@ type sweptJSON struct {
 	Doubtful  []string `json:"doubtful"`
 	Ancestors []string `json:"ancestors"`
 	Unsure    []string `json:"unsure"`
+	InUse     []string `json:"in_use"`
 }
 
 func sweepCommand() *command {
@@ -104,6 +105,7 @@ func printEnded(subcommand string, results []runs.Result, asJSON, dryRun bool) e
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
 				describeRun(r.Run, r.Ended.Count), dryRun, r.Spared.Count, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors), list(r.Unsure),
+				list(r.InUse),
 			})
 		}
 		return printJSON(rows)

@@ -42,10 +42,15 @@ type Aftermath struct {
 	// Doubtful were left alone, as they may be strangers.
 	Doubtful Names
 	Spared   Names
+	// InUse are those of the spared that someone outside is using, each with the reason.
+	InUse Names
 }
 
-// Eventful reports whether a process needed SIGKILL or is still there.
-func (a Aftermath) Eventful() bool { return a.Killed.Count+a.Left.Count+a.Doubtful.Count > 0 }
+// Eventful reports whether a process needed SIGKILL, or is still there although
+// no pattern named it.
+func (a Aftermath) Eventful() bool {
+	return a.Killed.Count+a.Left.Count+a.Doubtful.Count+a.InUse.Count > 0
+}
 
 // Clauses gives clauses to end a sentence with, each after a semicolon.
 func (a Aftermath) Clauses() string {
@@ -61,6 +66,9 @@ func (a Aftermath) Clauses() string {
 	}
 	if a.Spared.Count > 0 {
 		clauses += "; spared " + text.Count(a.Spared.Count)
+	}
+	if a.InUse.Count > 0 {
+		clauses += "; in use: " + a.InUse.String()
 	}
 	return clauses
 }

@@ -54,6 +54,7 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 	// The kernel cannot tell a spared process from the rest of its group.
 	if len(p.Spare.Patterns) == 0 && p.Contain != plan.PIDNamespace {
 		p.Tripwire = launch.NewTripwire()
+		p.Tripwire.CommandOnly = p.Spare.InUse
 	}
 	spawn.Inheritable(f.log.Fd())
 	spawn.Inheritable(p.StatusFd)
@@ -127,7 +128,7 @@ func (f *front) shareWatches(hooks keeper.Hooks) (err error) {
 // started.
 func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
 	p := &f.plan
-	if p.Spare.Any() && proc.Check() != nil {
+	if p.Spare.Standing() && proc.Check() != nil {
 		return fmt.Errorf("cannot tell which processes to spare: %w; mount /proc, or drop --spare and --spare-detached", proc.Check())
 	}
 	if p.Contain == "" {

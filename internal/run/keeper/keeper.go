@@ -94,7 +94,7 @@ func RunAsPID1(request plan.Request, hooks Hooks, out Outputs) result.Result {
 	log := out.Log
 	self.ReserveThreads()
 	if request.Contain != "" || request.Spare.Any() {
-		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and --spare have no effect")
+		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and the --spare flags have no effect")
 		request.Contain, request.Spare = "", tree.SpareRules{}
 	}
 	p, err := request.Plan(log)

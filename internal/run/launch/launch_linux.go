@@ -39,6 +39,9 @@ func (t Tripwire) Arm(job *Job) {
 	if job.Placement == SharedGroup {
 		targets[0] = command.PID // the rest of that group is the launcher's
 	}
+	if t.CommandOnly {
+		targets = []int{command.PID, command.PID}
+	}
 	for i, fd := range t.Ends {
 		_, ownerErr := unix.FcntlInt(uintptr(fd), unix.F_SETOWN, targets[i/2])
 		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETSIG, int(unix.SIGKILL)); err == nil && ownerErr == nil {

@@ -8,6 +8,8 @@ import "golang.org/x/sys/unix"
 type Tripwire struct {
 	// Ends holds two pipes, since the command may later make a group of its own.
 	Ends []int
+	// CommandOnly leaves the rest of the group alone, as some of it may be in use.
+	CommandOnly bool
 }
 
 // Withhold keeps the tripwire from any later spawn.

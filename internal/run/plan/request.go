@@ -110,7 +110,7 @@ func (r *Request) Check() error {
 	case r.StopSignal <= 0 || r.StopSignal == unix.SIGSTOP || r.StopSignal == unix.SIGCONT:
 		return errors.New("that stop signal cannot ask a process to exit; use one such as TERM, INT or HUP")
 	case r.Contain != "" && r.Spare.Any():
-		return fmt.Errorf("--contain %s ends every process, so it cannot spare any; drop it, or --spare and --spare-detached", r.Contain)
+		return fmt.Errorf("--contain %s ends every process, so it cannot spare any; drop it, or --spare, --spare-in-use and --spare-detached", r.Contain)
 	case r.Watch.CreateTime != 0 && r.Watch.Launcher == 0 && len(r.Watch.Others) != 1:
 		return errors.New("--create-time describes one process; give it with --ppid, or with exactly one --pid")
 	}

@@ -29,7 +29,7 @@ type Result struct {
 func Preview(survey *Survey) []Result {
 	var results []Result
 	for i, run := range slices.Concat(survey.Runs, survey.Dead) {
-		live := run.Ender.Each(func(*tree.Member) {}).Live
+		live := run.Ender.Preview().Live
 		r := Result{Run: run, Aftermath: run.Ender.Aftermath(), Unsure: survey.Unsure(run)}
 		r.Ended.Count = live
 		r.Ancestors = tree.NamesOf(slices.DeleteFunc(slices.Clone(run.Shielded), func(m *tree.Member) bool { return m.PID() == os.Getpid() }))
@@ -66,6 +66,7 @@ func conclude(survey *Survey, results []Result) ([]Result, error) {
 		r := &results[i]
 		after := r.Ender.Aftermath()
 		r.Killed, r.Left = after.Killed, r.Ender.Survivors()
+		r.Spared, r.InUse = after.Spared, after.InUse
 		r.Ended.Count = max(max(r.Ended.Count, after.Ended.Count)-r.Left.Count, 0)
 		if r.Left.Count == 0 && len(r.Shielded) == 0 {
 			err = errors.Join(err, survey.Forget(r.Run))
