@@ -14,7 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/mcp/container"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/plan"
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // serverLinger is how long a server may take to exit unaided once its host has closed stdin.
@@ -37,6 +36,7 @@ func (s *Server) Flags() flags.Set {
 		switch f := &set[i]; f.Long {
 		case "spare-in-use":
 			f.Help = "spare what has a window, or a client outside (default; =0 turns it off)"
+			f.Off = func() { s.given.Spare.InUse, s.endsInUse = false, true }
 		case "watch-fd":
 			f.Help = "watch this pipe or socket in place of stdin"
 		}
@@ -52,7 +52,7 @@ func (s *Server) Request(command []string) plan.Request {
 	if request.WatchFd < 0 && watch.CheckDescriptor(unix.Stdin) == nil {
 		request.WatchFd = unix.Stdin
 	}
-	if !s.endsInUse && request.Contain == "" && os.Getpid() != 1 && proc.Check() == nil {
+	if !s.endsInUse && request.Contain == "" && os.Getpid() != 1 {
 		request.Spare.InUse = true
 	}
 	if run, found := container.Parse(command); found {
