@@ -17,6 +17,9 @@ import (
 
 // macOSSysctl follows xnu's bsd/kern/kern_sysctl.c.
 func macOSSysctl(name string, args []int) ([]byte, error) {
+	if strings.HasPrefix(name, "hw.") {
+		return macOSHardware(name)
+	}
 	// The profile names neither kern.procargs2 nor proc_info, but allows both by
 	// its rule for information about processes in the same sandbox.
 	if sandboxed() && name != "kern.proc.pid" && name != "kern.procargs2" {
@@ -123,6 +126,8 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 		if r.put32(88, 0); t.running {
 			r.put32(88, 1)
 		}
+	case call == 9 && flavor == 0:
+		return macOSRusage(pid, buf)
 	case call == 2 && flavor == 1:
 		return copy(buf, macOSDescriptors(pid)), nil // cut short in silence
 	case call == 3 && (flavor == 3 || flavor == 6):
