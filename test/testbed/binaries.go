@@ -33,11 +33,19 @@ const (
 	OpenBSD Model = "openbsd"
 )
 
+const modelVariable = "TESTBED_MODEL"
+
+// OlderMacOS reports whether the MacOS model answers as versions 13 to 15.3 do.
+func OlderMacOS() bool { return os.Getenv(modelVariable) == "macos13" }
+
 // ChosenModel returns the one that TESTBED_MODEL names.
 func ChosenModel() Model {
-	model := Model(os.Getenv("TESTBED_MODEL"))
+	model := Model(os.Getenv(modelVariable))
+	if OlderMacOS() {
+		model = MacOS
+	}
 	if model != NoModel && (!Portable || !slices.Contains([]Model{MacOS, Sandbox, OpenBSD}, model)) {
-		panic("testbed: TESTBED_MODEL must be macos, sandbox or openbsd, and needs -tags fallback")
+		panic("testbed: TESTBED_MODEL must be macos, macos13, sandbox or openbsd, and needs -tags fallback")
 	}
 	return model
 }
@@ -47,8 +55,8 @@ func Diewith() string { return Variant("diewith", "cmd/diewith") }
 
 // Variant is Program with the caller's fallback tag, and for the chosen model.
 func Variant(name, pkg string) string {
-	if model := ChosenModel(); model != NoModel {
-		return build(name, pkg, "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/sys/kernel.model="+string(model))
+	if ChosenModel() != NoModel {
+		return build(name, pkg, "-tags", "fallback,model", "-ldflags", "-X "+module+"/internal/sys/kernel.model="+os.Getenv(modelVariable))
 	}
 	if Portable {
 		return Program(name, pkg, "fallback")

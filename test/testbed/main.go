@@ -73,6 +73,7 @@ func supervise() (code int, _ error) {
 	signal.Notify(wake, syscall.SIGCHLD, syscall.SIGINT, syscall.SIGTERM)
 	stopPassingOnIgnoredSignals()
 	stopPassingOnDescriptors()
+	stopPassingOnAgents()
 	self, err := os.Executable()
 	if err != nil {
 		return 1, err
@@ -110,6 +111,14 @@ func stopPassingOnDescriptors() {
 		if fd > syscall.Stderr {
 			syscall.CloseOnExec(fd)
 		}
+	}
+}
+
+// stopPassingOnAgents keeps an agent that runs the tests from making a suspect of
+// every process that they leave.
+func stopPassingOnAgents() {
+	for _, name := range []string{"CLAUDECODE", "CLAUDE_PID", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "OPENCODE_PID"} {
+		_ = os.Unsetenv(name)
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -13,7 +13,7 @@ type followers struct {
 	*machine
 	chosen map[int]bool
 	// byOutput has the streams that only the chosen trees write to.
-	byOutput map[inspect.Stream]*follower
+	byOutput map[peers.Stream]*follower
 }
 
 // follower is the tree.Finder of one tree. It visits the members that the
@@ -25,7 +25,7 @@ type follower struct {
 }
 
 func newFollowers(m *machine, chosen []*Tree) *followers {
-	all := &followers{machine: m, chosen: map[int]bool{}, byOutput: map[inspect.Stream]*follower{}}
+	all := &followers{machine: m, chosen: map[int]bool{}, byOutput: map[peers.Stream]*follower{}}
 	for _, t := range chosen {
 		for _, member := range t.Members {
 			all.chosen[member.PID] = true
@@ -78,7 +78,7 @@ func (all *followers) findStrays() (found bool, _ error) {
 		if process.Zombie || all.has(process.Identity) {
 			continue
 		}
-		output, _ := inspect.StreamOf(process.PID, stdout)
+		output, _ := peers.StreamOf(process.PID, stdout)
 		if f := all.byOutput[output]; f != nil && !f.members[process.Identity] && !process.Gone() {
 			f.members[process.Identity], found = true, true
 		}

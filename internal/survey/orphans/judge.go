@@ -6,25 +6,26 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // evidence is what a process's stdin and stdout say of its launcher.
 type evidence struct {
-	input, output         inspect.Stream
+	input, output         peers.Stream
 	inputGone, outputGone bool
 }
 
 // gather looks no further than stdout, if that is a file or has a reader.
 func (m *machine) gather(pid int) (e evidence, err error) {
-	if e.output, err = m.outputOf(pid); err != nil || e.output.Kind == inspect.Other {
+	if e.output, err = m.outputOf(pid); err != nil || e.output.Kind == peers.Other {
 		return e, err
 	}
-	if e.outputGone, err = m.inspector.PeerGone(pid, stdout, e.output); err != nil {
+	if e.outputGone, err = m.inspector.Peers().PeerGone(pid, stdout, e.output); err != nil {
 		return e, err
 	}
-	if e.input, err = inspect.StreamOf(pid, stdin); err == nil && e.outputGone {
-		e.inputGone, err = m.inspector.PeerGone(pid, stdin, e.input)
+	if e.input, err = peers.StreamOf(pid, stdin); err == nil && e.outputGone {
+		e.inputGone, err = m.inspector.Peers().PeerGone(pid, stdin, e.input)
 	}
 	return e, err
 }
@@ -36,7 +37,7 @@ func (e evidence) verdict(pid int) (State, []string) {
 		nohup    = "it ignores SIGHUP, as a job under nohup does"
 	)
 	switch {
-	case e.output.Kind == inspect.ClosedTerminal || e.input.Kind == inspect.ClosedTerminal:
+	case e.output.Kind == peers.ClosedTerminal || e.input.Kind == peers.ClosedTerminal:
 		return Suspect, []string{"its terminal has closed"}
 	case !e.outputGone:
 		return Detached, nil
@@ -59,7 +60,7 @@ func (m *machine) judge(process proc.Info) (*Tree, error) {
 		return nil, nil
 	}
 	// Most are settled by their stdout, which is cheaper to read than their owner.
-	if output, err := m.outputOf(process.PID); err == nil && output.Kind == inspect.Other || owner(process) != os.Getuid() {
+	if output, err := m.outputOf(process.PID); err == nil && output.Kind == peers.Other || owner(process) != os.Getuid() {
 		return nil, nil
 	}
 	e, err := m.gather(process.PID)
@@ -150,7 +151,7 @@ func (m *machine) isService(process proc.Info) bool {
 // launchedWriter returns a process that a live launcher or a service manager
 // started with this stdout, if there is one. An adopted process that shares it is
 // that program's helper, as Chromium's crash handler is.
-func (m *machine) launchedWriter(output inspect.Stream) proc.Info {
+func (m *machine) launchedWriter(output peers.Stream) proc.Info {
 	launched, known := m.launched[output]
 	if known || !output.HasPeer() {
 		return launched
@@ -172,9 +173,9 @@ func (m *machine) launchedWriter(output inspect.Stream) proc.Info {
 	return launched
 }
 
-func (m *machine) writersOf(output inspect.Stream) []proc.Info {
+func (m *machine) writersOf(output peers.Stream) []proc.Info {
 	if m.writers == nil {
-		m.writers = map[inspect.Stream][]proc.Info{}
+		m.writers = map[peers.Stream][]proc.Info{}
 		for pid, process := range m.rows {
 			if stream, err := m.outputOf(pid); err == nil && stream.HasPeer() {
 				m.writers[stream] = append(m.writers[stream], process)

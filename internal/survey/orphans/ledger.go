@@ -6,7 +6,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -75,7 +75,7 @@ func (m *machine) underKeeper(process proc.Info) bool {
 }
 
 func (m *machine) hasWriter(pid int) bool {
-	input, _ := inspect.StreamOf(pid, stdin)
-	gone, _ := m.inspector.PeerGone(pid, stdin, input)
+	input, _ := peers.StreamOf(pid, stdin)
+	gone, _ := m.inspector.Peers().PeerGone(pid, stdin, input)
 	return input.HasPeer() && !gone
 }

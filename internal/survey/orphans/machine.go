@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -20,11 +21,11 @@ type machine struct {
 	// hidden holds the processes of ours that lack a verdict for want of access.
 	hidden map[int]bool
 	// outputs holds each stdout that has been read.
-	outputs map[int]inspect.Stream
+	outputs map[int]peers.Stream
 	// writers lists the processes that have each pipe or socket as their stdout.
-	writers map[inspect.Stream][]proc.Info
+	writers map[peers.Stream][]proc.Info
 	// launched gives the writer of a stream that has a live launcher, if one does.
-	launched map[inspect.Stream]proc.Info
+	launched map[peers.Stream]proc.Info
 	// firstOfService holds the oldest process of each service, by manager.
 	firstOfService map[int]map[string]int
 }
@@ -37,17 +38,17 @@ func readMachine() (*machine, error) {
 	}
 	m := &machine{
 		adoption: newAdoption(newFamily(table)),
-		outputs:  map[int]inspect.Stream{},
-		hidden:   map[int]bool{}, launched: map[inspect.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
+		outputs:  map[int]peers.Stream{},
+		hidden:   map[int]bool{}, launched: map[peers.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
 	}
 	m.ledgerView, err = readLedger(m.family)
 	return m, err
 }
 
-func (m *machine) outputOf(pid int) (output inspect.Stream, err error) {
+func (m *machine) outputOf(pid int) (output peers.Stream, err error) {
 	output, known := m.outputs[pid]
 	if !known {
-		if output, err = inspect.StreamOf(pid, stdout); err == nil {
+		if output, err = peers.StreamOf(pid, stdout); err == nil {
 			m.outputs[pid] = output
 		}
 	}
@@ -65,7 +66,7 @@ func (m *machine) leftovers() (trees []*Tree, failure error) {
 			switch {
 			case tree != nil:
 				trees = append(trees, tree)
-			case !errors.Is(err, inspect.ErrHidden):
+			case !errors.Is(err, peers.ErrHidden):
 				failure = err
 			case m.adopts(process.PPID) && m.whyInUse(process, evidence{}) == "" && !process.Gone():
 				m.hidden[process.PID] = true
@@ -82,14 +83,15 @@ func (m *machine) leftovers() (trees []*Tree, failure error) {
 
 // allowForClients fills in the ports, and doubts whatever still has a client.
 func (m *machine) allowForClients(trees []*Tree) error {
-	serving := map[inspect.Stream]*Tree{}
+	serving := map[peers.Stream]*Tree{}
 	for _, tree := range trees {
 		sockets, err := m.inspector.Sockets(tree.PIDs()...)
 		if err != nil {
 			return err
 		}
 		tree.Ports = sockets.Ports()
-		switch clients := sockets.Clients(); clients {
+		use, _ := sockets.Uses()
+		switch clients := use.Clients; clients {
 		case 0:
 			continue
 		case 1:
@@ -135,5 +137,5 @@ func (m *machine) standsAlone(process proc.Info) bool {
 		return true
 	}
 	output, err := m.outputOf(process.PID)
-	return err == nil && output.Kind == inspect.Other && inspect.IgnoresHangup(process.PID) && !inspect.IgnoresHangup(process.PPID)
+	return err == nil && output.Kind == peers.Other && inspect.IgnoresHangup(process.PID) && !inspect.IgnoresHangup(process.PPID)
 }

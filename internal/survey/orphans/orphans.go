@@ -12,6 +12,7 @@ import (
 
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -45,7 +46,7 @@ type Tree struct {
 	Chosen bool
 
 	// output is the root's stdout.
-	output inspect.Stream
+	output peers.Stream
 	// run is set for an orphaned run, which is ended as a sweep would.
 	run *runs.Run
 }

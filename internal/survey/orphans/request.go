@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -58,7 +59,7 @@ func (s *Survey) answer(request Request) error {
 // holders leaves out the workers of a holder, which inherit its socket.
 func (s *Survey) holders(port int) ([]int, error) {
 	m := s.machine
-	users, known, err := m.inspector.PortOwners(port)
+	users, known, err := inspect.PortOwners(port)
 	free := known && len(users) == 0
 	var holders []int
 	if err == nil && !free {
@@ -91,8 +92,8 @@ func (m *machine) explain(process proc.Info) (*Tree, error) {
 	switch {
 	case len(tree.Reasons) == 0:
 		why = "nothing shows that it is unwanted, so it may be a daemon or a nohup job"
-		if errors.Is(unseen, inspect.ErrHidden) {
-			why = inspect.ErrHidden.Error()
+		if errors.Is(unseen, peers.ErrHidden) {
+			why = peers.ErrHidden.Error()
 		}
 		tree.State, tree.output = Detached, e.output
 		tree.Reasons = []string{"it was adopted by " + describe(m.parent(process)), why}

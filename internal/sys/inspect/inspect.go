@@ -1,20 +1,21 @@
-// Package inspect reads what a process holds and uses: its standard streams,
-// sockets, CPU time and memory. It asks /proc on Linux and proc_info on macOS.
-// Looking consumes no data and sends no signal.
+// Package inspect reads what a process holds and uses: its ports, directory,
+// service, CPU time and memory. It asks /proc on Linux and proc_info on macOS.
 //
 // A PID may change hands between two calls, so nothing read here is proof of
 // identity.
 package inspect
 
 import (
-	"errors"
 	"slices"
+	"syscall"
 	"time"
+
+	"github.com/diewith/diewith/internal/sys/peers"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// ErrHidden says that one process cannot be examined, though others can. It may
-// be another user's, forbid debugging, or just have exited.
-var ErrHidden = errors.New("the system hides its descriptors")
+// Check says why this system cannot show descriptors and CPU time, or returns nil.
+func Check() error { return peers.Check() }
 
 // Usage is what some processes use between them.
 type Usage struct {
@@ -34,18 +35,20 @@ func UsageOf(pids ...int) (total Usage) {
 	return total
 }
 
-// Sockets returns the sockets of the processes that can be examined.
-func (in *Inspector) Sockets(pids ...int) (Sockets, error) {
-	var all Sockets
-	for _, pid := range pids {
-		sockets, err := in.socketsOf(pid)
-		if err != nil && !errors.Is(err, ErrHidden) {
-			return nil, err
-		}
-		all = append(all, sockets...)
+// Inspector reads each of the kernel's socket tables once, when it is first
+// needed, so a fresh look takes a new Inspector. The zero value is ready.
+type Inspector struct{ peers *peers.Inspector }
+
+// Peers returns an inspector that knows of TCP and UDP sockets too.
+func (in *Inspector) Peers() *peers.Inspector {
+	if in.peers == nil {
+		in.peers = newPeers()
 	}
-	return in.place(all, pids), nil
+	return in.peers
 }
+
+// Sockets returns the sockets of the processes that can be examined.
+func (in *Inspector) Sockets(pids ...int) (peers.Sockets, error) { return in.Peers().Sockets(pids...) }
 
 // Holding returns those of the processes that listen on a port.
 func (in *Inspector) Holding(port int, pids []int) (holders []int, _ error) {
@@ -61,30 +64,6 @@ func (in *Inspector) Holding(port int, pids []int) (holders []int, _ error) {
 	return holders, nil
 }
 
-// StreamKind is what a standard stream is connected to.
-type StreamKind int
-
-// The kinds.
-const (
-	// Other is a file, a device, an open terminal, a closed descriptor, or a named
-	// FIFO, which can always gain another peer.
-	Other StreamKind = iota
-	Pipe
-	Socket
-	// ClosedTerminal is a terminal whose window or connection has gone.
-	ClosedTerminal
-)
-
-// Stream is what one of a process's descriptors refers to. Two descriptors of
-// the same end of a pipe or socket give equal Streams.
-type Stream struct {
-	Kind StreamKind
-	id   uint64
-}
-
-// HasPeer reports whether the stream is of a kind that has another end.
-func (s Stream) HasPeer() bool { return s.Kind == Pipe || s.Kind == Socket }
-
 // Service is the job of a service manager that a process is in.
 type Service struct {
 	// ID is the same for all of a service's processes, and "" for any other.
@@ -94,4 +73,10 @@ type Service struct {
 	// Main says that the manager started this very process. Where it is false,
 	// that is unknown.
 	Main bool
+}
+
+// IgnoresHangup reports whether the process ignores SIGHUP, as nohup arranges.
+func IgnoresHangup(pid int) bool {
+	activity, _ := proc.ReadActivity(pid)
+	return activity.Ignores(syscall.SIGHUP)
 }

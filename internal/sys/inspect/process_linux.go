@@ -14,9 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// Check says why this system cannot show descriptors and CPU time, or returns nil.
-func Check() error { return proc.Check() }
-
 func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // mounted spares each read procfs's own checks of /proc.
@@ -57,16 +54,6 @@ func Directory(pid int) string {
 	}
 	directory, _ := process.Cwd()
 	return directory
-}
-
-// IgnoresHangup reports whether the process ignores SIGHUP, as nohup arranges.
-func IgnoresHangup(pid int) bool {
-	// procfs does not parse the signal masks. SIGHUP is the lowest bit.
-	status, _ := os.ReadFile(entry(pid, "status"))
-	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
-	mask, _, _ := strings.Cut(rest, "\n")
-	lowest, _ := strconv.ParseUint(mask[max(len(mask)-1, 0):], 16, 8)
-	return lowest&1 != 0
 }
 
 // ManagesServices reports whether the process is a service manager. systemd

@@ -1,10 +1,11 @@
-package inspect
+package peers
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -14,8 +15,8 @@ import (
 // These are from linux/unix_diag.h. /proc does not show a Unix socket's peer,
 // so this asks sock_diag(7).
 const (
-	showName, showPeer, showQueue               = 0x1, 0x4, 0x10
-	attrName, attrPeer, attrQueue, attrShutdown = 0, 2, 4, 6
+	showName, showPeer, showWaiting               = 0x1, 0x4, 0x8
+	attrName, attrPeer, attrWaiting, attrShutdown = 0, 2, 3, 6
 
 	shutBothWays = 3
 )
@@ -30,14 +31,14 @@ type diagRequest struct {
 }
 
 // dumpUnixSockets visits the Unix sockets of our network namespace.
-func dumpUnixSockets(visit func(socket)) error {
+func dumpUnixSockets(visit func(SocketInfo)) error {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return os.NewSyscallError("open sock_diag", err)
 	}
 	conn := os.NewFile(uintptr(fd), "sock_diag")
 	defer conn.Close()
-	request := diagRequest{Family: unix.AF_UNIX, States: ^uint32(0), Show: showName | showPeer | showQueue}
+	request := diagRequest{Family: unix.AF_UNIX, States: ^uint32(0), Show: showName | showPeer | showWaiting}
 	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}
 	if err := binary.Write(conn, binary.NativeEndian, request); err != nil {
 		return err
@@ -68,28 +69,30 @@ func dumpUnixSockets(visit func(socket)) error {
 }
 
 // parseUnixDiag reads a struct unix_diag_msg and the attributes after it.
-func parseUnixDiag(data []byte) (socket, error) {
+func parseUnixDiag(data []byte) (SocketInfo, error) {
 	const stateAt, inodeAt, size = 2, 4, 16
 	truncated := errors.New("sock_diag: truncated answer")
 	if len(data) < size {
-		return socket{}, truncated
+		return SocketInfo{}, truncated
 	}
 	state, shut := data[stateAt], false
-	s := socket{id: uint64(word(data[inodeAt:])), protocol: unixDomain, listening: state == unix.BPF_TCP_LISTEN}
+	s := SocketInfo{ID: uint64(word(data[inodeAt:])), Protocol: Unix, Listening: state == unix.BPF_TCP_LISTEN}
 	for rest := data[size:]; len(rest) >= unix.SizeofNlAttr; {
 		length := int(binary.NativeEndian.Uint16(rest))
 		if length < unix.SizeofNlAttr || length > len(rest) {
-			return socket{}, truncated
+			return SocketInfo{}, truncated
 		}
 		switch value := rest[unix.SizeofNlAttr:length]; binary.NativeEndian.Uint16(rest[2:]) {
 		case attrName:
 			// This is how /proc spells it, which marks an abstract name with @.
-			s.path = strings.ReplaceAll(strings.TrimSuffix(string(value), "\x00"), "\x00", "@")
+			s.Path = strings.ReplaceAll(strings.TrimSuffix(string(value), "\x00"), "\x00", "@")
 		case attrPeer:
-			s.peer = uint64(word(value))
-		case attrQueue:
-			if s.listening {
-				s.waiting = int(word(value))
+			s.Peer = uint64(word(value))
+		case attrWaiting:
+			for client := range slices.Chunk(value, 4) {
+				if inode := word(client); inode != 0 { // one that has closed has none
+					s.Waiting = append(s.Waiting, uint64(inode))
+				}
 			}
 		case attrShutdown:
 			shut = len(value) > 0 && value[0] == shutBothWays
@@ -97,8 +100,8 @@ func parseUnixDiag(data []byte) (socket, error) {
 		rest = rest[min((length+3)&^3, len(rest)):]
 	}
 	// A peer that has yet to be accepted has no inode either, but shuts nothing.
-	s.peerGone = state == unix.BPF_TCP_ESTABLISHED && s.peer == 0 && shut
-	s.connected = s.peer != 0
+	s.PeerGone = state == unix.BPF_TCP_ESTABLISHED && s.Peer == 0 && shut
+	s.Connected = s.Peer != 0
 	return s, nil
 }
 

@@ -1,14 +1,15 @@
-package inspect
+package peers
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
+
+func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // StreamOf says what a descriptor refers to. Its only error is ErrHidden.
 func StreamOf(pid, fd int) (Stream, error) {
@@ -47,13 +48,13 @@ func parseTarget(target string) Stream {
 func (in *Inspector) PeerGone(pid, fd int, stream Stream) (bool, error) {
 	switch stream.Kind {
 	case Pipe:
-		return pipePeerGone(pid, fd, stream.id)
+		return pipePeerGone(pid, fd, stream.ID)
 	case Socket:
-		s, err := in.lookUp(pid, stream.id)
-		if noPeers := in.homeNetwork().noPeers; s.protocol == unixDomain && noPeers != nil {
-			return false, fmt.Errorf("cannot tell whether a Unix socket has a peer: %w", noPeers)
+		s, err := in.lookUp(pid, stream.ID)
+		if err == nil && s.Protocol == Unix {
+			err = in.missingPeers()
 		}
-		return s.peerGone, err
+		return s.PeerGone, err
 	default:
 		return false, nil
 	}
@@ -93,14 +94,12 @@ func pipePeerGone(pid, fd int, inode uint64) (bool, error) {
 }
 
 func openFlags(pid, fd int) (int, error) {
-	process, err := processAt(pid)
+	info, err := os.ReadFile(entry(pid, "fdinfo/"+strconv.Itoa(fd)))
 	if err != nil {
 		return 0, err
 	}
-	info, err := process.FDInfo(strconv.Itoa(fd))
-	if err != nil {
-		return 0, err
-	}
-	flags, err := strconv.ParseInt(info.Flags, 8, 32)
+	_, rest, _ := strings.Cut(string(info), "flags:\t")
+	octal, _, _ := strings.Cut(rest, "\n")
+	flags, err := strconv.ParseInt(octal, 8, 32)
 	return int(flags), err
 }

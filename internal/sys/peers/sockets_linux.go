@@ -1,0 +1,190 @@
+package peers
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Check says why this system cannot show descriptors, or returns nil.
+func Check() error { return proc.Check() }
+
+// Inspector reads each of the kernel's socket tables once, when it is first
+// needed, so a fresh look takes a new Inspector. The zero value knows of Unix
+// sockets only.
+type Inspector struct {
+	// Internet reads the TCP and UDP sockets of a process's network namespace.
+	Internet func(pid int) ([]SocketInfo, error)
+
+	// networks has a table for each network namespace, by the namespace's name.
+	networks map[string]*network
+	home     string
+}
+
+// network is the sockets of one network namespace.
+type network struct {
+	sockets map[uint64]SocketInfo
+	// hasInternet says that the TCP and UDP sockets, which cost the most, are in.
+	hasInternet, foreign bool
+	// noPeers says why sock_diag failed, and err why a table is missing.
+	noPeers, err error
+}
+
+func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
+	fds, err := proc.NumberedEntries(entry(pid, "fd"))
+	if err != nil {
+		return nil, ErrHidden
+	}
+	for _, fd := range fds {
+		stream, _ := StreamOf(pid, fd) // it may have exited since
+		if stream.Kind != Socket {
+			continue
+		}
+		s, err := in.lookUp(pid, stream.ID)
+		if err != nil {
+			return nil, err
+		}
+		if s.Protocol == 0 && isUnixStream(pid, fd) {
+			s = SocketInfo{ID: stream.ID, Protocol: Unix, unplaced: true}
+		}
+		if s.Protocol != 0 {
+			sockets = append(sockets, s)
+		}
+	}
+	return sockets, nil
+}
+
+func isUnixStream(pid, fd int) bool {
+	var name [32]byte
+	n, err := unix.Getxattr(entry(pid, "fd/"+strconv.Itoa(fd)), "system.sockprotoname", name[:])
+	return err == nil && bytes.HasPrefix(name[:n], []byte("UNIX")) // older kernels do not add -STREAM
+}
+
+// lookUp tries our network namespace and then the process's, because a socket
+// stays in the one where it was made. It gives the zero value if both lack it.
+func (in *Inspector) lookUp(pid int, inode uint64) (SocketInfo, error) {
+	home := in.homeNetwork()
+	if s := in.find(home, os.Getpid(), inode); s.Protocol != 0 || home.err != nil {
+		return s, home.err
+	}
+	return in.find(in.networkOf(pid), pid, inode), nil
+}
+
+// find reads the rest of the table, if it must, through a process that is in n.
+func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
+	if s, known := n.sockets[inode]; known || n.hasInternet || n.err != nil || in.Internet == nil {
+		return s
+	}
+	sockets, err := in.Internet(pid)
+	n.hasInternet, n.err = true, err
+	for _, s := range sockets {
+		s.foreign = n.foreign
+		n.sockets[s.ID] = s
+	}
+	return n.sockets[inode]
+}
+
+// place looks for unplaced sockets in the namespaces of all the processes, as a
+// browser holds sockets that its sandboxed children made.
+func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
+	for _, pid := range pids {
+		if !slices.ContainsFunc(sockets, func(s SocketInfo) bool { return s.unplaced }) {
+			break
+		}
+		table := in.networkOf(pid).sockets
+		for i, s := range sockets {
+			if found, known := table[s.ID]; s.unplaced && known {
+				found.Holder = s.Holder
+				sockets[i] = found
+			}
+		}
+	}
+	return sockets
+}
+
+// missingPeers says why the Unix sockets that were read have no peers.
+func (in *Inspector) missingPeers() error {
+	if home := in.networks[in.home]; home != nil && home.noPeers != nil {
+		return fmt.Errorf("cannot tell whether a Unix socket has a peer: %w", home.noPeers)
+	}
+	return nil
+}
+
+func (in *Inspector) homeNetwork() *network {
+	if in.networks == nil {
+		in.home, _ = os.Readlink("/proc/self/ns/net") // a kernel may have no namespaces
+		home := &network{sockets: map[uint64]SocketInfo{}}
+		if home.noPeers = dumpUnixSockets(func(s SocketInfo) { home.sockets[s.ID] = s }); home.noPeers != nil {
+			home.readWithoutPeers(os.Getpid())
+		}
+		for id, s := range home.sockets {
+			if s.peerPath = home.sockets[s.Peer].Path; s.peerPath != "" {
+				home.sockets[id] = s
+			}
+		}
+		in.networks = map[string]*network{in.home: home}
+	}
+	return in.networks[in.home]
+}
+
+func (in *Inspector) networkOf(pid int) *network {
+	name, err := os.Readlink(entry(pid, "ns/net"))
+	if err != nil {
+		name = strconv.Itoa(pid) // a sandbox hides the name, but not the tables
+	}
+	// A table may have failed because the process that it was read through exited.
+	if known := in.networks[name]; known == nil || known.foreign && known.err != nil {
+		n := &network{sockets: map[uint64]SocketInfo{}, foreign: true}
+		n.readWithoutPeers(pid)
+		n.guessDisplay()
+		in.networks[name] = n
+	}
+	return in.networks[name]
+}
+
+// readWithoutPeers serves where sock_diag cannot reach. This table has no peers,
+// so every connection counts as a live one from outside.
+func (n *network) readWithoutPeers(pid int) {
+	const flagsAt, stateAt, inodeAt, accepting, connected = 3, 5, 6, "00010000", "03"
+	// /proc/PID/net is there even where /proc is mounted with subset=pid.
+	table, err := os.ReadFile(entry(pid, "net/unix"))
+	if err != nil {
+		n.err = fmt.Errorf("cannot read this system's socket tables: %w", err)
+	}
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Fields(line)
+		if len(fields) <= inodeAt {
+			continue
+		}
+		if inode, _ := strconv.ParseUint(fields[inodeAt], 10, 64); inode != 0 {
+			_, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "+fields[inodeAt]+" ")
+			n.sockets[inode] = SocketInfo{
+				ID: inode, Protocol: Unix, Path: path, Listening: fields[flagsAt] == accepting, Connected: fields[stateAt] == connected,
+			}
+		}
+	}
+}
+
+// guessDisplay serves a sandbox, whose table has both ends of a connection to a
+// display but does not pair them. Any of its clients may be the one.
+func (n *network) guessDisplay() {
+	var display SocketInfo
+	for _, s := range n.sockets {
+		if s.Connected && isDisplay(s.Path) {
+			display = s
+		}
+	}
+	for id, s := range n.sockets {
+		if display.ID != 0 && s.Connected && s.Path == "" {
+			s.Peer, s.peerPath = display.ID, display.Path
+			n.sockets[id] = s
+		}
+	}
+}
