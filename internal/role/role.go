@@ -98,7 +98,7 @@ func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 }
 
 func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
-	self.SetName(args[0])
+	self.SetName(plan.WatcherName(args))
 	o, err := plan.ParseWatcher(args)
 	if err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/base64"
+	"strings"
 
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -26,20 +27,28 @@ func (w Watcher) Args() []string {
 	if w.Adoptee.PID != 0 {
 		name = adopterName
 	}
-	// The command's own arguments stay in plain sight, as they are on a command line.
+	// The request goes in the first argument, which exec.Cmd's String leaves out. The
+	// command's own stay in plain sight, as they are on a command line.
 	command := w.Request.Args
 	w.Request.Args = nil
-	return append([]string{name, base64.RawStdEncoding.EncodeToString(link.Encode(nil, &w))}, command...)
+	return append([]string{name + " " + base64.RawStdEncoding.EncodeToString(link.Encode(nil, &w)), "--"}, command...)
 }
 
 // IsWatcher reports whether args came from Watcher.Args.
 func IsWatcher(args []string) bool {
-	return len(args) > 1 && (args[0] == frontName || args[0] == adopterName)
+	return len(args) > 1 && (WatcherName(args) == frontName || WatcherName(args) == adopterName)
+}
+
+// WatcherName returns the name under which a watcher was run.
+func WatcherName(args []string) string {
+	name, _, _ := strings.Cut(args[0], " ")
+	return name
 }
 
 // ParseWatcher reads what Watcher.Args wrote.
 func ParseWatcher(args []string) (w Watcher, _ error) {
-	encoded, err := base64.RawStdEncoding.DecodeString(args[1])
+	_, request, _ := strings.Cut(args[0], " ")
+	encoded, err := base64.RawStdEncoding.DecodeString(request)
 	if err == nil {
 		err = link.Decode(encoded, &w)
 	}
