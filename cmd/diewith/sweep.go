@@ -35,6 +35,7 @@ type sweptJSON struct {
 	Ancestors []string `json:"ancestors"`
 	Unsure    []string `json:"unsure"`
 	InUse     []string `json:"in_use"`
+	JobPID    int      `json:"job_pid,omitempty"`
 }
 
 func sweepCommand() *command {
@@ -105,7 +106,7 @@ func printEnded(subcommand string, results []runs.Result, asJSON, dryRun bool) e
 		for _, r := range results {
 			rows = append(rows, sweptJSON{
 				describeRun(r.Run, r.Ended.Count), dryRun, r.Spared.Count, list(r.Killed), list(r.Left), list(r.Doubtful), list(r.Ancestors), list(r.Unsure),
-				list(r.InUse),
+				list(r.InUse), r.Job.PID,
 			})
 		}
 		return printJSON(rows)
@@ -123,6 +124,9 @@ func printEnded(subcommand string, results []runs.Result, asJSON, dryRun bool) e
 			name += " in " + r.Scope
 		}
 		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended.Count))
+		if r.Job.PID != 0 {
+			line = fmt.Sprintf("ended the job %s (pid %d) in %s: %s", r.Job.Name, r.Job.PID, name, text.Count(r.Ended.Count))
+		}
 		line += r.Clauses()
 		if r.Ancestors.Count > 0 {
 			line += "; left alone, as this " + subcommand + " descends from them: " + r.Ancestors.String()

@@ -10,6 +10,7 @@ import (
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // DefaultGrace is a sweep's time from SIGTERM to SIGKILL.
@@ -23,6 +24,8 @@ type Result struct {
 	Ancestors result.Names
 	// Unsure may have been the run's, but their marker cannot be read.
 	Unsure result.Names
+	// Job is the root of the one job that was ended. It is zero for a whole run.
+	Job proc.Info
 }
 
 // Preview says what End would do, and changes nothing.
