@@ -84,7 +84,12 @@ func fill(t *testing.T, random *rand.Rand, value reflect.Value) {
 			text = append(text, pieces[random.IntN(len(pieces))]...)
 		}
 		value.SetString(string(text))
-	case reflect.Int:
+	case reflect.Pointer:
+		if random.IntN(2) == 0 {
+			value.Set(reflect.New(value.Type().Elem()))
+			fill(t, random, value.Elem())
+		}
+	case reflect.Int, reflect.Int64:
 		value.SetInt(int64(int32(random.Uint32())))
 	case reflect.Uint64:
 		value.SetUint(random.Uint64())

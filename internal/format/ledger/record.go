@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -63,10 +66,37 @@ type Record struct {
 	Contain       string   `json:"contain"`
 	Cgroup        string   `json:"cgroup"`
 
+	// Sleep is nil unless the run is a proxy that lets its server sleep. Front and Keeper
+	// are then both the proxy, and each waking of the server is a run nested in this one.
+	Sleep *Sleep `json:"sleep,omitempty"`
+
 	// Spawn is zero until the command has started.
 	Spawn Spawn `json:"-"`
 	// Survivors are the processes that the keeper had to leave.
 	Survivors []Process `json:"-"`
+}
+
+// Sleep is the state of an MCP server under mcp run --sleep.
+type Sleep struct {
+	Asleep bool `json:"asleep"`
+	// Since is when it last fell asleep or was started, in seconds since the epoch.
+	Since int64 `json:"since"`
+	// Why says what keeps it awake, as a clause such as "it has been called".
+	Why string `json:"why"`
+}
+
+// Locate fills in where the run is. front is this process's row, and launcher is
+// 0 if none is watched.
+func (r *Record) Locate(front proc.Info, launcher int) {
+	r.Front, r.User, r.Terminal = Process(front.Identity), os.Getuid(), front.TTY
+	r.Launcher.PID, r.NoLauncher = cmp.Or(launcher, front.PPID), launcher == 0
+	if info, err := proc.Read(r.Launcher.PID); err == nil {
+		r.Launcher.Birth = info.Birth
+	}
+	r.Namespace, r.TimeNamespace = proc.Namespace(), proc.TimeNamespace()
+	r.Boot, _ = proc.Boot()
+	directory, _ := unix.Getwd()
+	r.Directory = text.Printable(directory)
 }
 
 // CompareAge orders runs from the earliest to the latest.
@@ -147,6 +177,10 @@ func (r *Record) encode() []byte {
 	}
 	if r.NoSubreaper {
 		o = o.flag("no_subreaper", true)
+	}
+	if r.Sleep != nil {
+		inner := strconv.AppendInt(object(nil).flag("asleep", r.Sleep.Asleep).key("since"), r.Sleep.Since, 10)
+		o = append(append(o.key("sleep"), object(inner).text("why", r.Sleep.Why)...), '}')
 	}
 	return o.number("uid", r.User).unsigned("tty", r.Terminal).
 		process("launcher", r.Launcher).process("front", r.Front).process("keeper", r.Keeper).

@@ -31,7 +31,8 @@ type File struct {
 // Path returns the record's path.
 func (f File) Path() string { return f.Dir + "/" + f.ID + recordSuffix }
 
-// Create writes the record, which appears whole or not at all.
+// Create writes the record, which appears whole or not at all. It replaces an
+// earlier one.
 func (f File) Create(record *Record) error {
 	data := record.encode()
 	if len(data) > MaxSize/2 {

@@ -4,15 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/diewith/diewith/internal/end/stop"
-	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/ledger"
-	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -27,35 +21,10 @@ func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *
 		return nil
 	}
 	f.plan.Keeper, f.plan.KeeperLineage, f.plan.Terminal = keeper.Identity, keeper.Lineage, self.TTY
-	f.plan.Record = ledger.File{Dir: request.LedgerDirectory, ID: f.plan.Run}
-	if request.LedgerDirectory == "" {
-		f.plan.Record.Dir = ledger.Directories()[0]
-	}
-	runs := tree.RunsIn(f.plan.Launch.Environment)
-	record := &ledger.Record{
-		ID: f.plan.Run, Name: request.Name, Scope: request.Scope, Within: runs[:len(runs)-1],
-		Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), NoSubreaper: !subreaper, NoLauncher: launcher == 0,
-		User: os.Getuid(), Terminal: self.TTY,
-		Front: ledger.Process(self.Identity), Keeper: ledger.Process(keeper.Identity),
-		Spare: request.Spare.Patterns, SpareDetached: request.Spare.Detached, SpareInUse: request.Spare.InUse,
-		Contain: string(request.Contain), Cgroup: string(f.plan.Launch.Cgroup),
-	}
-	if record.Name == "" {
-		record.Name = filepath.Base(request.Args[0])
-	}
-	if launcher == 0 {
-		launcher = self.PPID
-	}
-	record.Launcher.PID = launcher
-	if info, err := proc.Read(launcher); err == nil {
-		record.Launcher.Birth = info.Birth
-	}
-	directory, _ := unix.Getwd()
-	record.Directory = text.Printable(directory)
-	if record.Grace = request.Grace.String(); request.Grace == stop.Forever {
-		record.Grace = "none"
-	}
-	record.Boot, _ = proc.Boot()
+	f.plan.Record = request.RecordFile(f.plan.Run)
+	record := request.Record(f.plan.Launch.Environment)
+	record.Locate(self, launcher)
+	record.Keeper, record.NoSubreaper, record.Cgroup = ledger.Process(keeper.Identity), !subreaper, string(f.plan.Launch.Cgroup)
 	return record
 }
 
