@@ -1,0 +1,80 @@
+package limit
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/usage"
+)
+
+// sample is one look at some processes.
+type sample struct {
+	rows []proc.Info
+	// memory has each PID's estimate, and its exact figure once the meter has run.
+	memory map[int]uint64
+
+	at, cost time.Duration
+	level    usage.Level
+}
+
+func (s *sample) weigher(r resource) func(proc.Info) uint64 {
+	if r == memory {
+		return func(row proc.Info) uint64 { return s.memory[row.PID] }
+	}
+	return func(proc.Info) uint64 { return 1 }
+}
+
+func (s *sample) total() Amount {
+	total := Amount{Processes: uint64(len(s.rows))}
+	for _, row := range s.rows {
+		total.Memory += s.memory[row.PID]
+	}
+	return total
+}
+
+func (s *sample) estimate() {
+	s.memory = make(map[int]uint64, len(s.rows))
+	for _, row := range s.rows {
+		s.memory[row.PID] = usage.Estimate(row.PID)
+	}
+}
+
+func (s *sample) measure() {
+	for _, row := range s.rows {
+		s.memory[row.PID] = usage.Held(row.PID)
+	}
+	// A process that has exited or called exec meanwhile has left its share of any
+	// pages to those that were measured after it.
+	for _, row := range s.rows {
+		s.memory[row.PID] = min(s.memory[row.PID], usage.Estimate(row.PID))
+	}
+}
+
+// meter finds exact figures on a thread of its own. That takes long for large
+// processes, and for ever if one is stuck in the kernel, and the caller has a
+// launcher to watch.
+type meter struct{ asked, answered chan *sample }
+
+func startMeter() meter {
+	m, started := meter{asked: make(chan *sample, 1), answered: make(chan *sample, 1)}, make(chan struct{})
+	go func() {
+		runtime.LockOSThread()
+		close(started)
+		for s := range m.asked {
+			s.measure()
+			m.answered <- s
+		}
+	}()
+	<-started
+	return m
+}
+
+// processorTime, unlike the clock, does not count a busy machine against us.
+func processorTime() time.Duration {
+	var own unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for an unknown subject
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
+}
