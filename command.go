@@ -1,6 +1,9 @@
 package diewith
 
-import "os/exec"
+import (
+	"context"
+	"os/exec"
+)
 
 // Init must be the first call in main. In an ordinary start it returns at once.
 // When this package has run the program again to watch a command, it does that
@@ -26,7 +29,7 @@ func Wrap(cmd *exec.Cmd, options Options) error { return wrap(cmd, options, 0, 0
 // the error that cmd.Start alone would have. Call cmd.Wait as usual. For the
 // command's own PID and a [Result], use [Group.Start].
 func Start(cmd *exec.Cmd, options Options) error {
-	status, _, err := start(cmd, options, 0)
+	status, _, err := start(context.Background(), cmd, options, 0)
 	if err == nil {
 		_ = status.pipe.Close()
 	}

@@ -48,7 +48,7 @@ func (g *Group) Start(cmd *exec.Cmd, options Options) (*Process, error) {
 		} else {
 			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, options.grace()+stop.DrainTime+pipeDelay)
 		}
-		if p.status, p.command, err = start(cmd, options, forceSignal); err != nil {
+		if p.status, p.command, err = start(p.hurried, cmd, options, forceSignal); err != nil {
 			return err
 		}
 		p.watcher, p.run.PID = cmd, cmd.Process.Pid
@@ -85,7 +85,9 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		if err != nil {
 			return err
 		}
-		if reply, _ := io.ReadAll(ready); len(reply) == 0 {
+		keep := killWhenDone(p.hurried, cmd.Process)
+		reply, _ := io.ReadAll(ready)
+		if keep(); len(reply) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
 		p.watcher, p.run.PID, p.command, p.adopted = cmd, child.PID, child.PID, true
@@ -93,16 +95,44 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 	})
 }
 
-// add holds the lock while it starts the watcher, so that a Shutdown sees
-// either the whole run or none of it.
+// add takes the name first, so that a stop finds a run that is still starting. It
+// holds no lock meanwhile, as the host's initialisers can make a start slow.
 func (g *Group) add(options Options, start func(*Process) error) (*Process, error) {
-	id := key{options.Scope, options.Name}
-	p := &Process{run: Run{Name: options.Name, Scope: options.Scope}, options: options, result: Result{Code: -1}, done: make(chan struct{})}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.processes[id] != nil {
+	p := &Process{
+		run: Run{Name: options.Name, Scope: options.Scope}, options: options, result: Result{Code: -1},
+		settled: make(chan struct{}), done: make(chan struct{}),
+	}
+	p.hurried, p.hurry = context.WithCancel(context.Background())
+	if !g.enter(p) {
+		p.hurry()
 		return nil, p.wrapError(ErrNameInUse)
 	}
+	err := start(p)
+	if err != nil {
+		p.leave()
+	}
+	// A stop that gives up hurries the run and then looks whether it has settled.
+	// With the opposite order here, at least one of the two ends it.
+	close(p.settled)
+	abandoned := p.hurried.Err() != nil
+	if err == nil {
+		go p.reap()
+	} else {
+		p.hurry()
+	}
+	if abandoned {
+		_ = p.stop(p.hurried) // it says that it had to kill
+		err = p.wrapError(errors.New("it was stopped while it was starting"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// enter gives a run its name, unless that is taken.
+func (g *Group) enter(p *Process) (entered bool) {
+	id := key{p.run.Scope, p.run.Name}
 	p.leave = func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -110,23 +140,25 @@ func (g *Group) add(options Options, start func(*Process) error) (*Process, erro
 			delete(g.processes, id)
 		}
 	}
-	if err := start(p); err != nil {
-		return nil, err
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.processes[id] != nil {
+		return false
 	}
 	if g.processes == nil {
 		g.processes = map[key]*Process{}
 	}
 	g.processes[id] = p
-	p.hurried, p.hurry = context.WithCancel(context.Background())
-	go p.reap()
-	return p, nil
+	return true
 }
 
-// List returns the runs, ordered by scope and name.
+// List returns the runs that have started, ordered by scope and name.
 func (g *Group) List() []Run {
 	var runs []Run
 	for _, p := range g.matching(func(key) bool { return true }) {
-		runs = append(runs, p.run)
+		if p.hasSettled() && p.watcher != nil {
+			runs = append(runs, p.run)
+		}
 	}
 	return runs
 }
@@ -149,6 +181,10 @@ func (g *Group) matching(match func(key) bool) []*Process {
 // Stop ends one run and returns once its tree is gone, whatever the command's
 // status. If ctx is done before the grace period is, the tree gets SIGKILL at
 // once and the error wraps ctx's. Either way the name is then free.
+//
+// A run that is still starting is stopped once it has started. If ctx is done
+// first, Stop returns at once; the call that is starting the run then kills it, and
+// returns an error.
 func (g *Group) Stop(ctx context.Context, scope, name string) error {
 	found := g.matching(func(id key) bool { return id == key{scope, name} })
 	if len(found) == 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -192,4 +193,81 @@ func TestAllOutputReachesAReaderThatStartsLate(t *testing.T) {
 	h.Eventually("the watcher is reaped", func() bool { return syscall.Kill(process.Run().PID, 0) != nil })
 	_, err = io.ReadFull(reader, make([]byte, 60000))
 	h.Check(errors.Join(err, process.Wait()))
+}
+
+func TestStartFailsIfAnInitialiserEndsTheWatcher(t *testing.T) {
+	for _, watcher := range []string{"front", "keeper"} {
+		t.Run(watcher, func(t *testing.T) {
+			h := newHost(t)
+			command := func() *exec.Cmd {
+				cmd := h.actor(obedient)
+				cmd.Env = []string{initVariable + "=" + watcher + ":exit"}
+				return cmd
+			}
+			_, groupErr := h.Group.Start(command(), diewith.Options{})
+			for _, err := range []error{groupErr, diewith.Start(command(), diewith.Options{})} {
+				if err == nil || !strings.Contains(err.Error(), "initialiser") || exitCode(err) == 0 {
+					t.Errorf("the error is %v", err)
+				}
+			}
+			h.wantNothingLeft()
+		})
+	}
+}
+
+// startSlowly starts a run whose watcher stays in an initialiser until proceed is called.
+func (h *host) startSlowly(watcher, name string) (started <-chan error, proceed func()) {
+	fifo := h.Dir + "/" + name
+	h.Check(syscall.Mkfifo(fifo, 0o600))
+	cmd, result := h.actor("hold"), make(chan error, 1)
+	cmd.Env = []string{initVariable + "=" + watcher + ":" + fifo}
+	go func() {
+		_, err := h.Group.Start(cmd, diewith.Options{Name: name, Grace: forever})
+		result <- err
+	}()
+	writer, err := os.OpenFile(fifo, os.O_WRONLY, 0) // which waits for the initialiser
+	h.Check(err)
+	// A test that fails by blocking must not block for ever.
+	timer := time.AfterFunc(testbed.Patience, func() {
+		h.t.Error("a call has waited for a slow start")
+		_ = writer.Close()
+	})
+	return result, func() { _, _ = timer.Stop(), writer.Close() }
+}
+
+func TestShutdownKeepsItsDeadlineDuringSlowStarts(t *testing.T) {
+	h := newHost(t)
+	inFront, proceedInFront := h.startSlowly("front", "a")
+	inKeeper, proceedInKeeper := h.startSlowly("keeper", "b")
+	_, running := h.start(obedient, diewith.Options{Name: "c"})
+	h.wantList("/c")
+	if _, err := h.Group.Start(h.actor(obedient), diewith.Options{Name: "a"}); !errors.Is(err, diewith.ErrNameInUse) {
+		t.Errorf("a second start of the name gave %v", err)
+	}
+	if err := h.Shutdown(expired()); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("Shutdown gave %v", err)
+	}
+	h.want(true, running)
+	h.start(obedient, diewith.Options{Name: "b"})
+	frontErr := <-inFront
+	proceedInFront()
+	proceedInKeeper()
+	for _, err := range []error{frontErr, <-inKeeper} {
+		if err == nil || !strings.Contains(err.Error(), "stopped while it was starting") {
+			t.Errorf("Start gave %v", err)
+		}
+	}
+	h.wantList("/b")
+}
+
+func TestShutdownWithTimeToSpareEndsARunThatIsStarting(t *testing.T) {
+	h := newHost(t)
+	started, proceed := h.startSlowly("front", "slow")
+	witness, _ := h.start(obedient, diewith.Options{Name: "witness"})
+	go func() {
+		<-witness.Done() // so Shutdown has chosen its runs
+		proceed()
+	}()
+	h.Check(errors.Join(h.Shutdown(t.Context()), <-started))
+	h.wantNothingLeft()
 }

@@ -30,6 +30,21 @@ const (
 	forever = time.Hour
 )
 
+// initVariable makes an initialiser of this program exit, or wait for a FIFO, in
+// the watcher that it names: "front:exit", or "keeper:/a/fifo".
+const initVariable = "TEST_INITIALISER"
+
+func init() {
+	watcher, action, _ := strings.Cut(os.Getenv(initVariable), ":")
+	switch {
+	case watcher == "" || !strings.HasPrefix(os.Args[0], "diewith-"+watcher):
+	case action == "exit":
+		syscall.Exit(3)
+	default:
+		_, _ = os.ReadFile(action)
+	}
+}
+
 func TestMain(m *testing.M) {
 	if slices.Contains(os.Args, "role:no-init") {
 		fmt.Print(errors.Is(diewith.Start(exec.Command("true"), diewith.Options{}), diewith.ErrNoInit))

@@ -25,7 +25,8 @@ type Process struct {
 	hurried context.Context
 	hurry   context.CancelFunc
 
-	done chan struct{}
+	// settled is closed once the start is over. watcher is nil if that failed.
+	settled, done chan struct{}
 	// exit is the command's status, and failure says that the tree is not gone.
 	exit, failure error
 	result        Result
@@ -74,7 +75,27 @@ func (p *Process) reap() {
 	p.result = p.status.result()
 }
 
+func (p *Process) hasSettled() bool {
+	select {
+	case <-p.settled:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *Process) stop(ctx context.Context) error {
+	select {
+	case <-p.settled:
+	case <-ctx.Done():
+		if p.hurry(); !p.hasSettled() {
+			p.leave()
+			return p.wrapError(fmt.Errorf("killed while it was starting: %w", ctx.Err()))
+		}
+	}
+	if p.watcher == nil {
+		return nil
+	}
 	_ = askToStop(p.watcher.Process) // an error means that it has exited
 	select {
 	case <-p.done:

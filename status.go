@@ -1,8 +1,10 @@
 package diewith
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -39,8 +41,9 @@ func (s statusReader) result() Result {
 }
 
 // start wraps and starts cmd, and returns once the command itself has started.
-// If it could not be, the error is the one that cmd.Start would have given.
-func start(cmd *exec.Cmd, options Options, force syscall.Signal) (_ statusReader, pid int, err error) {
+// If it could not be, the error is the one that cmd.Start would have given. The
+// watcher is killed if abandoned is done before then.
+func start(abandoned context.Context, cmd *exec.Cmd, options Options, force syscall.Signal) (_ statusReader, pid int, err error) {
 	path, args, files := cmd.Path, cmd.Args, cmd.ExtraFiles
 	// The status descriptor must not take the number of one that the command inherits.
 	inherited := inheritedFrom(3 + len(files))
@@ -61,14 +64,12 @@ func start(cmd *exec.Cmd, options Options, force syscall.Signal) (_ statusReader
 	cmd.ExtraFiles, _ = files, theirs.Close()
 	status := statusReader{ours, json.NewDecoder(ours)}
 	if err == nil {
+		keep := killWhenDone(abandoned, cmd.Process)
 		first := status.next()
-		if first.Event != "error" {
+		if keep(); first.Event == "start" {
 			return status, first.PID, nil
 		}
-		if err = errors.New("diewith: " + first.Message); first.Errno != 0 {
-			err = &fs.PathError{Op: "fork/exec", Path: cmd.Path, Err: first.Errno}
-		}
-		discard(cmd)
+		err = first.startError(cmd.Path, discard(cmd))
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == cmd.Path {
 		failure.Path = path
@@ -77,12 +78,35 @@ func start(cmd *exec.Cmd, options Options, force syscall.Signal) (_ statusReader
 	return statusReader{}, 0, err
 }
 
-// discard reaps a watcher that has started nothing.
-func discard(cmd *exec.Cmd) {
+// killWhenDone kills a watcher once ctx is done, unless keep has been called.
+func killWhenDone(ctx context.Context, watcher *os.Process) (keep func() bool) {
+	return context.AfterFunc(ctx, func() { _ = watcher.Kill() }) // an error means that it has exited
+}
+
+// startError explains a first line that does not say that the command has started.
+// exit is how the watcher ended, if that is known.
+func (first statusLine) startError(path string, exit error) error {
+	switch {
+	case first.Errno != 0:
+		return &fs.PathError{Op: "fork/exec", Path: path, Err: first.Errno}
+	case first.Event == "error":
+		return errors.New("diewith: " + first.Message)
+	}
+	const text = "diewith: the watcher ended before the command had started; it is this program, run again " +
+		"in the command's environment, so look for a package initialiser that fails there"
+	if exit == nil {
+		return errors.New(text)
+	}
+	return fmt.Errorf("%s: %w", text, exit)
+}
+
+// discard reaps a watcher that has started nothing, and returns what Wait did.
+func discard(cmd *exec.Cmd) error {
 	if _, isFile := cmd.Stdin.(*os.File); cmd.Stdin != nil && !isFile {
 		go func() { _ = cmd.Wait() }() // it waits for Stdin, which may block for ever
-		return
+		return nil
 	}
-	_ = cmd.Wait()
+	err := cmd.Wait()
 	cmd.Process, cmd.ProcessState = nil, nil
+	return err
 }
