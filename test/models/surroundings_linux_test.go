@@ -60,6 +60,18 @@ func TestCommandOfDumbInitAsSessionLeaderHasTheTerminal(t *testing.T) {
 	}
 }
 
+func TestTerminalIsTakenBackFromAGroupOfZombies(t *testing.T) {
+	b := newBed(t)
+	// A shell is killed while its job has the terminal. Where diewith adopts no
+	// orphans, the job goes to a launcher that does not reap it.
+	killedShell := shell(`set -m; sh -c 'trap "" HUP; kill -KILL $PPID; exec sleep 60'; :`)
+	script := shell(`"$@"; echo foreground $(ps -o tpgid= -o pgid= -p $$) >&3`, wrap("", killedShell...)...)
+	s := b.StartOnTerminal(b.Command(act("subreaper launch hold", script...)...))
+	if got := s.Expect("foreground"); got.PID != got.PPID {
+		t.Errorf("group %d has the terminal, and not the script's, %d", got.PID, got.PPID)
+	}
+}
+
 func TestPipeIsNotTakenForATerminalWhereThereIsNoDevTTY(t *testing.T) {
 	t.Parallel()
 	if !testbed.InOwnNamespace(t) {

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"syscall"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
 )
 
@@ -76,13 +77,27 @@ func SentToGroup(arrival signals.Arrival) bool {
 func Reclaim() {
 	with(func(fd int) {
 		group, err := foregroundGroup(fd)
-		if err != nil || group <= 1 || !errors.Is(syscall.Kill(-group, 0), unix.ESRCH) {
+		if err != nil || group <= 1 || group == ownGroup() || !hasDied(group) {
 			return
 		}
 		signals.WhileBlocked(unix.SIGTTOU, func() {
 			_ = unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, ownGroup())
 		})
 	})
+}
+
+// hasDied reports whether a process group has no live process. Signal 0 cannot tell
+// that of zombies: macOS refuses it as it does for another user, and Linux accepts it.
+func hasDied(group int) bool {
+	if errors.Is(unix.Kill(-group, 0), unix.ESRCH) {
+		return true
+	}
+	table, _ := proc.Table()
+	members := slices.DeleteFunc(table, func(info proc.Info) bool { return info.PGID != group })
+	if len(members) == 0 { // they are hidden from us, or have just been reaped
+		return errors.Is(unix.Kill(-group, 0), unix.ESRCH)
+	}
+	return !slices.ContainsFunc(members, func(info proc.Info) bool { return !info.Zombie })
 }
 
 // Release gives the terminal up, so that another session can take it. The
