@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// model is "macos", "sandbox" or "openbsd". The linker sets it, since a command
-// may clear the environment.
+// model is "macos", "macos13", "sandbox" or "openbsd". The linker sets it, since a
+// command may clear the environment.
 var model = "macos"
 
 // System names the kernel that is modelled.
-var System = map[string]string{"macos": MacOS, "sandbox": MacOS, "openbsd": OpenBSD}[model]
+var System = map[string]string{"macos": MacOS, "macos13": MacOS, "sandbox": MacOS, "openbsd": OpenBSD}[model]
 
 // sandboxed applies the rules of Codex's profile. Every process counts as being
 // inside the same sandbox.

@@ -119,7 +119,9 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 		r.put64(16, ids.id)
 		r.put64(24, ids.parentID)
 		r.put32(32, ids.version)
-		r.put32(36, ids.parentVersion)
+		if r.put32(36, ids.parentVersion); model == "macos13" {
+			r.put32(36, 0) // the field is reserved until 15.4
+		}
 	case call == 2 && flavor == 4:
 		r = newRecord(96)
 		r.put64(8, int64(t.pages)*int64(os.Getpagesize()))

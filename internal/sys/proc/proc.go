@@ -53,7 +53,7 @@ type Lineage struct {
 	// orphan's next exec.
 	ID, ParentID uint64
 	// Version changes at each exec. ParentVersion is the parent's at the fork,
-	// and never changes. Older kernels do not give it.
+	// and never changes. macOS gives it from 15.4.
 	Version, ParentVersion uint32
 }
 
