@@ -53,6 +53,13 @@ func TestWrappedCommandKeepsItsStreamsDirectoryEnvironmentAndStatus(t *testing.T
 	}
 }
 
+func TestWrappedCommandPrintsAsACommandLine(t *testing.T) {
+	cmd := exec.Command("/bin/echo", "a", "b")
+	if err := diewith.Wrap(cmd, diewith.Options{Name: "files"}); err != nil || cmd.String() != cmd.Path+" -- /bin/echo a b" {
+		t.Errorf("got %q and %v", cmd, err)
+	}
+}
+
 func TestOtherChildrenKeepTheirExitStatuses(t *testing.T) {
 	h := newHost(t)
 	other := h.plain("exit 9")
