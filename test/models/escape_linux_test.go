@@ -105,7 +105,9 @@ func TestRestrictedProgramThatDetachesUnseenEnds(t *testing.T) {
 		"exec after its parent exits": `(read line <go; exec env -i ` + detach + `) & echo orphan $! >&3`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			requireLineage(t)
+			if requireLineage(t); strings.Contains(script, "<go") && testbed.OlderMacOS() {
+				t.Skip("a limit of this kernel: an orphan's exec leaves nothing that names its parent")
+			}
 			b := newBed(t)
 			b.Check(syscall.Mkfifo(b.Dir+"/go", 0o600))
 			p := b.Start(wrap("-v", shell(`echo ready $$ >&3; read line; `+script)...)...)
