@@ -18,6 +18,8 @@ type command struct {
 	// usage starts with the program's name.
 	usage, about, examples string
 	flags                  flags.Set
+	// refused are flags that only say why they are not taken. The help leaves them out.
+	refused flags.Set
 	// epilogue gives what follows the flags in the help; it may be nil.
 	epilogue func() string
 	// usageCode is the exit status for a bad command line; 0 means the usual.
@@ -75,7 +77,7 @@ func (c *command) help() string {
 }
 
 func (c *command) execute(args []string) int {
-	rest, err := c.allFlags().Parse(args, os.Getenv)
+	rest, err := append(c.allFlags(), c.refused...).Parse(args, os.Getenv)
 	if reply, ok := errors.AsType[answer](err); ok {
 		fmt.Print(reply)
 		return 0

@@ -20,20 +20,24 @@ func doctorCommand() *command {
 	return &command{
 		usage: "diewith doctor [flags]",
 		about: "Show what this machine offers, which backend would be used and what that guarantees.\n" +
-			"Then run a small tree and kill its launcher. Exit 1 if the tree survives.",
+			"Then run a small tree and kill its launcher. Exit 1 if the tree survives.\n" +
+			"Also count the MCP servers that are not wrapped, or stale.",
 		flags: append(early.WithVariables(flags.Set{early.BackendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
 		run: func(rest []string) (code int, err error) {
 			if err := noArguments("doctor", rest); err != nil {
 				return 0, err
 			}
+			servers := countServers()
 			report := doctor.Examine(backend, early.CheckBPF)
 			if asJSON {
 				err = printJSON(struct {
 					Version string `json:"version"`
 					doctor.Report
-				}{version(), report})
+					Servers serverCounts `json:"mcp_servers"`
+				}{version(), report, servers})
 			} else {
 				printReport(report)
+				fmt.Printf("mcp servers    %s\n", servers)
 			}
 			if err != nil || !report.SelfTest.Passed {
 				code = 1

@@ -34,6 +34,8 @@ var tabCases = []struct{ typed, want string }{
 	{"ps --dr", "ps --dr"},
 	{"doctor --backend po", "doctor --backend poll"},
 	{"mcp unw", "mcp unwrap"},
+	{"mcp run --gra", "mcp run --grace"},
+	{"mcp wrap --order main", "mcp wrap --order main-first"},
 	{"mcp --dr", "mcp --dr"},
 	{"mcp wrap --dr", "mcp wrap --dry-run"},
 	{"mcp list --dr", "mcp list --dr"},

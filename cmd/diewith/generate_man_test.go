@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/diewith/diewith/internal/end/result"
@@ -59,7 +60,7 @@ func manPage() string {
 	page.after(".PP", "The command gets diewith's own stdin, stdout and stderr. The -- can be left out\n"+
 		"unless the command has the name of a subcommand.")
 	page.after(".PP", "A browser, tmux server or ssh master that was first started inside the tree dies with it,\n"+
-		"unless --spare or --spare-detached covers it.")
+		"unless --spare, --spare-in-use or --spare-detached covers it.")
 	page.after(".SH OPTIONS", "A DURATION is seconds, as in 2.5, or has a unit, as in 500ms.\nA SIGNAL is spelled TERM, sigterm or 15.")
 	page.flags(run.allFlags())
 
@@ -67,7 +68,7 @@ func manPage() string {
 	for _, c := range leafCommands() {
 		page.after(".SS", c.usage)
 		page.text(c.about)
-		page.flags(c.flags)
+		page.flags(ownFlags(c, run))
 	}
 	page.after(`.SH "OTHER NAMES"`, "Through a link named tini, tini-static, docker-init, dumb-init or catatonit, diewith\n"+
 		"takes that program's flags and stands in for it. Run the link with -h to list them.")
@@ -75,12 +76,19 @@ func manPage() string {
 	manExitStatus(page)
 
 	fmt.Fprintln(page, ".SH EXAMPLES")
-	page.item("diewith -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
+	page.item("diewith mcp run -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
 	page.item("diewith --grace 10 --spare firefox -- ./server", "Allow ten seconds to clean up, and leave a browser running.")
 	page.item("diewith mcp wrap", "Protect every server in this user's MCP hosts, after showing the changes.")
 	page.item("diewith sweep --dry-run", "Show the trees that have lost their diewith.")
 	page.after(`.SH "SEE ALSO"`, "kill(1), ps(1), and the pages under docs/ in diewith's source.")
 	return page.String()
+}
+
+// ownFlags leaves out what OPTIONS has said, for the subcommands that take a run's flags.
+func ownFlags(c, run *command) flags.Set {
+	return slices.DeleteFunc(slices.Clone(c.flags), func(f flag) bool {
+		return strings.HasPrefix(c.usage, "diewith mcp ") && slices.ContainsFunc(run.flags, func(r flag) bool { return r.Long == f.Long && r.Help == f.Help })
+	})
 }
 
 func manEnvironment(page *roff, set flags.Set) {

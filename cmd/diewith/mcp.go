@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -48,11 +49,14 @@ func mcpCommand() *command {
 }
 
 // mcpChoice is the files and servers that the command line names.
-type mcpChoice struct{ files, servers []string }
+type mcpChoice struct {
+	files, servers []string
+	flags          entryFlags
+}
 
 // command completes a subcommand, whose flags may come before or after its files.
 func (m *mcpChoice) command(c *command, run func() (int, error)) *command {
-	c.flags = append(c.flags, flag{
+	c.flags = slices.Insert(c.flags, 0, flag{
 		Long: "server", Value: "NAME", Set: flags.Onto(&m.servers, flags.Verbatim[string]), Help: "only the entries with this name (repeatable)",
 	})
 	c.run = func(rest []string) (int, error) {
@@ -69,15 +73,13 @@ func (m *mcpChoice) command(c *command, run func() (int, error)) *command {
 }
 
 func (m *mcpChoice) includes(s *mcpconfig.Server) bool {
-	return len(m.servers) == 0 || slices.Contains(m.servers, s.Name)
+	return !s.Adjusts && (len(m.servers) == 0 || slices.Contains(m.servers, s.Name))
 }
 
-// mcpSurvey is the configs that could be read, and the failures so far. One
-// file's failure does not stop the work on the others.
+// mcpSurvey is the configs that could be read, and the failures so far.
 type mcpSurvey struct {
-	wrapper  mcpconfig.Wrapper
-	configs  []*mcpconfig.Config
-	failures []error
+	*mcpconfig.Survey
+	wrapper mcpconfig.Wrapper
 }
 
 func (m *mcpChoice) survey() (*mcpSurvey, error) {
@@ -85,67 +87,46 @@ func (m *mcpChoice) survey() (*mcpSurvey, error) {
 	if err != nil {
 		return nil, err
 	}
-	locations, err := mcpconfig.Locate(m.files)
-	if err != nil {
+	reader := newFlagReader()
+	survey := &mcpSurvey{wrapper: mcpconfig.Wrapper{Path: path, CommandAt: reader.commandAt, Flags: m.flags.merge(reader)}}
+	if survey.Survey, err = mcpconfig.ReadAll(m.files, survey.wrapper); err != nil {
 		return nil, err
 	}
-	survey := &mcpSurvey{wrapper: mcpconfig.Wrapper{Path: path, CommandAt: commandFinder()}}
 	unseen := slices.Clone(m.servers)
-	for _, location := range locations {
-		config, err := mcpconfig.Read(location, survey.wrapper)
-		if survey.failed(err) {
-			continue
-		}
-		survey.configs = append(survey.configs, config)
-		for _, s := range config.Servers {
-			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == s.Name })
-		}
+	for _, s := range survey.servers(m) {
+		unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == s.Name })
 	}
 	if len(unseen) > 0 {
-		return nil, errors.Join(append(survey.failures, usagef("no server is named %q; diewith mcp list shows the names", unseen[0]))...)
+		return nil, errors.Join(append(survey.Failures, usagef("no server is named %q; diewith mcp list shows the names", unseen[0]))...)
 	}
 	return survey, nil
 }
 
+// servers yields the chosen servers, each with its file.
+func (s *mcpSurvey) servers(choice *mcpChoice) iter.Seq2[*mcpconfig.Config, *mcpconfig.Server] {
+	return func(yield func(*mcpconfig.Config, *mcpconfig.Server) bool) {
+		for _, config := range s.Configs {
+			for _, server := range config.Servers {
+				if choice.includes(server) && !yield(config, server) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (s *mcpSurvey) failed(err error) bool {
 	if err != nil {
-		s.failures = append(s.failures, err)
+		s.Failures = append(s.Failures, err)
 	}
 	return err != nil
 }
 
 func (s *mcpSurvey) outcome() (int, error) {
-	if len(s.failures) > 0 {
-		return spawn.ExitFailure, errors.Join(s.failures...)
+	if len(s.Failures) > 0 {
+		return spawn.ExitFailure, errors.Join(s.Failures...)
 	}
 	return 0, nil
-}
-
-// commandFinder reads a wrapped entry's arguments with the flags of a real run,
-// since the -- before its command may be missing.
-func commandFinder() func(args []string) int {
-	rehearsal := runCommand(nil).allFlags()
-	for i := range rehearsal {
-		// A value may be a variable that the host expands.
-		rehearsal[i].Set, rehearsal[i].Choices = func(string) error { return nil }, nil
-	}
-	return func(args []string) int {
-		if len(args) > 0 && slices.ContainsFunc(subcommands(), func(sub subcommand) bool { return sub.name == args[0] }) {
-			return -1
-		}
-		rest, err := rehearsal.Parse(args, func(string) string { return "" })
-		at := len(args) - len(rest)
-		if err != nil { // a flag of another version, perhaps
-			at = slices.Index(args, "--")
-		}
-		if at >= 0 && at < len(args) && args[at] == "--" {
-			at++
-		}
-		if at == len(args) {
-			return -1
-		}
-		return at
-	}
 }
 
 // serverLabel tells apart the entries of one name in a file with several projects.
@@ -160,5 +141,5 @@ func (m *mcpChoice) noServers() string {
 	if len(m.files) > 0 {
 		return "no MCP servers in " + strings.Join(m.files, ", ")
 	}
-	return "no MCP servers in this user's configs; to use a project's file, name it"
+	return "no MCP servers in this user's configs or in this directory; to use another file, name it"
 }

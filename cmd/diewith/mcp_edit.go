@@ -4,8 +4,10 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/text"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -24,12 +27,18 @@ type mcpEditor struct {
 	// verb is the subcommand's name.
 	verb string
 	plan func(*mcpSurvey, *mcpconfig.Config) (*mcpconfig.Change, error)
+	// warnings are shown once each, just before the question.
+	warnings []string
 }
 
 func mcpWrapCommand() *command {
 	e := &mcpEditor{verb: "wrap"}
 	e.plan = e.planWrap
-	return e.build("Put diewith in front of each stdio server, and repair its path where that is stale.")
+	c := e.build("Put diewith mcp run in front of each stdio server, with any of its flags that are given\n" +
+		"here. Upgrade entries in the older form, and repair diewith's path where that is stale.")
+	offered, refused := e.flags.table()
+	c.flags, c.refused = append(c.flags, offered...), refused
+	return c
 }
 
 func mcpUnwrapCommand() *command {
@@ -50,17 +59,37 @@ func (e *mcpEditor) build(about string) *command {
 
 func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpconfig.Change, error) {
 	change, err := config.Wrap(e.includes)
+	for _, name := range e.flags.awake {
+		e.caution("%s gets no --sleep, as diewith cannot tell whether a server in a container is idle", name)
+	}
+	if unfit := e.flags.try(survey.wrapper.Path); unfit != nil {
+		return nil, fmt.Errorf("%s: it was left alone, as %w", config.Path, unfit)
+	}
 	if err != nil || len(change.Edits) == 0 {
 		return change, err
 	}
 	if !config.UserLevel {
-		warn("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
+		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
 			config.Path, survey.wrapper.Path)
 	}
+	for _, edit := range change.Edits {
+		if travel := edit.Host.Travel; travel != "" && config.UserLevel {
+			e.caution("%s; a wrapped server starts there only if %s is there too", travel, survey.wrapper.Path)
+		}
+		if edit.State == mcpconfig.NotWrapped && edit.Reason != "" {
+			e.caution("%s: %s", serverLabel(edit.Server), edit.Reason)
+		}
+	}
 	if config.ByHand() {
-		warn("%s", change.Edits[0].Host.Caution)
+		e.caution("%s", change.Edits[0].Host.Caution)
 	}
 	return change, survey.wrapper.CheckPath()
+}
+
+func (e *mcpEditor) caution(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(e.warnings, warning) {
+		e.warnings = append(e.warnings, warning)
+	}
 }
 
 func (e *mcpEditor) run() (int, error) {
@@ -69,6 +98,10 @@ func (e *mcpEditor) run() (int, error) {
 		return spawn.ExitFailure, err
 	}
 	changes := e.propose(survey)
+	e.reportUnasked(survey)
+	for _, warning := range e.warnings {
+		warn("%s", warning)
+	}
 	switch {
 	case len(changes) == 0:
 	case e.dryRun:
@@ -86,8 +119,15 @@ func (e *mcpEditor) run() (int, error) {
 // propose shows what there is to do, and returns the changes that we can make.
 func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 	servers, edits := 0, 0
-	for _, config := range survey.configs {
-		servers += len(config.Servers)
+	for _, config := range survey.Configs {
+		if servers += len(config.Servers); config.Unasked {
+			continue
+		}
+		if !e.dryRun {
+			for _, draft := range config.RemoveDrafts() {
+				fmt.Println("removed", text.Printable(draft)+", a copy that a killed diewith had left")
+			}
+		}
 		e.reportSkipped(survey, config)
 		change, err := e.plan(survey, config)
 		if survey.failed(err) || len(change.Edits) == 0 {
@@ -99,12 +139,12 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 		} else if !survey.failed(change.CheckWritable()) && !survey.failed(printDiff(change)) {
 			changes = append(changes, change)
 			if caution := change.Edits[0].Host.Caution; caution != "" {
-				warn("%s", caution)
+				e.caution("%s", caution)
 			}
 		}
 	}
 	switch {
-	case len(survey.failures) > 0:
+	case len(survey.Failures) > 0:
 	case servers == 0:
 		fmt.Println(text.Printable(e.noServers()))
 	case edits == 0:
@@ -115,7 +155,8 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 
 func (e *mcpEditor) reportSkipped(survey *mcpSurvey, config *mcpconfig.Config) {
 	for _, s := range config.Servers {
-		if s.State != mcpconfig.Skipped || !e.includes(s) {
+		// Unwrapping is the remedy for one that is skipped though it is wrapped.
+		if s.State != mcpconfig.Skipped || !e.includes(s) || e.verb == "unwrap" && s.Diewith != "" {
 			continue
 		}
 		err := fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason)
@@ -127,10 +168,49 @@ func (e *mcpEditor) reportSkipped(survey *mcpSurvey, config *mcpconfig.Config) {
 	}
 }
 
+// reportUnasked counts the servers that are left as they are because of the file
+// that they are in. One that was asked for by name, and is nowhere else, is a failure.
+func (e *mcpEditor) reportUnasked(survey *mcpSurvey) {
+	left, handled := 0, map[string]bool{}
+	for config, s := range survey.servers(&e.mcpChoice) { // the unasked files come last
+		protected := s.State == mcpconfig.Wrapped && !s.Outdated
+		switch {
+		case !config.Unasked:
+			handled[s.Name] = true
+		case e.verb == "wrap" && (protected || s.State == mcpconfig.Remote), e.verb == "unwrap" && s.Diewith == "":
+		case len(e.servers) > 0 && !handled[s.Name]:
+			survey.failed(fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, s.Name, cmp.Or(s.Reason, "name the file to have it edited")))
+		default:
+			left++
+		}
+	}
+	if left > 0 {
+		e.caution("this leaves out %s of this directory's files or of plugins; see diewith mcp list", counted(left, "server"))
+	}
+}
+
+// saveWhole holds back the signals that would leave a copy of the config, secrets
+// and all, and then dies of one that came.
+func saveWhole(change *mcpconfig.Change) error {
+	arrived := make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {
+		if !signal.Ignored(sig) {
+			signal.Notify(arrived, sig)
+		}
+	}
+	err := change.Save()
+	signal.Stop(arrived)
+	if len(arrived) > 0 {
+		complain(0, err)
+		signals.Die((<-arrived).(unix.Signal))
+	}
+	return err
+}
+
 func (e *mcpEditor) save(survey *mcpSurvey, changes []*mcpconfig.Change) {
 	var restart []string
 	for _, change := range changes {
-		if survey.failed(change.Save()) {
+		if survey.failed(saveWhole(change)) {
 			continue
 		}
 		fmt.Printf("%sped %s in %s\n", e.verb, counted(len(change.Edits), "server"), text.Printable(change.Path))

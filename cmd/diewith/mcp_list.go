@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"text/tabwriter"
@@ -34,12 +35,16 @@ func mcpListCommand() *command {
 	return choice.command(&command{
 		usage: "diewith mcp list [flags] [FILE...]",
 		about: "Show each host's servers: wrapped, not wrapped, remote, skipped, or stale, which is\n" +
-			"wrapped with a diewith that is no longer there. With no FILE, find this user's configs.",
+			"wrapped with a diewith that is no longer there. With no FILE, find this user's configs,\n" +
+			"the current directory's, and those of plugins and extensions.",
 		flags: []flag{flags.Switch("json", "print JSON", &asJSON)},
 	}, func() (int, error) {
 		survey, err := choice.survey()
 		if err != nil {
 			return spawn.ExitFailure, err
+		}
+		for _, err := range survey.Warnings {
+			warn("%v", err)
 		}
 		if asJSON {
 			survey.failed(printJSON(serverRows(survey, &choice)))
@@ -52,38 +57,26 @@ func mcpListCommand() *command {
 
 func serverRows(survey *mcpSurvey, choice *mcpChoice) []serverJSON {
 	rows := []serverJSON{}
-	for _, config := range survey.configs {
-		for _, s := range config.Servers {
-			if choice.includes(s) {
-				rows = append(rows, serverJSON{s.Host.Scope, config.Path, s.Line, s.Name, s.Project, s.State, s.Reason, s.Program, s.Diewith})
-			}
-		}
+	for config, s := range survey.servers(choice) {
+		rows = append(rows, serverJSON{s.Host.Scope, config.Path, s.Line, s.Name, s.Project, s.State, s.Reason, s.Program, s.Diewith})
 	}
 	return rows
 }
 
 func printServers(survey *mcpSurvey, choice *mcpChoice) error {
 	out, heading := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), ""
-	for _, config := range survey.configs {
-		for _, s := range config.Servers {
-			if !choice.includes(s) {
-				continue
-			}
-			if next := s.Host.Name + ": " + config.Path; next != heading {
-				heading = next
-				fmt.Fprintln(out, text.Printable(heading))
-			}
-			detail := s.Program + s.Reason
-			if s.State == mcpconfig.Stale {
-				detail += " (" + s.Diewith + " is no longer there; diewith mcp wrap repairs that)"
-			}
-			if detail == "" {
-				detail = "-"
-			}
-			fmt.Fprintf(out, "  %s\t%s\t%s\n", text.Printable(serverLabel(s)), s.State, text.Printable(detail))
+	for config, s := range survey.servers(choice) {
+		if next := s.Host.Name + ": " + config.Path; next != heading {
+			heading = next
+			fmt.Fprintln(out, text.Printable(heading))
 		}
+		detail := cmp.Or(s.Program, s.Reason, "-")
+		if s.Program != "" && s.Reason != "" {
+			detail += " (" + s.Reason + ")"
+		}
+		fmt.Fprintf(out, "  %s\t%s\t%s\n", text.Printable(serverLabel(s)), s.State, text.Printable(detail))
 	}
-	if heading == "" && len(survey.failures) == 0 {
+	if heading == "" && len(survey.Failures) == 0 {
 		fmt.Fprintln(out, text.Printable(choice.noServers()))
 	}
 	return out.Flush()

@@ -21,16 +21,21 @@ func TestEveryHostInOneCommand(t *testing.T) {
 	under := func(key string) string { return strings.Replace(oneServer, "mcpServers", key, 1) }
 	configs := []struct{ host, file, content string }{
 		{"claude-code", ".claude.json", `{"projects": {"/src": ` + oneServer + `}}`},
+		{"claude-code", ".claude/.config.json", oneServer},
 		{"claude-desktop", apps + "Claude/claude_desktop_config.json", oneServer},
 		{"cline", ".cline/data/settings/cline_mcp_settings.json", oneServer},
 		{"cline", apps + "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json", oneServer},
 		{"codex", ".codex/config.toml", "[mcp_servers.s]\ncommand = 'server'\nenv = { KEY = 'SECRET' }\n"},
+		{"codex", ".codex/work.config.toml", "mcp_servers.s = { command = 'server', args = [] }"},
 		{"copilot", ".copilot/mcp-config.json", oneServer},
 		{"cursor", cursorFile, oneServer},
+		{"devin", ".config/devin/mcp_config.json", oneServer},
 		{"gemini", ".gemini/settings.json", oneServer},
 		{"opencode", ".config/opencode/opencode.jsonc", `{"mcp": {"s": {"type": "local", "command": ["server", "SECRET"]}}}`},
+		{"opencode", ".opencode/opencode.json", `{"mcp": {"s": {"type": "local", "command": ["server"]}}}`},
 		{"vscode", apps + "Code/User/mcp.json", under("servers")},
 		{"vscode", apps + "Code/User/profiles/-1a2b/mcp.json", under("servers")},
+		{"vscode", ".vscode-server/data/User/mcp.json", under("servers")},
 		{"windsurf", ".codeium/windsurf/mcp_config.json", oneServer},
 		{"zed", ".config/zed/settings.json", under("context_servers")},
 	}
@@ -38,11 +43,11 @@ func TestEveryHostInOneCommand(t *testing.T) {
 	for _, c := range configs {
 		want = append(want, listed{c.host, h.write(c.file, c.content), "s", "wrapped", "server", testbed.Diewith()})
 	}
-	h.write(".mcp.json", oneServer)
+	want = append(want, listed{"mcp", h.write(".mcp.json", oneServer), "s", "not wrapped", "server", ""})
 
 	h.mcp("list", 0, "Cursor: "+h.path(cursorFile)+"\n  s  not wrapped  server\n", "s (in /src)")
 	result := h.mcp("wrap --yes", 0, "quit Claude Desktop first",
-		"restart Claude Code, Claude Desktop, Cline, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode, VS Code, Windsurf, Zed\n")
+		"restart Claude Code, Claude Desktop, Cline, Codex, Copilot CLI, Cursor, Devin Desktop, Gemini CLI, OpenCode, VS Code, Windsurf, Zed\n")
 	if strings.Contains(result.Stderr, "this machine") {
 		t.Errorf("a user's own file is taken for a project's: %s", result.Stderr)
 	}
@@ -67,7 +72,7 @@ func TestNothingChangesWithoutConsent(t *testing.T) {
 - "command": "server"
 - "args": [...]
 + "command": %q
-+ "args": ["--name", "s", "--scope", "cursor", "--", "server", ...]
++ "args": ["mcp", "run", "--name", "s", "--scope", "cursor", "--", "server", ...]
 `, path, testbed.Diewith())
 	h.mcp("wrap", 2, diff, "nothing was changed", "add --yes")
 	h.mcp("wrap --dry-run", 0, diff, "dry run")
@@ -136,11 +141,14 @@ func TestWrappedByHand(t *testing.T) {
 		for _, command := range []string{"diewith", link} {
 			original := entry(command, flags+`"npx", `)
 			h.write("project.json", original)
+			h.mcp("list project.json", 0, "older form", "diewith mcp wrap project.json upgrades it")
+			h.mcp("wrap --yes project.json", 0)
+			h.expectContent("project.json", entry(command, `"mcp", "run", `+flags+`"npx", `))
 			h.mcp("wrap --yes project.json", 0, "nothing to wrap")
 			// Only the user's own file is given the full path.
 			h.write(cursorFile, original)
 			h.mcp("wrap --yes", 0)
-			h.expectContent(cursorFile, entry(link, flags+`"npx", `))
+			h.expectContent(cursorFile, entry(link, `"mcp", "run", `+flags+`"npx", `))
 			h.mcp("unwrap --yes project.json", 0)
 			h.expectContent("project.json", entry("npx", ""))
 		}
@@ -193,8 +201,8 @@ func TestYAMLHostsAreOnlyAdvised(t *testing.T) {
 		h.write(name, content)
 	}
 	h.mcp("wrap --yes", 0, "Goose checks a package for malware", "hermes-agent checks a package for malware", "allowlist",
-		fmt.Sprintf("    cmd: %q\n", testbed.Diewith())+`    args: ["--name", "g", "--scope", "goose", "--", "npx", "pkg"]`,
-		`args: ["--name", "h", "--scope", "hermes", "--", "uvx"]`)
+		fmt.Sprintf("    cmd: %q\n", testbed.Diewith())+`    args: ["mcp", "run", "--name", "g", "--scope", "goose", "--", "npx", "pkg"]`,
+		`args: ["mcp", "run", "--name", "h", "--scope", "hermes", "--", "uvx"]`)
 	for name, content := range files {
 		h.expectContent(name, content)
 	}
@@ -202,8 +210,10 @@ func TestYAMLHostsAreOnlyAdvised(t *testing.T) {
 
 func TestCommandLine(t *testing.T) {
 	h := newHome(t)
-	h.mcp("", 2, "list, wrap or unwrap")
-	h.mcp("run server.py", 2, "diewith -- mcp run server.py")
+	h.mcp("", 2, "list, wrap, unwrap or run")
+	h.mcp("dev server.py", 2, "diewith -- mcp dev server.py")
+	h.mcp("run", 2, "no server was given")
+	h.mcp("run -h", 0, "--grace")
 	h.mcp("-h", 0, "diewith mcp unwrap")
 	h.mcp("wrap file -h", 0, "--dry-run")
 	h.mcp("list --yes", 2, "unknown flag")

@@ -30,23 +30,25 @@ type Edit struct {
 // Edit's New lines into it.
 func (c *Config) ByHand() bool { return c.doc.format == formatYAML }
 
-// Wrap plans to put diewith in front of the chosen servers, and to repair its
-// path where a host may not find it.
+// Wrap plans to put "diewith mcp run" in front of the chosen servers. Where some
+// diewith is there already, it brings the path, the subcommand and the flags up to date.
 func (c *Config) Wrap(chosen func(*Server) bool) (*Change, error) {
 	return c.plan(chosen, func(s *Server, p *splicer) []string {
-		switch {
-		case s.State == NotWrapped:
-			flags := flagsFor(s)
-			if !c.ByHand() {
-				p.wrap(s, c.wrapper.Path, flags)
-			}
-			return slices.Concat([]string{c.wrapper.Path}, flags, s.commandLine())
-		// A host's PATH may differ from ours. In a project, a bare name is what suits every machine.
-		case s.State == Stale, s.State == Wrapped && c.UserLevel && s.Diewith == programName:
-			p.setDiewith(s, c.wrapper.Path)
-			return slices.Concat([]string{c.wrapper.Path}, s.commandLine()[1:])
+		if s.State == Remote || s.State == Skipped {
+			return nil
 		}
-		return nil
+		line := c.wrapper.lineFor(s, c.UserLevel)
+		added := line[1 : len(line)-len(s.OwnLine())]
+		switch {
+		case slices.Equal(line, s.commandLine()):
+			return nil
+		case c.ByHand():
+		case s.State == NotWrapped:
+			p.wrap(s, line[0], added)
+		default:
+			p.rewrap(s, line[0], added)
+		}
+		return line
 	})
 }
 
@@ -59,7 +61,7 @@ func (c *Config) Unwrap(chosen func(*Server) bool) (*Change, error) {
 		if !c.ByHand() {
 			p.unwrap(s)
 		}
-		return s.commandLine()[s.programAt:]
+		return s.OwnLine()
 	})
 }
 

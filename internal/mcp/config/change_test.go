@@ -59,17 +59,46 @@ func TestSamplesAsEditorsSaveThem(t *testing.T) {
 
 func inJSON(entry string) string { return `{"mcpServers": {"s": ` + entry + `}}` }
 
+// The files in testdata/released are the samples as the first releases wrapped them.
+func TestReleasedFormIsUpgradedOrRestored(t *testing.T) {
+	for _, name := range []string{"claude-code.json", "vscode.json", "zed.json", "opencode.json", "minified.json", "codex.toml"} {
+		originals := asSaved(sample(t, name))
+		for form, released := range asSaved(sample(t, "released/"+name)) {
+			if restored, _ := applied(t, (*Config).Unwrap, released); restored != originals[form] {
+				t.Errorf("%s, %s: unwrap gives\n%s", name, form, restored)
+			}
+			if upgraded, _ := applied(t, (*Config).Wrap, released); upgraded != roundTrip(t, originals[form]) {
+				t.Errorf("%s, %s: wrap gives\n%s", name, form, upgraded)
+			}
+		}
+	}
+}
+
+func TestUpgradeKeepsFlagsAsTheyAreSpelled(t *testing.T) {
+	for _, c := range [][2]string{
+		{`"/bin/sh", "args": ["--grace", 5 /*x*/, "--", "a"]`, `"/bin/sh", "args": ["mcp", "run", "--grace", 5 /*x*/, "--", "a"]`},
+		{`"/bin/sh", "args": ["--name", "run", "--", "mcp"]`, `"/bin/sh", "args": ["mcp", "run", "--name", "run", "--", "mcp"]`},
+		// Its version cannot be known, and an old one has no mcp run.
+		{`"${HOME}/diewith", "args": ["--", "a"]`, `"${HOME}/diewith", "args": ["--", "a"]`},
+	} {
+		if got, _ := applied(t, (*Config).Wrap, inJSON(`{"command": `+c[0]+"}")); got != inJSON(`{"command": `+c[1]+"}") {
+			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
+		}
+	}
+}
+
 func TestWrapFollowsTheLayout(t *testing.T) {
-	expand := strings.NewReplacer("SH", `"/bin/sh"`, "FLAGS", `"--name", "s", "--scope", "mcp", "--"`, "CODEX", `"--name", "s", "--scope", "codex", "--"`).Replace
+	expand := strings.NewReplacer("SH", `"/bin/sh"`, "FLAGS", `"mcp", "run", "--name", "s", "--scope", "mcp", "--"`,
+		"CODEX", `"mcp", "run", "--name", "s", "--scope", "codex", "--"`).Replace
 	for _, c := range [][2]string{
 		{inJSON(`{"command": "\u0061", "args": ["b"]}`), inJSON(`{"command": SH, "args": [FLAGS, "\u0061", "b"]}`)},
 		{inJSON(`{"command": "a"}`), inJSON(`{"command": SH, "args": [FLAGS, "a"]}`)},
-		{inJSON(`{"command":"a"}`), inJSON(`{"command":SH,"args":["--name","s","--scope","mcp","--","a"]}`)},
-		{inJSON(`{"command": "a", "args": [ ]}`), inJSON(`{"command": SH, "args": ["--scope", "mcp", "--name", "s", "--", "a" ]}`)},
+		{inJSON(`{"command":"a"}`), inJSON(`{"command":SH,"args":["mcp","run","--name","s","--scope","mcp","--","a"]}`)},
+		{inJSON(`{"command": "a", "args": [ ]}`), inJSON(`{"command": SH, "args": ["mcp", "run", "--scope", "mcp", "--name", "s", "--", "a" ]}`)},
 		{inJSON("{\n\t\"command\": \"a\",\n}"), inJSON("{\n\t\"command\": SH,\n\t\"args\": [FLAGS, \"a\"],\n}")},
 		{
 			inJSON("{\"command\": \"a\", \"args\": [\n  \"b\"\n]}"),
-			inJSON("{\"command\": SH, \"args\": [\n  \"--name\",\n  \"s\",\n  \"--scope\",\n  \"mcp\",\n  \"--\",\n  \"a\",\n  \"b\"\n]}"),
+			inJSON("{\"command\": SH, \"args\": [\n  \"mcp\",\n  \"run\",\n  \"--name\",\n  \"s\",\n  \"--scope\",\n  \"mcp\",\n  \"--\",\n  \"a\",\n  \"b\"\n]}"),
 		},
 		{inJSON(`{"command": ["a"]}`), inJSON(`{"command": [SH, FLAGS, "a"]}`)},
 		{"[mcp_servers.s]\n  command = 'a'\n", "[mcp_servers.s]\n  command = SH\n  args = [CODEX, 'a']\n"},
@@ -105,7 +134,7 @@ func TestUnwrapWorksFromThePresentText(t *testing.T) {
 }
 
 func TestStalePathIsRepairedAndNothingElse(t *testing.T) {
-	for _, entry := range []string{`{"command": "/gone/diewith", "args": ["-v", "--", "a"]}`, `{"command": ["/gone/diewith", "--", "a"]}`} {
+	for _, entry := range []string{`{"command": "/gone/diewith", "args": ["mcp", "run", "-v", "--", "a"]}`, `{"command": ["/gone/diewith", "mcp", "run", "--", "a"]}`} {
 		got, _ := applied(t, (*Config).Wrap, inJSON(entry))
 		if want := inJSON(strings.Replace(entry, "/gone/diewith", "/bin/sh", 1)); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -118,9 +147,9 @@ func TestLinesToPaste(t *testing.T) {
 		plan          planner
 		content, want string
 	}{
-		{(*Config).Wrap, sample(t, "goose.yaml"), `cmd: "/bin/sh"|args: ["--name", "github", "--scope", "goose", "--", "npx", "-y", "@scope/server", 8080]`},
-		{(*Config).Wrap, sample(t, "hermes.yaml"), `command: "/bin/sh"|args: ["--name", "time", "--scope", "hermes", "--", "uvx", "mcp-server-time"]`},
-		{(*Config).Wrap, "mcp_servers:\n a: &a {command: /gone/diewith, args: [--, a]}\n b: {<<: *a, command: b}\n c: *a", `command: "/bin/sh"|args: ["--", "a"]`},
+		{(*Config).Wrap, sample(t, "goose.yaml"), `cmd: "/bin/sh"|args: ["mcp", "run", "--name", "github", "--scope", "goose", "--", "npx", "-y", "@scope/server", 8080]`},
+		{(*Config).Wrap, sample(t, "hermes.yaml"), `command: "/bin/sh"|args: ["mcp", "run", "--name", "time", "--scope", "hermes", "--", "uvx", "mcp-server-time"]`},
+		{(*Config).Wrap, "mcp_servers:\n a: &a {command: /gone/diewith, args: [--, a]}\n b: {<<: *a, command: b}\n c: *a", `command: "/bin/sh"|args: ["mcp", "run", "--", "a"]`},
 		{(*Config).Unwrap, "mcp_servers:\n a: {command: diewith, args: [--, a, 'it''s']}", `command: "a"|args: ["it's"]`},
 	} {
 		if result, shown := applied(t, c.plan, c.content); result != c.content || strings.Join(shown, "|") != c.want {

@@ -44,7 +44,7 @@ func load(location Location, content []byte, wrapper Wrapper) (*Config, error) {
 		return nil, fmt.Errorf("%s: %w; the file was left alone", location.Path, err)
 	}
 	c := &Config{Location: location, content: content, doc: doc, wrapper: wrapper}
-	if !c.findServers() && location.host == nil {
+	if !c.findServers() && location.host == nil && !location.Unasked {
 		return nil, fmt.Errorf("%s: it has no table of MCP servers, such as mcpServers; name a host's config", location.Path)
 	}
 	slices.SortStableFunc(c.Servers, func(a, b *Server) int { return cmp.Compare(a.entry.keyStart, b.entry.keyStart) })
@@ -72,6 +72,14 @@ func (c *Config) possibleHosts() []*Host {
 
 // findServers reports whether the file has a table for servers, even an empty one.
 func (c *Config) findServers() (found bool) {
+	if c.plugin != nil {
+		visitTables(c.plugin.table(c.doc.root), nil, "", func(table *node, _ string) {
+			for _, entry := range table.children {
+				c.Servers = append(c.Servers, &Server{Host: c.host, Name: entry.key, entry: entry})
+			}
+		})
+		return true
+	}
 	claimed := map[string]bool{}
 	for _, host := range c.possibleHosts() {
 		for _, path := range host.tables {

@@ -10,7 +10,7 @@ import (
 )
 
 // testWrapper has a path that exists, and knows only the form with "--".
-// test/config has the real flags.
+// test/mcpconfig has the real flags.
 func testWrapper() Wrapper {
 	return Wrapper{Path: "/bin/sh", CommandAt: func(args []string) int {
 		if at := slices.Index(args, "--"); at >= 0 && at+1 < len(args) {

@@ -75,6 +75,8 @@ func (n *node) get(key string) *node {
 
 func (n *node) is(kind kind) bool { return n != nil && n.kind == kind }
 
+func (n *node) has(key string) bool { return n != nil && n.get(key) != nil }
+
 func (n *node) isTrue() bool { return n.is(kindScalar) && n.value == "true" }
 
 // holdsWords reports whether a list with this key may be a command line. No

@@ -6,8 +6,12 @@ type Host struct {
 	Scope, Name string
 	// Caution is what the user should know before its file is changed.
 	Caution string
+	// Travel says how its user's config may reach a place that has no diewith.
+	Travel string
 
-	format format
+	// command starts it from a shell; a desktop program has none.
+	command string
+	format  format
 	// tables are the keys that lead to its servers, joined by slashes. A star
 	// stands for any project's directory.
 	tables []string
@@ -26,6 +30,7 @@ const (
 	codex         = "codex"
 	copilot       = "copilot"
 	cursor        = "cursor"
+	devin         = "devin"
 	gemini        = "gemini"
 	goose         = "goose"
 	hermes        = "hermes"
@@ -40,28 +45,40 @@ func hosts() []*Host {
 	usual := []string{"mcpServers"}
 	const unchecked = " checks a package for malware only if the command is npx or uvx. " +
 		"Wrapping switches that check off, and changes what an allowlist of commands sees"
+	const mounted = "a dev container may mount a config, or another machine share it"
 	return []*Host{
 		{Scope: anyHost, Name: "MCP host", tables: usual},
-		{Scope: claudeCode, Name: "Claude Code", tables: []string{"mcpServers", "projects/*/mcpServers"}, endings: []string{".claude.json"}},
+		{
+			Scope: claudeCode, Name: "Claude Code", command: "claude", Travel: mounted,
+			tables: []string{"mcpServers", "projects/*/mcpServers"}, endings: []string{".claude.json"},
+		},
 		{
 			Scope: claudeDesktop, Name: "Claude Desktop", tables: usual, endings: []string{"claude_desktop_config.json"},
 			Caution: "quit Claude Desktop first, or it may write its old settings back",
 		},
 		{Scope: cline, Name: "Cline", tables: usual, endings: []string{"cline_mcp_settings.json"}},
-		{Scope: copilot, Name: "Copilot CLI", tables: usual, endings: []string{".copilot/mcp-config.json"}},
+		{Scope: copilot, Name: "Copilot CLI", command: "copilot", Travel: mounted, tables: usual, endings: []string{".copilot/mcp-config.json"}},
 		{Scope: cursor, Name: "Cursor", tables: usual, endings: []string{".cursor/mcp.json"}},
-		{Scope: gemini, Name: "Gemini CLI", tables: usual, endings: []string{".gemini/settings.json"}},
+		{Scope: devin, Name: "Devin Desktop", tables: usual, endings: []string{"devin/mcp_config.json"}},
+		{
+			Scope: gemini, Name: "Gemini CLI", command: "gemini", tables: usual, endings: []string{".gemini/settings.json"},
+			Travel: "Gemini CLI's sandbox, or a dev container, starts the servers inside its own image",
+		},
 		{Scope: windsurf, Name: "Windsurf", tables: usual, endings: []string{"windsurf/mcp_config.json"}},
-		{Scope: openCode, Name: "OpenCode", tables: []string{"mcp", "mcp/servers"}},
+		{Scope: openCode, Name: "OpenCode", command: "opencode", Travel: mounted, tables: []string{"mcp", "mcp/servers"}},
 		{
 			Scope: vsCode, Name: "VS Code", tables: []string{"servers", "mcp/servers", "settings/mcp/servers"},
 			endings: []string{".vscode/settings.json", "User/settings.json"},
+			Travel:  "VS Code's Settings Sync, if it is on, copies mcp.json to your other machines",
 		},
 		{Scope: zed, Name: "Zed", tables: []string{"context_servers"}, expandsInCommand: "~$"},
-		{Scope: codex, Name: "Codex", format: formatTOML, tables: []string{"mcp_servers"}},
-		{Scope: goose, Name: "Goose", format: formatYAML, tables: []string{"extensions"}, Caution: "Goose" + unchecked},
 		{
-			Scope: hermes, Name: "hermes-agent", format: formatYAML, tables: []string{"mcp_servers"}, expandsInCommand: "~",
+			Scope: codex, Name: "Codex", command: "codex", Travel: mounted,
+			format: formatTOML, tables: []string{"mcp_servers"}, endings: []string{codexProjectFile},
+		},
+		{Scope: goose, Name: "Goose", command: "goose", format: formatYAML, tables: []string{"extensions"}, Caution: "Goose" + unchecked},
+		{
+			Scope: hermes, Name: "hermes-agent", command: "hermes", format: formatYAML, tables: []string{"mcp_servers"}, expandsInCommand: "~",
 			Caution: "hermes-agent" + unchecked,
 		},
 	}

@@ -21,6 +21,9 @@ func TestUserConfigs(t *testing.T) {
 		{"linux", "CODEX_HOME", "", codex, "/h/.codex/config.toml"},
 		{"linux", "COPILOT_HOME", "/x", copilot, "/x/mcp-config.json"},
 		{"linux", "GEMINI_CLI_HOME", "/x", gemini, "/x/.gemini/settings.json"},
+		{"linux", "CLAUDE_CONFIG_DIR", "/x", claudeCode, "/x/.config.json"},
+		{"linux", "GOOSE_PATH_ROOT", "/x", goose, "/x/config/config.yaml"},
+		{"linux", "OPENCODE_CONFIG_DIR", "/x", openCode, "/x/opencode.json"},
 		{"linux", "HERMES_HOME", "/x", hermes, "/x/config.yaml"},
 		{"linux", "OPENCODE_CONFIG", "/x/mine.json", openCode, "/x/mine.json"},
 	} {

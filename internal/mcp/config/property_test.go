@@ -126,7 +126,7 @@ func TestRandomConfigs(t *testing.T) {
 			if hadArgs && len(args) == 0 {
 				flags = []any{"--scope", scope, "--name", name}
 			}
-			entry["args"], entry["command"] = slices.Concat(flags, []any{"--", entry["command"]}, args), "/bin/sh"
+			entry["args"], entry["command"] = slices.Concat([]any{"mcp", "run"}, flags, []any{"--", entry["command"]}, args), "/bin/sh"
 		}
 		if got := a.servers(t, wrapped); !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d:\n%s\n got %v\nwant %v", seed, wrapped, got, want)

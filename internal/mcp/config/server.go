@@ -32,8 +32,12 @@ type Server struct {
 	Project string
 	Line    int
 	State   State
-	// Reason says why it is Skipped.
+	// Reason says why it is Skipped, or else what keeps it from being fully protected.
 	Reason string
+	// Outdated says that it is wrapped in a plain run, and not in "mcp run".
+	Outdated bool
+	// Adjusts says that the entry is no server, but settings for one in another file.
+	Adjusts bool
 	// Program is the server's own program, and Diewith the one in front of it.
 	// Either may be empty.
 	Program, Diewith string
@@ -54,6 +58,12 @@ func (s *Server) commandLine() []string {
 	return line
 }
 
+// OwnLine returns the server's own program and its arguments, which may be secret.
+func (s *Server) OwnLine() []string { return s.commandLine()[max(s.programAt, 0):] }
+
+// leaveAlone skips a server that works only without diewith in front of it.
+func (s *Server) leaveAlone(reason string) { s.State, s.Reason = Skipped, reason }
+
 // understand fills in all that the entry says.
 func (s *Server) understand(wrapper Wrapper) {
 	remote, err := s.readEntry()
@@ -65,6 +75,8 @@ func (s *Server) understand(wrapper Wrapper) {
 		s.State, s.Reason, s.Program, s.Diewith = Skipped, err.Error(), "", ""
 	case remote, s.entry.get("remote").isTrue(): // Zed may start such a command on another machine
 		s.State = Remote
+	case s.Host.Scope == openCode && s.Program == "opencode" && !s.entry.get("environment").has("BUN_BE_BUN"):
+		s.leaveAlone(`OpenCode sets BUN_BE_BUN=1 only if the command is opencode itself; add "BUN_BE_BUN": "1" to its environment`)
 	case s.Diewith == "":
 		s.State = NotWrapped
 	case missing(s.Diewith):
@@ -141,7 +153,7 @@ func (s *Server) readCommandLine(wrapper Wrapper) error {
 		return errors.New("its command is empty or not a string")
 	}
 	if s.programAt > 0 {
-		s.Diewith = s.words[0].value
+		s.Diewith, s.Outdated = s.words[0].value, !isServerRun(s.commandLine()[1:])
 		return nil
 	}
 	return s.checkWrappable()

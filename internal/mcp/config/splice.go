@@ -69,10 +69,7 @@ func (p *splicer) setDiewith(s *Server, path string) {
 }
 
 func (p *splicer) wrap(s *Server, path string, flags []string) {
-	space := " "
-	if before := p.text[s.command.start-1]; before == ':' || before == '=' { // the file is minified
-		space = ""
-	}
+	space := p.spaceFor(s)
 	if s.command.is(kindList) {
 		p.prepend(s.command, quoteAll(append([]string{path}, flags...)), space)
 		return
@@ -96,14 +93,44 @@ func (p *splicer) wrap(s *Server, path string, flags []string) {
 	p.replace(s.command.end, s.command.end, member+space+"["+strings.Join(words, ","+space)+"]")
 }
 
+// rewrap gives a wrapped server another diewith, and other words between that and
+// its program. Those that stay keep their spelling and their comments.
+func (p *splicer) rewrap(s *Server, path string, words []string) {
+	if path != s.Diewith {
+		p.setDiewith(s, path)
+	}
+	space := p.spaceFor(s)
+	for _, old := range s.words[1:s.programAt] {
+		if at := slices.Index(words, old.value); at >= 0 {
+			p.insertBefore(old, quoteAll(words[:at]), space)
+			words = words[at+1:]
+		} else {
+			p.cut(old)
+		}
+	}
+	p.insertBefore(s.words[s.programAt], quoteAll(words), space)
+}
+
+// spaceFor returns what follows a comma, which in a minified file is nothing.
+func (p *splicer) spaceFor(s *Server) string {
+	if before := p.text[s.command.start-1]; before == ':' || before == '=' {
+		return ""
+	}
+	return " "
+}
+
 func (p *splicer) prepend(list *node, words []string, space string) {
 	if len(list.children) == 0 {
 		p.replace(list.start+1, list.start+1, strings.Join(words, ","+space))
 		return
 	}
-	first := list.children[0].start
-	separator := "," + p.gapLike(first, space)
-	p.replace(first, first, strings.Join(words, separator)+separator)
+	p.insertBefore(list.children[0], words, space)
+}
+
+func (p *splicer) insertBefore(element *node, words []string, space string) {
+	for _, word := range words {
+		p.replace(element.start, element.start, word+","+p.gapLike(element.start, space))
+	}
 }
 
 func (p *splicer) unwrap(s *Server) {
@@ -126,10 +153,14 @@ func (p *splicer) unwrap(s *Server) {
 // cutFirst removes a list's first elements, and keeps the comments among them.
 func (p *splicer) cutFirst(list *node, count int) {
 	for _, element := range list.children[:count] {
-		p.replace(element.start, element.end, "")
-		if element.comma != 0 {
-			p.replace(element.comma, len(p.text)-len(bytes.TrimLeft(p.text[element.comma+1:], blanks)), "")
-		}
+		p.cut(element)
+	}
+}
+
+func (p *splicer) cut(element *node) {
+	p.replace(element.start, element.end, "")
+	if element.comma != 0 {
+		p.replace(element.comma, len(p.text)-len(bytes.TrimLeft(p.text[element.comma+1:], blanks)), "")
 	}
 }
 

@@ -41,7 +41,25 @@ const (
 	byValue
 )
 
+// checkTOMLSize protects the parser, which builds all of a key or a value before we
+// see any of it. Each part has one of the marks that are counted, as may a string.
+func checkTOMLSize(text []byte) error {
+	const maxParts = 1_000_000
+	parts := 0
+	for at, b := range text {
+		if b == '.' || b == ',' || b == '=' || b == '[' {
+			if parts++; parts > maxParts {
+				return errorAt(text, at, "it is TOML with over a million keys and values, which no host's config has")
+			}
+		}
+	}
+	return nil
+}
+
 func parseTOML(text []byte) (*node, error) {
+	if err := checkTOMLSize(text); err != nil {
+		return nil, err
+	}
 	tree := tomlTree{text: text, nodes: map[tomlPlace]*tomlNode{}}
 	root := &node{kind: kindTable}
 	table, depth := root, 1

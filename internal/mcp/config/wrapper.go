@@ -23,6 +23,49 @@ type Wrapper struct {
 	// CommandAt returns the index of the wrapped command among diewith's
 	// arguments, or -1 if they name none.
 	CommandAt func(args []string) int
+	// Flags, if set, returns the flags that a server is to have in place of these.
+	Flags func(s *Server, present []string) []string
+}
+
+// serverRun is the subcommand that an entry is wrapped in.
+func serverRun() []string { return []string{"mcp", "run"} }
+
+func isServerRun(args []string) bool { return len(args) > 2 && slices.Equal(args[:2], serverRun()) }
+
+// lineFor returns the command line that a server is to have.
+func (w Wrapper) lineFor(s *Server, userLevel bool) []string {
+	line := s.commandLine()
+	flags, rest := flagsFor(s), append([]string{"--"}, line...)
+	if s.Diewith != "" {
+		flags, rest = w.split(line[1:])
+	}
+	if w.Flags != nil {
+		flags = w.Flags(s, flags)
+	}
+	args := slices.Concat(serverRun(), flags, rest)
+	found, _ := exec.LookPath(s.Diewith)
+	switch {
+	// A host's PATH may differ from ours. In a project, a bare name is what suits every machine.
+	case s.State != Wrapped, userLevel && s.Diewith == programName:
+	case onlyHostKnows(s.Diewith) && s.Outdated:
+		return line
+	case onlyHostKnows(s.Diewith), sameFile(found, w.Path), slices.Equal(args, line[1:]):
+		return append([]string{s.Diewith}, args...)
+	}
+	// Another diewith may be too old for what we write.
+	return append([]string{w.Path}, args...)
+}
+
+// split divides diewith's arguments into its flags and what follows, with any "--".
+func (w Wrapper) split(args []string) (flags, rest []string) {
+	start, end := 0, w.CommandAt(args)
+	if isServerRun(args) {
+		start = len(serverRun())
+	}
+	if end > start && args[end-1] == "--" {
+		end--
+	}
+	return args[start:end], args[end:]
 }
 
 // OwnPath returns an absolute path of this program. It prefers one on PATH,
@@ -81,17 +124,21 @@ func (w Wrapper) programAt(line []string) (at int) {
 	return at
 }
 
-// missing reports whether a program is certainly not there. Only the host knows
-// what a variable or a relative path leads to.
+// onlyHostKnows reports whether a program's path is relative, or has a variable.
+func onlyHostKnows(program string) bool {
+	return hasVariable(program) || strings.Contains(program, "/") && !filepath.IsAbs(program)
+}
+
+// missing reports whether a program is certainly not there.
 func missing(program string) bool {
-	if hasVariable(program) || strings.Contains(program, "/") && !filepath.IsAbs(program) {
+	if onlyHostKnows(program) {
 		return false
 	}
 	_, err := exec.LookPath(program)
 	return err != nil
 }
 
-// flagsFor returns what goes between diewith and a server's program.
+// flagsFor returns the flags that every server gets.
 //
 // Unwrapping must tell an entry that had an empty args from one that had none,
 // and hosts drop comments and reject unknown keys. So the order of the flags
@@ -104,13 +151,18 @@ func flagsFor(s *Server) []string {
 		nameFlag = []string{"--name=" + name}
 	}
 	if s.args != nil && len(s.args.children) == 0 {
-		return slices.Concat(scopeFlag, nameFlag, []string{"--"})
+		return append(scopeFlag, nameFlag...)
 	}
-	return slices.Concat(nameFlag, scopeFlag, []string{"--"})
+	return append(nameFlag, scopeFlag...)
 }
 
 // hadEmptyArgs reads what flagsFor has recorded in a wrapped command line.
-func hadEmptyArgs(line []string) bool { return line[1] == "--scope" }
+func hadEmptyArgs(line []string) bool {
+	if isServerRun(line[1:]) {
+		line = line[len(serverRun()):]
+	}
+	return line[1] == "--scope"
+}
 
 // runName makes of a key a name that diewith accepts and no host expands.
 func runName(key string) string {

@@ -11,8 +11,13 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxYAML is far above any real config. The parser is slow on large input.
-const maxYAML = 1 << 20
+// These are far above any real config. The parser's time grows with the square of
+// the number of tokens, and it gives each a copy of all the keys above it.
+const (
+	maxYAML       = 1 << 20
+	maxYAMLTokens = 20_000
+	maxYAMLPaths  = 100 << 20
+)
 
 // parseYAML gives nodes whose only offset is that of their key's line, since
 // YAML is never edited. It leaves out the package's decoder, and the other YAML
@@ -22,7 +27,7 @@ func parseYAML(text []byte) (*node, error) {
 		return nil, errorAt(text, maxYAML, "it is YAML of over 1 MB, which no host's config is")
 	}
 	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
-	if err := checkYAMLDepth(tokens); err != nil {
+	if err := checkYAMLLimits(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -50,13 +55,13 @@ type yamlError interface {
 	GetMessage() string
 }
 
-func checkYAMLDepth(tokens token.Tokens) error {
+func checkYAMLLimits(tokens token.Tokens) error {
 	var (
-		brackets int
+		brackets, longestKey, paths int
 		// columns are where the open block mappings and sequences begin.
 		columns []int
 	)
-	for _, t := range tokens {
+	for count, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
@@ -65,7 +70,9 @@ func checkYAMLDepth(tokens token.Tokens) error {
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
 			column := t.Position.Column
 			if t.Type == token.MappingValueType && t.Prev != nil {
-				column = t.Prev.Position.Column
+				column, longestKey = t.Prev.Position.Column, max(longestKey, len(t.Prev.Value))
+			} else if t.Type == token.MappingKeyType && t.Next != nil {
+				longestKey = max(longestKey, len(t.Next.Value))
 			}
 			for brackets == 0 && len(columns) > 0 && columns[len(columns)-1] >= column {
 				columns = columns[:len(columns)-1]
@@ -75,8 +82,14 @@ func checkYAMLDepth(tokens token.Tokens) error {
 			}
 		default:
 		}
-		if brackets+len(columns) > maxDepth {
+		depth := max(brackets, 0) + len(columns)
+		switch paths += depth * longestKey; {
+		case depth > maxDepth:
 			return &syntaxError{t.Position.Line, tooDeep}
+		case count >= maxYAMLTokens:
+			return &syntaxError{t.Position.Line, "it is YAML with over 20,000 keys, values and marks, which no host's config has"}
+		case paths > maxYAMLPaths:
+			return &syntaxError{t.Position.Line, "it is YAML with too much under very long keys, which no host's config has"}
 		}
 	}
 	return nil

@@ -27,14 +27,21 @@ type Run struct {
 	removes    bool
 }
 
-// IsEngine reports whether a program is Docker's or Podman's client.
-func IsEngine(program string) bool {
+func isEngine(program string) bool {
 	return slices.Contains([]string{"docker", "docker.exe", "podman", "podman-remote"}, filepath.Base(program))
+}
+
+// Involved reports whether a command line seems to put its server in a container,
+// even in a way that Parse does not know, such as through a shell or with exec.
+func Involved(command []string) bool {
+	words := strings.Fields(strings.Join(command, " "))
+	at := slices.IndexFunc(words, isEngine)
+	return at >= 0 && (slices.Contains(words[at:], "run") || slices.Contains(words[at:], "exec"))
 }
 
 // Parse recognises a container's run. A detached one is meant to stay, and is not found.
 func Parse(command []string) (run Run, found bool) {
-	if len(command) == 0 || !IsEngine(command[0]) {
+	if len(command) == 0 || !isEngine(command[0]) {
 		return run, false
 	}
 	_, rest := readFlags(command[1:], "Drv", globalSwitches)

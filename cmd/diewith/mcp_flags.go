@@ -1,0 +1,209 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/diewith/diewith/internal/format/flags"
+	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/mcp/container"
+	"github.com/diewith/diewith/internal/sys/spawn"
+)
+
+// unfitForConfig says why wrap does not write a flag of mcp run, or is "" if it does.
+func unfitForConfig(name string) string {
+	switch name {
+	case "ppid", "pid", "create-time", "watch-fd", "status-fd":
+		return "a process or a descriptor is another one at each start"
+	case "name", "scope":
+		return "wrap takes these from the entry's key and its host"
+	case "no-parent":
+		return "the server would outlive its host"
+	case "replace":
+		return "two sessions of a host would end each other's server"
+	}
+	return ""
+}
+
+// writtenFlag is one flag as it stands in an entry.
+type writtenFlag struct {
+	// name is "" for one that this version does not know.
+	name, value string
+	words       []string
+	repeatable  bool
+}
+
+// rival reports whether one flag takes the other's place.
+func (w writtenFlag) rival(other writtenFlag) bool {
+	levels := []string{"verbose", "quiet"}
+	return w.name == other.name && (!w.repeatable || w.value == other.value) || slices.Contains(levels, w.name) && slices.Contains(levels, other.name)
+}
+
+// entryFlags are the flags of mcp run that wrap was given to write.
+type entryFlags struct {
+	given []writtenFlag
+	// trials are the distinct flags of the entries so far, less those that act on
+	// anything but the command itself.
+	trials [][]string
+	// awake are the servers that were denied --sleep.
+	awake []string
+}
+
+// table returns the flags of mcp run. Each checks its value, and is then noted.
+func (e *entryFlags) table() (offered, refused flags.Set) {
+	heading := ""
+	for _, f := range mcpRunCommand().flags {
+		if f.Heading != "" {
+			heading = f.Heading + " (written into each entry)"
+		}
+		check := f.Set
+		f.Variable, f.Heading = "", ""
+		if reason := unfitForConfig(f.Long); reason != "" {
+			f.Set = func(string) error { return fmt.Errorf("it cannot go in a config, as %s; leave it out", reason) }
+			refused = append(refused, f)
+			continue
+		}
+		f.Set = func(value string) error {
+			e.given = withFlag(e.given, spell(f, value))
+			return check(value)
+		}
+		f.Off = func() { e.given = withFlag(e.given, writtenFlag{name: f.Long, words: []string{"--" + f.Long + "=0"}}) }
+		f.Heading, heading = heading, ""
+		offered = append(offered, f)
+	}
+	return offered, refused
+}
+
+func spell(f flag, value string) writtenFlag {
+	if f.Value == "FILE" && value != "" && !strings.ContainsAny(value, "${") {
+		value, _ = filepath.Abs(value) // a host starts its servers in a directory of its own choice
+	}
+	written := writtenFlag{f.Long, value, []string{"--" + f.Long, value}, strings.Contains(f.Help, "(repeatable)")}
+	switch {
+	case f.Value == "":
+		written.words = written.words[:1]
+	case value == "" || value[0] == '-' || value[0] == '~': // alone, it could be dropped, taken for a flag or expanded
+		written.words = []string{"--" + f.Long + "=" + value}
+	}
+	return written
+}
+
+// withFlag puts a flag in the place of its rivals, or else last.
+func withFlag(list []writtenFlag, added writtenFlag) []writtenFlag {
+	at := slices.IndexFunc(list, added.rival)
+	if at < 0 {
+		return append(list, added)
+	}
+	return slices.Insert(slices.DeleteFunc(list, added.rival), at, added)
+}
+
+// merge returns an entry's flags with the given ones put in.
+func (e *entryFlags) merge(reader *flagReader) func(*mcpconfig.Server, []string) []string {
+	return func(s *mcpconfig.Server, present []string) (words []string) {
+		if len(e.given) == 0 {
+			return present
+		}
+		merged := reader.read(present)
+		for _, given := range e.given {
+			merged = withFlag(merged, given)
+		}
+		if at := slices.IndexFunc(e.given, func(w writtenFlag) bool { return w.name == "sleep" }); at >= 0 {
+			after, _ := flags.Duration(e.given[at].value) // it has been checked
+			if after > 0 && container.Involved(s.OwnLine()) {
+				e.awake, after = append(e.awake, serverLabel(s)), 0
+			}
+			merged = slices.DeleteFunc(merged, func(w writtenFlag) bool { return after == 0 && (w.name == "sleep" || w.name == "stateless") })
+		}
+		var trial []string
+		for _, w := range merged {
+			words = append(words, w.words...)
+			acts := w.name == "" || w.name == "on-stop" || w.name == "log" || unfitForConfig(w.name) != ""
+			if !acts && !strings.Contains(w.value, "${") && !strings.HasPrefix(w.value, "$") && !strings.Contains(w.value, "{env:") {
+				trial = append(trial, w.words...)
+			}
+		}
+		if !slices.ContainsFunc(e.trials, func(known []string) bool { return slices.Equal(known, trial) }) {
+			e.trials = append(e.trials, trial)
+		}
+		return words
+	}
+}
+
+// try runs an empty command with the flags that were merged since the last try. So
+// flags that clash, or that this machine cannot honour, never keep a server from starting.
+func (e *entryFlags) try(diewith string) error {
+	trials := e.trials
+	e.trials = nil
+	for _, trial := range trials {
+		_, err := exec.Command(diewith, slices.Concat([]string{"mcp", "run"}, trial, []string{"--", "/bin/sh", "-c", ":"})...).Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() == spawn.ExitUsage || exit.ExitCode() == spawn.ExitFailure) {
+			cause := strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "diewith: ")
+			return fmt.Errorf("a server would not start with %s: %s", shellLine(trial), cause)
+		}
+	}
+	return nil
+}
+
+// flagReader reads a wrapped entry's arguments with the flags of a real run, and
+// acts on none of them.
+type flagReader struct {
+	set  flags.Set
+	last writtenFlag
+}
+
+func newFlagReader() *flagReader {
+	r := &flagReader{set: mcpRunCommand().allFlags()}
+	for i := range r.set {
+		f := &r.set[i]
+		// A value may be a variable that the host expands.
+		f.Choices, f.Variable = nil, ""
+		f.Off = func() { r.last = writtenFlag{name: f.Long} }
+		f.Set = func(value string) error {
+			r.last = writtenFlag{name: f.Long, value: value}
+			return nil
+		}
+	}
+	return r
+}
+
+// commandAt finds the wrapped command, since the -- before it may be missing.
+func (r *flagReader) commandAt(args []string) int {
+	own := args
+	if len(args) > 1 && args[0] == "mcp" && args[1] == "run" {
+		own = args[2:]
+	} else if len(args) > 0 && slices.Contains(subcommandNames(), args[0]) {
+		return -1
+	}
+	rest, err := r.set.Parse(own, nil)
+	at := len(args) - len(rest)
+	if err != nil { // a flag of another version, perhaps
+		at = slices.Index(args, "--")
+	}
+	if at >= 0 && at < len(args) && args[at] == "--" {
+		at++
+	}
+	if at == len(args) {
+		return -1
+	}
+	return at
+}
+
+// read divides words into flags, each of which has one word or two.
+func (r *flagReader) read(words []string) (list []writtenFlag) {
+	for len(words) > 0 {
+		written := writtenFlag{words: words[:1]}
+		for count := 1; count <= min(2, len(words)) && written.name == ""; count++ {
+			if rest, err := r.set.Parse(words[:count], nil); err == nil && len(rest) == 0 {
+				written = writtenFlag{name: r.last.name, value: r.last.value, words: words[:count]}
+			}
+		}
+		list, words = append(list, written), words[len(written.words):]
+	}
+	return list
+}
