@@ -33,12 +33,16 @@ func (f *filter) flags() flags.Set {
 	}
 }
 
+func (f *filter) matches(run *runs.Run) bool { return f.matchesRecord(&run.Record) }
+
+func (f *filter) matchesRecord(record *ledger.Record) bool {
+	return (f.name == nil || *f.name == record.Name) && (f.scope == nil || *f.scope == record.Scope) &&
+		(f.launcher == 0 || f.launcher == record.Launcher.PID)
+}
+
 // survey reports the records that it had to skip, and goes on without them.
 func (f *filter) survey() (*runs.Survey, error) {
-	survey, err := runs.Take(func(record *ledger.Record) bool {
-		return (f.name == nil || *f.name == record.Name) && (f.scope == nil || *f.scope == record.Scope) &&
-			(f.launcher == 0 || f.launcher == record.Launcher.PID)
-	})
+	survey, err := runs.Take(f.matchesRecord)
 	if err != nil {
 		return nil, err
 	}

@@ -3,34 +3,158 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/diewith/diewith/internal/format/flags"
-	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/live"
+	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
+type psOptions struct {
+	only                     filter
+	withTree, asJSON, isLive bool
+}
+
+func psCommand() *command {
+	o := &psOptions{}
+	return &command{
+		usage: "diewith ps [flags]",
+		about: "List this user's runs. An orphaned one has processes and no diewith to watch them.\n" +
+			"A job is a part of a run that can be ended alone, such as an agent's shell command.",
+		flags: append(o.only.flags(),
+			flags.Switch("tree", "show each run's jobs", &o.withTree),
+			flags.Switch("live", "show runs, jobs and leftovers on a full screen, and end them from there", &o.isLive),
+			flags.Switch("json", "print JSON", &o.asJSON)),
+		run: func(rest []string) (int, error) {
+			if err := noArguments("ps", rest); err != nil {
+				return 0, err
+			}
+			if o.isLive {
+				return o.runLive()
+			}
+			return o.run()
+		},
+	}
+}
+
+func (o *psOptions) runLive() (int, error) {
+	if o.asJSON {
+		return 0, usagef("--live draws a screen, and prints no JSON; use --tree --json")
+	}
+	if err := live.Check(); err != nil {
+		return 0, usagef("%w; diewith ps --tree prints the runs once", err)
+	}
+	var match func(*runs.Run) bool
+	if o.only != (filter{}) {
+		match = o.only.matches
+	}
+	switch ended, err := live.Run(match); {
+	case err != nil:
+		return spawn.ExitFailure, err
+	case ended != 0:
+		return 128 + int(ended), nil
+	}
+	return 0, nil
+}
+
+func (o *psOptions) run() (int, error) {
+	// A run that the filter leaves out may be nested in one that it matches.
+	survey, err := (&filter{}).survey()
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	complain(0, survey.Prune())
+	list := listRuns(survey.Runs, o.only.matches)
+	switch {
+	case o.asJSON:
+		err = printJSON(list.rows(o.withTree))
+	case o.withTree:
+		err = printTree(os.Stdout, list.parts)
+	default:
+		err = list.print(os.Stdout)
+	}
+	if err = errors.Join(err, survey.Refused); err != nil {
+		return spawn.ExitFailure, err
+	}
+	return 0, nil
+}
+
+// runList is some runs, measured.
+type runList struct {
+	// parts holds the outermost of them, and runs all of them, oldest first.
+	parts, runs []*overview.Part
+	// holders has the run that each nested run is directly in.
+	holders map[*runs.Run]*runs.Run
+}
+
+func listRuns(all []*runs.Run, match func(*runs.Run) bool) runList {
+	everything := overview.Arrange(all)
+	list := runList{parts: overview.Choose(everything, match), holders: map[*runs.Run]*runs.Run{}}
+	new(overview.Meter).Measure(list.parts, &inspect.Inspector{})
+	for part := range overview.All(everything...) {
+		if part.Kind == overview.Run && match(part.Run) {
+			list.runs = append(list.runs, part)
+		}
+		for _, inner := range part.Parts {
+			if inner.Kind == overview.Run {
+				list.holders[inner.Run] = part.Run
+			}
+		}
+	}
+	slices.SortFunc(list.runs, func(a, b *overview.Part) int { return a.Run.CompareAge(&b.Run.Record) })
+	return list
+}
+
+// psRow's released figures include nested runs, and count a shared page for each
+// process that has it. Those in Own add up over the rows.
 type psRow struct {
 	runJSON
 	Age    float64 `json:"age_seconds"`
 	Memory uint64  `json:"memory_bytes"`
 	// CPU and Ports are nil where the system does not give them.
-	CPU     *float64      `json:"cpu_seconds"`
-	Ports   []int         `json:"ports"`
-	Command string        `json:"command"`
-	Contain string        `json:"contain"`
-	Cgroup  string        `json:"cgroup,omitempty"`
-	Tree    []processJSON `json:"tree,omitempty"`
+	CPU       *float64      `json:"cpu_seconds"`
+	Ports     []int         `json:"ports"`
+	Command   string        `json:"command"`
+	Directory string        `json:"cwd"`
+	Contain   string        `json:"contain"`
+	Cgroup    string        `json:"cgroup,omitempty"`
+	ParentID  string        `json:"parent_id,omitempty"`
+	Sleep     *sleepJSON    `json:"sleep,omitempty"`
+	Own       usageJSON     `json:"own"`
+	Jobs      []jobJSON     `json:"jobs,omitzero"`
+	Tree      []processJSON `json:"tree,omitempty"`
+}
+
+type sleepJSON struct {
+	Asleep bool      `json:"asleep"`
+	Since  time.Time `json:"since"`
+	Why    string    `json:"why"`
+}
+
+type usageJSON struct {
+	Processes int      `json:"processes"`
+	Memory    uint64   `json:"footprint_bytes"`
+	CPU       *float64 `json:"cpu_seconds"`
+	Ports     []int    `json:"ports"`
+}
+
+type jobJSON struct {
+	PID       int     `json:"pid"`
+	Command   string  `json:"command"`
+	Directory string  `json:"cwd"`
+	Age       float64 `json:"age_seconds"`
+	// Own leaves out the jobs and the runs that are nested in it.
+	Own    usageJSON `json:"own"`
+	Jobs   []jobJSON `json:"jobs"`
+	RunIDs []string  `json:"run_ids"`
 }
 
 type processJSON struct {
@@ -40,118 +164,71 @@ type processJSON struct {
 	Memory uint64 `json:"memory_bytes"`
 }
 
-func psCommand() *command {
-	var (
-		only             filter
-		withTree, asJSON bool
-	)
-	return &command{
-		usage: "diewith ps [flags]",
-		about: "List this user's runs. An orphaned one has processes and no diewith to watch them.",
-		flags: append(only.flags(), flags.Switch("tree", "draw each tree", &withTree), flags.Switch("json", "print JSON", &asJSON)),
-		run: func(rest []string) (int, error) {
-			if err := noArguments("ps", rest); err != nil {
-				return 0, err
-			}
-			survey, err := only.survey()
-			if err != nil {
-				return spawn.ExitFailure, err
-			}
-			complain(0, survey.Prune())
-			rows := psRows(survey.Runs, withTree)
-			if asJSON {
-				err = printJSON(rows)
-			} else {
-				err = printRuns(os.Stdout, rows)
-			}
-			if err = errors.Join(err, survey.Refused); err != nil {
-				return spawn.ExitFailure, err
-			}
-			return 0, nil
-		},
-	}
-}
-
-func psRows(found []*runs.Run, withTree bool) []psRow {
-	var inspector inspect.Inspector
-	now, inspectable := proc.Now(), inspect.Check() == nil
-	rows := make([]psRow, 0, len(found))
-	for _, run := range found {
+func (l runList) rows(withTree bool) []psRow {
+	rows := make([]psRow, 0, len(l.runs))
+	for _, part := range l.runs {
+		run, whole := part.Run, describeUsage(overview.Total(part))
 		row := psRow{
-			runJSON: describeRun(run, len(run.Members)), Age: now.Age(proc.Identity(run.Keeper)).Seconds(),
-			Command: commandLine(run.Leader().Identity), Contain: cmp.Or(run.Contain, "none"), Cgroup: run.Cgroup,
+			runJSON: describeRun(run, len(run.Members)), Age: part.Age.Seconds(), CPU: whole.CPU, Ports: whole.Ports,
+			Command: commandOf(part), Directory: part.Directory,
+			Contain: cmp.Or(run.Contain, "none"), Cgroup: run.Cgroup, Own: describeUsage(ownUsage(part)),
 		}
-		var cpu time.Duration
+		if holder := l.holders[run]; holder != nil {
+			row.ParentID = holder.ID
+		}
+		if sleep := run.Sleep; sleep != nil {
+			row.Sleep = &sleepJSON{sleep.Asleep, time.Unix(sleep.Since, 0).UTC(), sleep.Why}
+		}
 		for _, member := range run.Members {
-			usage := inspect.UsageOf(member.PID())
-			row.Memory, cpu = row.Memory+usage.Memory, cpu+usage.CPU
-			if withTree {
-				row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, usage.Memory})
+			resident, _ := proc.Memory(member.PID()) // 0 if it has exited
+			if row.Memory += resident; withTree {
+				row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, resident})
 			}
 		}
-		if inspectable {
-			row.CPU = new(cpu.Seconds())
-			if sockets, err := inspector.Sockets(run.PIDs()...); err == nil {
-				row.Ports = sockets.Ports()
-			}
+		if withTree {
+			row.Jobs, _ = describeNested(part)
 		}
 		rows = append(rows, row)
 	}
 	return rows
 }
 
-func printRuns(file *os.File, rows []psRow) error {
-	out, width := bufio.NewWriter(file), terminalWidth(file)
-	t := table{
-		titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
-		optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
-		below:    func(out io.Writer, i int) { drawTree(out, rows[i].Tree) },
+// commandOf is "" where the arguments are hidden.
+func commandOf(run *overview.Part) string {
+	if run.Asleep() {
+		return run.Command
 	}
-	for _, row := range rows {
-		id, cpu, ports := row.ID, "?", "?"
-		if width > 0 {
-			id = id[:min(len(id), shortID)]
-		}
-		if row.CPU != nil {
-			cpu = formatCPU(*row.CPU)
-		}
-		if row.Ports != nil {
-			ports = joinNumbers(row.Ports, ",")
-		}
-		t.rows = append(t.rows, []string{
-			id, row.Name, row.Scope, string(row.State), strconv.Itoa(row.PID), strconv.Itoa(row.LauncherPID), formatSeconds(row.Age),
-			strconv.Itoa(row.Processes), formatBytes(row.Memory), cpu, ports, row.Contain, row.Command,
-		})
-	}
-	t.print(out, width)
-	return out.Flush()
+	return overview.CommandLine(run.Run.Leader().Identity)
 }
 
-// shortID is how much of an ID a terminal shows. stop takes any unique start.
-const shortID = 8
+// ownUsage is a run with its jobs, and without the runs that are nested in it.
+func ownUsage(run *overview.Part) (own overview.Usage) {
+	for part := range overview.All(run) {
+		if part.Run == run.Run {
+			own.Add(part.Usage)
+		}
+	}
+	return own
+}
 
-// drawTree takes parents before their children.
-func drawTree(out io.Writer, processes []processJSON) {
-	const root = 0
-	children, listed := map[int][]processJSON{}, map[int]bool{}
-	for _, process := range processes {
-		parent := root
-		if listed[process.PPID] {
-			parent = process.PPID
-		}
-		children[parent] = append(children[parent], process)
-		listed[process.PID] = true
+func describeUsage(usage overview.Usage) usageJSON {
+	described := usageJSON{Processes: usage.Processes, Memory: usage.Memory}
+	if inspect.Check() == nil {
+		described.CPU, described.Ports = new(usage.CPU.Round(time.Millisecond).Seconds()), append([]int{}, usage.Ports...)
 	}
-	var draw func(parent int, indent string)
-	draw = func(parent int, indent string) {
-		for i, process := range children[parent] {
-			branch, below := "├─ ", "│  "
-			if i == len(children[parent])-1 {
-				branch, below = "└─ ", "   "
-			}
-			fmt.Fprintf(out, "%s%s%s (%d) %s\n", indent, branch, text.Printable(process.Comm), process.PID, formatBytes(process.Memory))
-			draw(process.PID, indent+below)
+	return described
+}
+
+func describeNested(part *overview.Part) (jobs []jobJSON, runIDs []string) {
+	jobs, runIDs = []jobJSON{}, []string{}
+	for _, inner := range part.Parts {
+		if inner.Kind == overview.Run {
+			runIDs = append(runIDs, inner.Run.ID)
+			continue
 		}
+		job := jobJSON{PID: inner.PID(), Command: inner.Command, Directory: inner.Directory, Age: inner.Age.Seconds(), Own: describeUsage(inner.Usage)}
+		job.Jobs, job.RunIDs = describeNested(inner)
+		jobs = append(jobs, job)
 	}
-	draw(root, "")
+	return jobs, runIDs
 }

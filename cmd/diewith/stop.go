@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -17,9 +19,9 @@ import (
 )
 
 type stopOptions struct {
-	only   filter
-	ports  []int
-	asJSON bool
+	among           filter
+	ports           []int
+	onlyJob, asJSON bool
 	// grace is nil for each run's own.
 	grace *time.Duration
 }
@@ -33,9 +35,12 @@ func stopCommand() *command {
 	c := &command{
 		usage: "diewith stop [flags] RUN...",
 		about: "End exactly these runs, each with its own grace period, and return when they are gone.\n" +
-			"A RUN is an ID from diewith ps or the start of one, a name that only one run has, or a PID.",
-		flags: append(o.only.flags(),
+			"A RUN is an ID from diewith ps or the start of one, a name that only one run has, or a PID.\n" +
+			"Where a PID or a port is one job of a larger run, a terminal is asked which to end.\n" +
+			"From inside that run, only the job is ended.",
+		flags: append(o.among.flags(),
 			flag{Long: "port", Value: "N", Set: flags.Onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
+			flags.Switch("only", "end just the job that holds the PID or the port, and leave the rest of its run", &o.onlyJob),
 			flag{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
 			flags.Switch("json", "print JSON", &o.asJSON)),
 	}
@@ -43,8 +48,15 @@ func stopCommand() *command {
 		switch {
 		case slices.Contains(words, ""):
 			return 0, usagef("an empty argument names no run; diewith ps lists them")
-		case len(words)+len(o.ports) == 0 && o.only == (filter{}):
+		case len(words)+len(o.ports) == 0 && o.onlyJob:
+			return 0, usagef("say which job to stop: a PID from diewith ps --tree, or --port N")
+		case len(words)+len(o.ports) == 0 && o.among == (filter{}):
 			return 0, usagef("say which run to stop: an ID from diewith ps, a name, a PID or --port N")
+		}
+		for _, word := range words {
+			if _, err := flags.PID(word); err != nil && o.onlyJob {
+				return 0, usagef("%w; --only ends a job, and diewith ps --tree lists their PIDs", err)
+			}
 		}
 		return o.run(words)
 	})
@@ -55,13 +67,23 @@ func stopCommand() *command {
 type wish struct {
 	what    string
 	matches []*runs.Run
+	// pids are the processes that it names, if it does.
+	pids []int
 	// remedy is what to try if nothing matches.
 	remedy string
 }
 
 func (o *stopOptions) wishes(survey *runs.Survey, words []string) (wishes []wish, _ error) {
 	for _, word := range words {
-		wishes = append(wishes, wish{what: fmt.Sprintf("%q", word), matches: survey.Matching(word)})
+		w := wish{what: fmt.Sprintf("%q", word), matches: survey.Matching(word)}
+		pid, err := flags.PID(word)
+		if o.onlyJob {
+			w = wish{"process " + strconv.Itoa(pid), survey.Holding([]int{pid}), nil, fmt.Sprintf("; diewith orphans %d says what it is", pid)}
+		}
+		if err == nil && (o.onlyJob || !slices.ContainsFunc(w.matches, func(r *runs.Run) bool { return r.Name == word || r.ID == word })) {
+			w.pids = []int{pid}
+		}
+		wishes = append(wishes, w)
 	}
 	var (
 		inspector inspect.Inspector
@@ -76,7 +98,7 @@ func (o *stopOptions) wishes(survey *runs.Survey, words []string) (wishes []wish
 			return nil, fmt.Errorf("cannot tell who holds port %d: %w", port, err)
 		}
 		wishes = append(wishes, wish{
-			fmt.Sprintf("port %d", port), survey.Holding(holders), fmt.Sprintf("; diewith orphans --port %d says who holds it", port),
+			fmt.Sprintf("port %d", port), survey.Holding(holders), holders, fmt.Sprintf("; diewith orphans --port %d says who holds it", port),
 		})
 	}
 	if len(wishes) == 0 {
@@ -86,7 +108,7 @@ func (o *stopOptions) wishes(survey *runs.Survey, words []string) (wishes []wish
 }
 
 func (o *stopOptions) run(words []string) (int, error) {
-	survey, err := o.only.survey()
+	survey, err := o.among.survey()
 	if err != nil {
 		return spawn.ExitFailure, err
 	}
@@ -94,17 +116,11 @@ func (o *stopOptions) run(words []string) (int, error) {
 	if err != nil {
 		return spawn.ExitFailure, err
 	}
-	chosen, certain := choose(wishes, survey.Runs)
-	if !certain {
+	var chosen choice
+	if !unambiguous(wishes, survey.Runs) || slices.ContainsFunc(wishes, func(w wish) bool { return !chosen.add(w, o.onlyJob) }) {
 		return exitNotEnded, errors.Join(survey.Refused, errors.New("nothing was stopped"))
 	}
-	survey.Runs, survey.Dead = chosen, nil
-	var results []runs.Result
-	if o.grace == nil {
-		results, err = runs.Stop(context.Background(), survey)
-	} else {
-		results, err = runs.End(context.Background(), survey, *o.grace)
-	}
+	results, err := o.end(survey, chosen)
 	complain(0, survey.Refused)
 	if err = errors.Join(err, printEnded("stop", results, o.asJSON, false)); err != nil {
 		return spawn.ExitFailure, err
@@ -115,26 +131,38 @@ func (o *stopOptions) run(words []string) (int, error) {
 	return 0, nil
 }
 
-// choose is certain only if every wish means one run. It explains the others.
-func choose(wishes []wish, all []*runs.Run) (chosen []*runs.Run, certain bool) {
-	certain = true
+func (o *stopOptions) end(survey *runs.Survey, chosen choice) ([]runs.Result, error) {
+	limit, endRuns := stop.Forever, runs.Stop
+	if o.grace != nil {
+		limit = *o.grace
+		endRuns = func(ctx context.Context, survey *runs.Survey) ([]runs.Result, error) {
+			return runs.End(ctx, survey, limit)
+		}
+	}
+	ofJobs := runs.StopJobs(context.Background(), survey, chosen.separateJobs(), limit)
+	survey.Runs, survey.Dead = chosen.runs, nil
+	ofRuns, err := endRuns(context.Background(), survey)
+	return append(ofJobs, ofRuns...), err
+}
+
+// unambiguous reports whether every wish means one run. It explains the others.
+func unambiguous(wishes []wish, all []*runs.Run) bool {
+	certain, unlisted := true, all
 	for _, w := range wishes {
 		candidates := w.matches
 		switch len(w.matches) {
 		case 1:
-			if !slices.Contains(chosen, w.matches[0]) {
-				chosen = append(chosen, w.matches[0])
-			}
 			continue
 		case 0:
 			complain(0, fmt.Errorf("no run matches %s%s", w.what, w.remedy))
-			candidates, all = all, nil // they are listed once
+			candidates, unlisted = unlisted, nil
 		default:
 			complain(0, fmt.Errorf("%d runs match %s; choose by ID", len(w.matches), w.what))
 		}
 		if certain = false; len(candidates) > 0 {
-			_ = printRuns(os.Stderr, psRows(candidates, false)) // there is nowhere else to say so
+			list := listRuns(all, func(run *runs.Run) bool { return slices.Contains(candidates, run) })
+			_ = list.print(os.Stderr) // there is nowhere else to say so
 		}
 	}
-	return chosen, certain
+	return certain
 }

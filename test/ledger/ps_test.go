@@ -48,12 +48,11 @@ func TestPsFiltersCombine(t *testing.T) {
 	b.wantNames("ps --launcher "+itoa(launcher.PID), "c")
 }
 
-func TestPsDrawsEachTree(t *testing.T) {
+func TestPsTreeNamesEachProcess(t *testing.T) {
 	b := newBed(t)
 	r := b.startRun("", "spawn [ spawn [ say ready hold ] hold ] hold")
 	command, leaf := r.record.Spawn.Command.PID, r.ready[0]
-	b.wantPhrases(b.diewith("ps --tree").Stdout,
-		fmt.Sprintf("\n└─ actor (%d) ", command), fmt.Sprintf("\n   └─ actor (%d) ", leaf.PPID), fmt.Sprintf("\n      └─ actor (%d) ", leaf.PID))
+	b.wantPhrases(b.diewith("ps --tree").Stdout, fmt.Sprintf("actor (%d), actor (%d), actor (%d)\n", command, leaf.PPID, leaf.PID))
 	if tree := b.onlyRow("ps --tree").Tree; len(tree) != 3 || tree[0].PID != command || tree[2].PID != leaf.PID || tree[2].PPID != tree[1].PID {
 		t.Errorf("the tree is %+v", tree)
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -71,9 +72,23 @@ func (r *Run) has(pid int) bool {
 			return true
 		}
 	}
-	return pid == r.Front.PID && !r.Front.Gone() || pid == r.Keeper.PID && !r.Keeper.Gone() || slices.Contains(r.PIDs(), pid)
+	return slices.Contains(r.Diewith(), pid) || slices.Contains(r.PIDs(), pid)
 }
 
 func (s *Survey) where(keep func(*Run) bool) []*Run {
 	return slices.DeleteFunc(slices.Clone(s.Runs), func(r *Run) bool { return !keep(r) })
+}
+
+// Diewith lists the PIDs of the run's front and keeper, if those were alive at the
+// last reading of the table.
+func (r *Run) Diewith() (pids []int) {
+	for _, process := range []ledger.Process{r.Front, r.Keeper} {
+		if info, found := r.snapshot.Find(proc.Identity(process)); found && !info.Zombie {
+			pids = append(pids, info.PID)
+		}
+	}
+	if r.server != nil {
+		pids = append(pids, r.server.Diewith()...)
+	}
+	return pids
 }

@@ -35,6 +35,8 @@ type Run struct {
 	snapshot *tree.Snapshot
 	cgroup   contain.Cgroup
 	shield   []int
+	// server is the run that a sleeping proxy has woken, if it has.
+	server *Run
 	// ownerless says that both diewith processes have been seen to be gone.
 	ownerless bool
 }

@@ -5,6 +5,7 @@ package runs
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -36,25 +37,66 @@ type Survey struct {
 
 // Take surveys the runs whose records match.
 func Take(match func(*ledger.Record) bool) (*Survey, error) {
+	s, entries, err := readLedger(match)
+	if err != nil || len(entries) == 0 {
+		return s, err
+	}
+	s.Snapshot = tree.NewSnapshot(entries[0].Keeper.Birth)
+	return s, s.find(entries, s.Snapshot.Refresh)
+}
+
+// Watcher surveys all runs again and again, and reads each process's environment
+// only once. The zero value is ready.
+type Watcher struct{ snapshot tree.Snapshot }
+
+// Take also returns the whole process table, oldest first. The survey is for
+// looking at: the next call changes its Snapshot.
+func (w *Watcher) Take() (_ *Survey, table []proc.Info, _ error) {
+	s, entries, err := readLedger(All)
+	if err != nil {
+		return nil, nil, err
+	}
+	since := proc.Birth(math.MaxUint64)
+	if len(entries) > 0 {
+		since = entries[0].Keeper.Birth
+	}
+	s.Snapshot = &w.snapshot
+	err = s.find(entries, func() (err error) {
+		if table, err = proc.Table(); err == nil {
+			s.Snapshot.Load(table, since)
+		}
+		return err
+	})
+	return s, table, err
+}
+
+// All matches every record.
+func All(*ledger.Record) bool { return true }
+
+// readLedger comes before the process table, so that the table has every process
+// that the records name.
+func readLedger(match func(*ledger.Record) bool) (*Survey, []ledger.Entry, error) {
 	if err := proc.Check(); err != nil {
-		return nil, fmt.Errorf("cannot read the process table: %w", err)
+		return nil, nil, fmt.Errorf("cannot read the process table: %w", err)
 	}
 	s := &Survey{emptied: map[string]bool{}}
-	// The records come first, so that the table has every process they name.
 	s.all, s.Skipped, s.Refused = ledger.Read(ledger.Directories())
-	entries := s.ours(match)
-	if len(entries) == 0 {
-		return s, nil
+	return s, s.ours(match), nil
+}
+
+// find sorts the entries into Runs and Dead. refresh fills the Snapshot.
+func (s *Survey) find(entries []ledger.Entry, refresh func() error) error {
+	if len(entries) > 0 {
+		oldest := entries[0].Keeper.Birth
+		s.unmarkable = sync.OnceValue(func() []unmarkable { return findUnmarkable(oldest) })
 	}
-	oldest := entries[0].Keeper.Birth
-	s.Snapshot, s.unmarkable = tree.NewSnapshot(oldest), sync.OnceValue(func() []unmarkable { return findUnmarkable(oldest) })
 	ancestors, _ := proc.Ancestors(os.Getpid())
 	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
 	// One reading can miss a process that forks and exits, so it takes two to
 	// call a run dead.
 	for reading := 0; reading == 0 || reading == 1 && len(s.Dead) > 0; reading++ {
-		if err := s.Snapshot.Refresh(); err != nil {
-			return nil, fmt.Errorf("cannot read the process table: %w", err)
+		if err := refresh(); err != nil {
+			return fmt.Errorf("cannot read the process table: %w", err)
 		}
 		for ; len(entries) > 0; entries = entries[1:] {
 			s.Dead = append(s.Dead, newRun(entries[0], s.Snapshot, shield))
@@ -67,7 +109,8 @@ func Take(match func(*ledger.Record) bool) (*Survey, error) {
 			return live
 		})
 	}
-	return s, nil
+	s.joinSleepers()
+	return nil
 }
 
 // ours returns the matching records whose PIDs and start times mean something here,

@@ -1,0 +1,93 @@
+//go:build linux || darwin || freebsd || openbsd || netbsd
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/diewith/diewith/internal/format/display"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/overview"
+	"github.com/diewith/diewith/internal/survey/runs"
+)
+
+// print gives each run its own figures, so that the columns add up.
+func (l runList) print(file *os.File) error {
+	out, width := bufio.NewWriter(file), terminalWidth(file)
+	t := table{
+		titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
+		optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
+		below: func(out io.Writer, i int) {
+			if note := l.runs[i].Note(); note != "" {
+				printWrapped(out, width, "    ", note)
+			}
+		},
+	}
+	for _, part := range l.runs {
+		run, state := part.Run, string(part.Run.State)
+		if part.Asleep() {
+			state = part.State()
+		}
+		t.rows = append(t.rows, slices.Concat(
+			[]string{shownID(run, width), run.Name, run.Scope, state, strconv.Itoa(part.PID()), strconv.Itoa(run.Launcher.PID), display.Age(part.Age)},
+			usageCells(ownUsage(part)), []string{cmp.Or(run.Contain, "none"), commandOf(part)}))
+	}
+	t.print(out, width)
+	return out.Flush()
+}
+
+// shownID is short on a terminal. stop takes any unique start of an ID.
+func shownID(run *runs.Run, width int) string {
+	const short = 8
+	if width == 0 {
+		return run.ID
+	}
+	return run.ID[:min(len(run.ID), short)]
+}
+
+// usageCells gives the processes, memory, CPU and ports.
+func usageCells(usage overview.Usage) []string {
+	cells := []string{strconv.Itoa(usage.Processes), display.Bytes(usage.Memory), "?", "?"}
+	if described := describeUsage(usage); described.CPU != nil {
+		cells[2], cells[3] = display.CPU(*described.CPU), display.Numbers(usage.Ports, ",")
+	}
+	return cells
+}
+
+// printTree has a row for each run and job. A line below it gives the directory and
+// the processes, which no terminal has columns for.
+func printTree(file *os.File, parts []*overview.Part) error {
+	out, width := bufio.NewWriter(file), terminalWidth(file)
+	rows := overview.Rows(parts, func(part *overview.Part) []*overview.Part { return part.Parts })
+	t := table{
+		titles:   []string{"WHAT", "PID", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "COMMAND"},
+		optional: []string{"PROCESSES"},
+		below: func(out io.Writer, i int) {
+			for _, line := range []string{rows[i].WhereAndWho(), rows[i].Note()} {
+				if line != "" {
+					fmt.Fprintln(out, display.Shorten(rows[i].Stem+"  "+text.Printable(line), width))
+				}
+			}
+		},
+	}
+	for _, row := range rows {
+		what := row.Branch + row.State()
+		if row.Kind == overview.Run {
+			what += " " + shownID(row.Run, width)
+		}
+		t.rows = append(t.rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{row.Command}))
+	}
+	if t.print(out, width); len(rows) > 0 {
+		fmt.Fprintf(out, "\n%s: %s\n", overview.Census(parts), overview.Total(parts...))
+	}
+	if slices.ContainsFunc(rows, func(row overview.Row) bool { return row.Kind == overview.Job }) {
+		fmt.Fprintln(out, "To end one job: diewith stop --only PID")
+	}
+	return out.Flush()
+}

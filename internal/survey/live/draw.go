@@ -1,0 +1,204 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/diewith/diewith/internal/format/display"
+	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/overview"
+)
+
+const keysHelp = "↑↓ move  ←→ fold  s sort  / filter  a all  x end  q quit"
+
+// detailLines is the height of what is said of the selection. A short screen has none.
+func (s *screen) detailLines() int {
+	if s.height < 14 {
+		return 0
+	}
+	return 6
+}
+
+// room is how many rows fit between the totals and titles, and the status and keys.
+func (s *screen) room() int { return max(s.height-4-s.detailLines(), 1) }
+
+// lines gives exactly one for each line of the terminal.
+func (s *screen) lines() []line {
+	var body []line
+	foot := []line{{s.status(), bold}, {keysHelp, plain}}
+	switch {
+	case s.question != nil:
+		body, foot = s.questionLines()
+	case len(s.rows) > 0:
+		body = append([]line{{s.totals(), bold}}, s.rowLines()...)
+		foot = append(s.details(), foot...)
+	case s.looked:
+		body = s.emptyLines()
+	}
+	if s.typing {
+		foot[len(foot)-1].text = "Enter keep the filter  Esc clear it"
+	}
+	foot = foot[max(len(foot)-s.height, 0):]
+	lines := make([]line, s.height)
+	copy(lines, body)
+	copy(lines[s.height-len(foot):], foot)
+	for i := range lines {
+		l := &lines[i]
+		if l.text = display.Shorten(text.Printable(l.text), s.width); l.style == reverse {
+			l.text = display.Pad(l.text, s.width)
+		} else if !s.colour && l.style != bold {
+			l.style = plain
+		}
+	}
+	return lines
+}
+
+func percent(load float64) float64 { return math.Round(100 * load) }
+
+func shortName(name string) string { return display.Shorten(text.Printable(name), 30) }
+
+func (s *screen) totals() string {
+	total := overview.Total(s.view.Parts...)
+	return fmt.Sprintf("diewith  %s: %s, %.0f%% CPU", overview.Census(s.view.Parts), total, percent(total.Load))
+}
+
+func (s *screen) status() string {
+	switch {
+	case s.typing:
+		return "Filter: " + s.filter + "_"
+	case s.message != "":
+		return s.message
+	case s.view.Err != nil:
+		return s.view.Err.Error()
+	case s.filter != "":
+		return "Filter: " + s.filter + "  (Esc clears it)"
+	case s.view.Detached > 0:
+		return "Not shown: " + display.Count(s.view.Detached, "detached leftover") + "  (a shows all)"
+	}
+	return ""
+}
+
+func (s *screen) rowLines() []line {
+	if s.selected != nil {
+		s.top = min(max(s.top, s.cursor-s.room()+1), s.cursor)
+	}
+	s.top = max(min(s.top, len(s.rows)-s.room()), 0)
+	rows := s.rows[s.top:min(s.top+s.room(), len(s.rows))]
+	table := display.Table{
+		Titles:   []string{"WHAT", "PID", "PORTS", "CPU", "QUIET", "MEMORY", "AGE", "DIRECTORY", "COMMAND"},
+		Optional: []string{"DIRECTORY", "AGE", "PID", "QUIET", "MEMORY"},
+	}
+	// The order's column is marked, and is never left out.
+	sorted := orders()[s.order].title
+	table.Optional = slices.DeleteFunc(table.Optional, func(title string) bool { return title == sorted })
+	table.Titles[slices.Index(table.Titles, sorted)] += "▾"
+	for _, row := range rows {
+		table.Rows = append(table.Rows, s.cells(row))
+	}
+	texts := table.Lines(max(s.width-2, 1))
+	lines := []line{{"  " + texts[0], bold}}
+	for i, row := range rows {
+		if row.Part == s.selected {
+			lines = append(lines, line{"> " + texts[i+1], reverse})
+		} else {
+			lines = append(lines, line{"  " + texts[i+1], styleOf(row.Part)})
+		}
+	}
+	return lines
+}
+
+// cells gives a folded row the figures of all that it holds, so the columns always add up.
+func (s *screen) cells(row overview.Row) []string {
+	what, usage := row.Branch+row.State(), row.Usage
+	if s.isFolded(row.Part) {
+		what, usage = what+" +", overview.Total(row.Part)
+	}
+	quiet := ""
+	if usage.Quiet >= time.Second {
+		if quiet = display.Age(usage.Quiet); usage.AtLeast {
+			quiet += "+"
+		}
+	}
+	// The padding keeps the columns still as the figures change.
+	return []string{
+		what, strconv.Itoa(row.PID()), display.Numbers(usage.Ports, ","), fmt.Sprintf("%-4s", fmt.Sprintf("%.0f%%", percent(usage.Load))),
+		display.Pad(cmp.Or(quiet, "-"), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Command,
+	}
+}
+
+func styleOf(part *overview.Part) style {
+	switch {
+	case part.Evidence != nil && part.Evidence.State == orphans.Abandoned:
+		return red
+	case part.Evidence != nil && part.Evidence.State == orphans.Suspect:
+		return yellow
+	case part.Kind == overview.Run:
+		return cyan
+	}
+	return plain
+}
+
+func (s *screen) details() []line {
+	rule := ""
+	if len(s.rows) > s.room() {
+		rule = fmt.Sprintf("── rows %d to %d of %d ", s.top+1, min(s.top+s.room(), len(s.rows)), len(s.rows))
+	}
+	texts := []string{rule + strings.Repeat("─", max(s.width-display.Width(rule), 0))}
+	if part := s.selected; part == nil {
+		texts = append(texts, "What was selected is no longer listed.")
+	} else {
+		heading := part.Command
+		if part.Kind == overview.Run {
+			heading = fmt.Sprintf("%s (run %s): %s", shortName(part.Run.Name), part.Run.ID, heading)
+		}
+		texts = append(append(texts, heading, part.WhereAndWho()), display.Wrap(s.width, "", part.Note())...)
+	}
+	lines := make([]line, s.detailLines())
+	for i := range min(len(lines), len(texts)) {
+		lines[i].text = texts[i]
+	}
+	// What does not fit is joined to the last line, which then loses its middle.
+	if last := len(lines) - 1; last >= 0 && len(texts) > len(lines) {
+		lines[last].text = strings.Join(texts[last:], " ")
+	}
+	return lines
+}
+
+func (s *screen) emptyLines() []line {
+	if s.filter != "" {
+		return []line{{s.totals(), bold}, {}, {"Nothing matches the filter.", plain}}
+	}
+	return []line{
+		{"diewith  no runs and no leftovers to show", bold}, {},
+		{"Start a command under diewith, and it appears here with each of its jobs:", plain}, {},
+		{"    diewith -- claude", cyan},
+		{"    diewith -- npm run dev", cyan}, {},
+		{"To do the same for the MCP servers that your editors and agents start:", plain}, {},
+		{"    diewith mcp wrap", cyan},
+	}
+}
+
+func (s *screen) questionLines() (body, foot []line) {
+	q, room := s.question, max(s.height-5, 1)
+	q.top = max(min(q.top, len(q.Processes)-room), 0)
+	last := min(q.top+room, len(q.Processes))
+	table := display.Table{Titles: []string{"PID", "COMMAND"}}
+	for i := q.top; i < last; i++ {
+		table.Rows = append(table.Rows, []string{strconv.Itoa(q.Processes[i].PID), q.commands[i]})
+	}
+	body = []line{{"End " + q.name + "?", bold}, {text.Count(len(q.Processes)) + " will go, with any that they start meanwhile:", plain}}
+	for _, row := range table.Lines(max(s.width-2, 1)) {
+		body = append(body, line{"  " + row, plain})
+	}
+	more := ""
+	if len(q.Processes) > room {
+		more = fmt.Sprintf("These are %d to %d; ↑↓ shows the rest.", q.top+1, last)
+	}
+	return body, []line{{more, plain}, {"y end them  n leave them", reverse}}
+}
