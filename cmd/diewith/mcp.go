@@ -116,7 +116,7 @@ func (s *mcpSurvey) servers(choice *mcpChoice) iter.Seq2[*mcpconfig.Config, *mcp
 }
 
 func (s *mcpSurvey) failed(err error) bool {
-	if err != nil {
+	if err != nil && !slices.ContainsFunc(s.Failures, func(known error) bool { return known.Error() == err.Error() }) {
 		s.Failures = append(s.Failures, err)
 	}
 	return err != nil

@@ -68,6 +68,9 @@ func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpc
 	if err != nil || len(change.Edits) == 0 {
 		return change, err
 	}
+	if err := survey.wrapper.CheckPath(); err != nil {
+		return nil, err
+	}
 	if !config.UserLevel {
 		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
 			config.Path, survey.wrapper.Path)
@@ -83,7 +86,7 @@ func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpc
 	if config.ByHand() {
 		e.caution("%s", change.Edits[0].Host.Caution)
 	}
-	return change, survey.wrapper.CheckPath()
+	return change, nil
 }
 
 func (e *mcpEditor) caution(format string, args ...any) {
@@ -155,8 +158,8 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 
 func (e *mcpEditor) reportSkipped(survey *mcpSurvey, config *mcpconfig.Config) {
 	for _, s := range config.Servers {
-		// Unwrapping is the remedy for one that is skipped though it is wrapped.
-		if s.State != mcpconfig.Skipped || !e.includes(s) || e.verb == "unwrap" && s.Diewith != "" {
+		// What keeps an entry from being wrapped does not keep it from being unwrapped.
+		if s.State != mcpconfig.Skipped || !e.includes(s) || e.verb == "unwrap" && s.Clashes {
 			continue
 		}
 		err := fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason)

@@ -129,6 +129,33 @@ func TestPathSurvivesAnUpgrade(t *testing.T) {
 	h.expectContent(cursorFile, strings.Replace(wrapped, link, testbed.Diewith(), 1))
 }
 
+func TestPathInAPackageRunnersCacheIsNeverWritten(t *testing.T) {
+	h := newHome(t)
+	for dir, remedy := range map[string]string{
+		".npm/_npx/1a2b/node_modules/@diewith/linux-x64/bin": "npm install -g diewith",
+		".cache/pnpm/dlx/1a2b/3c/node_modules/.bin":          "npm install -g diewith",
+		"tmp/bunx-1000-diewith@latest/node_modules/.bin":     "bun install -g diewith",
+		".cache/uv/archive-v0/1a2b/bin":                      "uv tool install diewith",
+		".cache/pipx/1a2b3c4d5e6f7a8/bin":                    "pipx install diewith",
+		"tmp/go-build123/b001/exe":                           "go install",
+		// These are where the same tools install for good.
+		".local/share/uv/tools/diewith/bin":   "",
+		".local/share/pipx/venvs/diewith/bin": "",
+		"lib/node_modules/diewith/bin":        "",
+	} {
+		h.write(cursorFile, oneServer)
+		h.Check(os.MkdirAll(h.path(dir), 0o755))
+		h.Check(os.Symlink(testbed.Diewith(), h.path(dir+"/diewith")))
+		result := h.Run(h.path(dir+"/diewith"), "mcp", "wrap", "--yes")
+		if remedy == "" {
+			h.WantSilentExit(result, 0)
+			continue
+		}
+		h.WantExit(result, 125, "temporary file", remedy)
+		h.expectContent(cursorFile, oneServer)
+	}
+}
+
 func TestWrappedByHand(t *testing.T) {
 	h := newHome(t)
 	link := h.install()

@@ -1,2 +1,2 @@
-// Package mcpconfig tests diewith mcp on files, each test in a home of its own.
+// Package mcpconfig tests diewith mcp on files, and the entries that it writes, each test in a home of its own.
 package mcpconfig

@@ -76,14 +76,12 @@ func leaveMergedAlone(configs []*Config) {
 				case upper.command == nil && upper.args == nil:
 					upper.Adjusts = upper.State != Remote
 				case upper.command == nil || upper.args == nil:
-					const merged = "%s merges it with the entry in %s, so the one with a higher priority must set both command and args"
+					const merged = "%s merges it with the entry in %s; set both command and args in the one that overrides the other"
 					reason := func(other placed) string { return fmt.Sprintf(merged, lower.Host.Name, other.in.Path) }
 					if lower.command != nil && lower.State != Remote {
 						lower.leaveAlone(reason(upper))
 					}
-					if upper.args != nil || lower.args != nil {
-						upper.leaveAlone(reason(lower))
-					}
+					upper.leaveAlone(reason(lower))
 				}
 			}
 		}

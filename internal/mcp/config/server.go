@@ -38,6 +38,8 @@ type Server struct {
 	Outdated bool
 	// Adjusts says that the entry is no server, but settings for one in another file.
 	Adjusts bool
+	// Clashes says that it is understood, and Skipped for what its host would do with diewith.
+	Clashes bool
 	// Program is the server's own program, and Diewith the one in front of it.
 	// Either may be empty.
 	Program, Diewith string
@@ -62,7 +64,7 @@ func (s *Server) commandLine() []string {
 func (s *Server) OwnLine() []string { return s.commandLine()[max(s.programAt, 0):] }
 
 // leaveAlone skips a server that works only without diewith in front of it.
-func (s *Server) leaveAlone(reason string) { s.State, s.Reason = Skipped, reason }
+func (s *Server) leaveAlone(reason string) { s.State, s.Reason, s.Clashes = Skipped, reason, true }
 
 // understand fills in all that the entry says.
 func (s *Server) understand(wrapper Wrapper) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -89,11 +90,22 @@ func OwnPath() (string, error) {
 
 // CheckPath refuses a path from which a host could not start diewith later.
 func (w Wrapper) CheckPath() error {
-	switch {
-	case !utf8.ValidString(w.Path) || hasVariable(w.Path):
+	if !utf8.ValidString(w.Path) || hasVariable(w.Path) {
 		return fmt.Errorf("a host would misread diewith's path, %s; install it at a plainer one", w.Path)
-	case slices.ContainsFunc(strings.Split(w.Path, "/"), func(dir string) bool { return strings.TrimRight(dir, "0123456789") == "go-build" }):
-		return fmt.Errorf("%s is a temporary file of go run; install diewith first", w.Path)
+	}
+	target, _ := filepath.EvalSymlinks(w.Path) // without it, the path itself still tells
+	for _, cache := range []struct{ pattern, runner, install string }{
+		{`/go-build\d*/`, "go run", "go install"},
+		{`/_npx/`, "npx", "npm install -g diewith"},
+		{`/(pnpm/dlx|dlx-\d+)/`, "pnpm dlx or yarn dlx", "npm install -g diewith"},
+		{`/(bunx-\d+-[^/]+|\.bun/install/cache)/`, "bunx", "bun install -g diewith"},
+		{`/(archive|builds|environments)-v\d+/`, "uvx", "uv tool install diewith"},
+		{`/(\.cache/pipx|Caches/pipx|pipx/\.cache|pipx/[0-9a-f]{15})/`, "pipx run", "pipx install diewith"},
+	} {
+		if regexp.MustCompile(cache.pattern).MatchString(w.Path + "\n" + target) {
+			return fmt.Errorf("%s is a temporary file of %s, and no server would start once that is cleared; "+
+				"install diewith for good with %s, and run it from there", w.Path, cache.runner, cache.install)
+		}
 	}
 	return nil
 }
