@@ -25,6 +25,9 @@
 //	thread [ ... ]   run a script on a thread that then exits
 //	wait             wait for the children started so far
 //	setsid
+//	listen PATH      listen on a Unix socket
+//	accept           wait for a client there, and keep its connection
+//	connect PATH     connect to a Unix socket, and keep the connection
 //	env ENTRY        append ENTRY, as it is, to the environment of what it starts
 //	mute             close descriptor 3 and stderr, so that no test waits for us
 //	hop              fork and exit every millisecond, for 20 s at most

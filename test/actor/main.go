@@ -129,12 +129,35 @@ func (s *script) playSimple(verb string) bool {
 		_, _ = syscall.Close(reportFd), syscall.Close(syscall.Stderr)
 	case "env":
 		addedEnvironment = append(addedEnvironment, s.word())
+	case "listen":
+		listener := unixSocket()
+		check(syscall.Bind(listener, &syscall.SockaddrUnix{Name: s.word()}))
+		check(syscall.Listen(listener, 8))
+	case "accept":
+		for {
+			client, _, err := syscall.Accept(newestSocket)
+			if err != syscall.EINTR { //nolint:errorlint // a bare errno
+				syscall.CloseOnExec(must(client, err))
+				break
+			}
+		}
+	case "connect":
+		check(syscall.Connect(unixSocket(), &syscall.SockaddrUnix{Name: s.word()}))
 	case "setsid":
 		must(syscall.Setsid())
 	default:
 		return false
 	}
 	return true
+}
+
+// newestSocket is the one that "accept" uses.
+var newestSocket int
+
+func unixSocket() int {
+	newestSocket = must(syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0))
+	syscall.CloseOnExec(newestSocket)
+	return newestSocket
 }
 
 func (s *script) playSignal(verb string) bool {

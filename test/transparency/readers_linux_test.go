@@ -52,7 +52,7 @@ func TestFilterFinishesUnaidedAndUnreported(t *testing.T) {
 		"stderr":             `exec 2> >(sleep 0.2; cat >log); echo last >&2`,
 		"chain of filters":   `echo last > >({ sleep 0.2; cat; } | gzip | gzip -d | sort >log)`,
 		"named pipe":         `mkfifo pipe; { : >open; sleep 0.2; cat >log; } <pipe & echo last >pipe; until [ -e open ]; do sleep 0.01; done`,
-		"coprocess":          `coproc { sleep 0.2; cat >log; }; echo last >&"${COPROC[1]}"`,
+		"coprocess":          `coproc { exec >log; : >moved; sleep 0.2; cat; }; echo last >&"${COPROC[1]}"; until [ -e moved ]; do sleep 0.01; done`,
 		"another descriptor": `exec 7> >(exec 8<&0 </dev/null; : >moved; sleep 0.2; cat <&8 >log); echo last >&7; until [ -e moved ]; do sleep 0.01; done`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,12 +136,16 @@ func TestReaderThatStaysIsEndedAndReported(t *testing.T) {
 }
 
 func TestProcessesThatReadEachOtherAreEnded(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(wrap("--grace 2s", bash(t, `mkfifo loop; "$@" <loop | "$@" >loop & read line; exit 4`, act(obedient)...)...)...)
-	p.ExpectN("ready", 2)
-	p.Send("")
-	b.WantExit(p.Finish(), 4, "ended 2 processes")
-	p.WantReports("asked", "asked")
+	forEach(t, map[string]string{
+		"as workers": `"$@" <loop | "$@" >loop`,
+		"as readers": `"$@" <loop 5>&1 >/dev/null | "$@" 5>loop`,
+	}, func(t *testing.T, b *testbed.Bed, ring string) {
+		p := b.Start(wrap("--grace 2s", bash(t, `mkfifo loop; `+ring+` & read line; exit 4`, act(obedient)...)...)...)
+		p.ExpectN("ready", 2)
+		p.Send("")
+		b.WantExit(p.Finish(), 4, "ended 2 processes")
+		p.WantReports("asked", "asked")
+	})
 }
 
 func TestPlainLeakEndsAtOnce(t *testing.T) {

@@ -46,8 +46,12 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 	}
 	a.family, steady = family, true
 	var level, next []*Member
+	ended := false
 	admit := func(pids []int, parent *Member) {
 		for _, pid := range pids {
+			if ended {
+				return
+			}
 			member, current := prove(pid, parent)
 			steady = steady && current
 			if member != nil {
@@ -55,7 +59,7 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 					member.lastOfCrowd = pids[len(pids)-1]
 				}
 				visit(member)
-				next = append(next, member)
+				next, ended = append(next, member), member.endsWalk
 			}
 		}
 	}
@@ -63,7 +67,7 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 	for len(next) > 0 {
 		level, next = next, nil
 		for _, parent := range level {
-			if parent.leftToParent {
+			if parent.leftToParent || ended {
 				continue
 			}
 			if parent.dying && len(level) > WideLevel {
@@ -79,7 +83,7 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 			admit(family.Children(parent.pid), parent)
 		}
 	}
-	return steady
+	return steady && !ended
 }
 
 // prove returns the member that pid is, if it is a live child of ours or of

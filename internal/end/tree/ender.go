@@ -20,7 +20,8 @@ const settleTime = 100 * time.Millisecond
 // what.
 type Ender struct {
 	finder  Finder
-	sparing *sparing // nil without rules
+	sparing *sparing // nil without standing rules
+	inUse   *inUse   // nil without that rule
 
 	began, firstKill time.Time
 	mark             proc.Mark
@@ -34,11 +35,14 @@ type Ender struct {
 	ParentsFirst, ReadersLast bool
 	// Inherited lists the pipes that the tree was started with. Reading one of
 	// them makes no process a reader.
-	Inherited []proc.PipeID
+	Inherited        []proc.PipeID
+	inheritedGuessed bool
 
 	aftermath result.Aftermath
 	delegated bool
 	readers   readers
+	// workers is nil until they have been looked for.
+	workers map[stdio]bool
 	// live counts the members in the last scan, and maskLooks the masks read since.
 	live, maskLooks int
 }
@@ -51,6 +55,8 @@ type record struct {
 	listened bool
 	// lastChance marks a process that was first asked after the deadline.
 	lastChance bool
+	// byOthers says that it was someone else who asked it.
+	byOthers bool
 }
 
 // Census is what one scan found.
@@ -84,6 +90,9 @@ func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
 	if rules.Standing() {
 		ender.sparing = newSparing(rules, command)
 	}
+	if rules.InUse && proc.Check() == nil {
+		ender.inUse = &inUse{command: command, due: true, judged: map[int]bool{}}
+	}
 	return ender
 }
 
@@ -115,7 +124,13 @@ func (e *Ender) Each(visit func(*Member)) Census {
 }
 
 // Preview counts what a stop would find if it began now, and signals nobody.
-func (e *Ender) Preview() Census { return e.Each(func(*Member) {}) }
+// Unlike Each, it looks at what is in use.
+func (e *Ender) Preview() Census {
+	if e.inUse != nil {
+		e.judgeUse()
+	}
+	return e.Each(func(*Member) {})
+}
 
 // Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
 func (e *Ender) Delegate(keeper *Member) {
@@ -125,7 +140,7 @@ func (e *Ender) Delegate(keeper *Member) {
 	}
 }
 
-// Spares reports whether there is a rule that leaves processes running.
+// Spares reports whether there is a standing rule that leaves processes running.
 func (e *Ender) Spares() bool { return e.sparing != nil }
 
 // Denied reports whether the last signal to a member was refused.
@@ -145,6 +160,9 @@ func (e *Ender) Survivors() (names result.Names) {
 
 // Aftermath says what has been done so far, and leaves Left to Survivors.
 func (e *Ender) Aftermath() result.Aftermath {
+	if e.aftermath.InUse.Count > 0 {
+		e.Each(func(*Member) {}) // they may have exited since the last scan
+	}
 	if finder, ok := e.finder.(interface{ Doubtful() []*Member }); ok {
 		e.aftermath.Doubtful = NamesOf(finder.Doubtful())
 	}
@@ -166,11 +184,11 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 		e.finder.Walk(func(member *Member) { e.sparing.covers(member) })
 	}
 	var census Census
-	e.aftermath.Spared = result.Names{}
+	e.aftermath.Spared, e.aftermath.InUse = result.Names{}, result.Names{}
 	census.Steady = e.finder.Walk(func(member *Member) {
-		if e.sparing != nil && e.sparing.covers(member) {
+		if e.sparing != nil && e.sparing.covers(member) || e.keeps(member) {
 			census.Spared++
-			e.aftermath.Spared.Add(member.String)
+			e.noteSpared(member)
 			return
 		}
 		census.Live++

@@ -79,7 +79,7 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 	}
 	e.readers.beginScan(e, draining)
 	var looks, dumping int
-	census := e.scan(func(member *Member) (fresh bool) {
+	census := e.scanToSignal(func(member *Member) (fresh bool) {
 		known := e.recordOf(member)
 		if draining && e.mayDrain(member, sig) {
 			return false

@@ -34,6 +34,8 @@ type Member struct {
 	bornInStop bool
 	// dying says that it has just had a signal, so listing its children can wait.
 	dying bool
+	// endsWalk says that the visitor has seen enough, so the finder may stop.
+	endsWalk bool
 	// lastOfCrowd is 0 unless it is one of so many siblings that a close look at each
 	// would outlast their stop. It is then the one that will be visited last.
 	lastOfCrowd int

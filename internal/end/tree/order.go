@@ -42,8 +42,11 @@ type Turn struct {
 // AskAll asks everyone to exit whose turn it is, and who has not been asked.
 func (e *Ender) AskAll(turn Turn) Census {
 	early := time.Since(e.began) < e.Patience
+	if e.ReadersLast && e.workers == nil {
+		e.workers = e.findWorkers()
+	}
 	e.readers.beginScan(e, !turn.ReadersWait)
-	return e.scan(func(member *Member) (fresh bool) {
+	return e.scanToSignal(func(member *Member) (fresh bool) {
 		member.dying = early
 		if e.recordOf(member).asked || e.exempt(member) || e.isReading(member) {
 			return false
@@ -69,7 +72,7 @@ func (e *Ender) AskOrphansWith(sig syscall.Signal) {
 func (e *Ender) NoteAsked(group int, sig syscall.Signal) {
 	e.Each(func(member *Member) {
 		if member.Info().PGID == group {
-			e.note(member, nil, record{asked: true, signal: sig})
+			e.note(member, nil, record{asked: true, byOthers: true, signal: sig})
 		}
 	})
 }

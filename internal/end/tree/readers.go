@@ -14,6 +14,10 @@ import (
 // A reader is a process that takes its input from a pipe made inside the tree, as
 // tee and gzip do. It exits unaided at EOF, and a signal would lose what it has
 // not yet written. So it gets none while it has a writer or is working.
+//
+// Exactly: its stdin is a pipe or socket that the run did not inherit, and it is no
+// worker; or it reads such a pipe on another descriptor, writes to no further pipe,
+// and the writer is not its own child. Its descendants count as part of it.
 
 // idleTime is how long a reader must have had no writer, and been mostly asleep,
 // before it is taken to be staying.
@@ -106,6 +110,7 @@ func (e *Ender) pipesOf(pid int) iter.Seq2[int, proc.Pipe] {
 // GuessInherited sets Inherited for a tree whose start we did not see. Every
 // socket counts, and every pipe that no member writes to.
 func (e *Ender) GuessInherited() {
+	e.inheritedGuessed = true
 	written := map[proc.PipeID]bool{}
 	held := e.pipes(func(pipe proc.Pipe) bool {
 		written[pipe.ID] = written[pipe.ID] || pipe.Writes && !pipe.Socket
@@ -175,13 +180,13 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 		starting = activity.Running && e.age(member) < 2*idleTime
 	}
 	stdin, found := proc.PipeAt(member.pid, unix.Stdin, e.Inherited)
-	if found && (stdin.Socket || !stdin.Writes) {
+	if found && (stdin.Socket || !stdin.Writes) && !e.isWorker(member.pid) {
 		return []proc.Pipe{stdin}, false
 	}
 	if starting || !closely {
 		return nil, starting
 	}
-	return e.otherInputsOf(member), false
+	return e.otherInputsOf(member, stdin), false
 }
 
 // sharesPlainStdin saves looking at each of a crowd. Siblings mostly share one stdin,
@@ -202,10 +207,10 @@ func (e *Ender) sharesPlainStdin(member *Member) bool {
 // otherInputsOf is for a filter that takes its input on another descriptor than
 // stdin. One that has further pipes to write to is a worker, and one that reads its
 // own child is a parent.
-func (e *Ender) otherInputsOf(member *Member) (inputs []proc.Pipe) {
+func (e *Ender) otherInputsOf(member *Member, stdin proc.Pipe) (inputs []proc.Pipe) {
 	for fd, pipe := range e.pipesOf(member.pid) {
 		switch {
-		case pipe.Socket:
+		case pipe.Socket, pipe == stdin && !pipe.Writes:
 		case !pipe.Writes:
 			inputs = append(inputs, pipe)
 		case fd > unix.Stderr:

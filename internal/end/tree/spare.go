@@ -36,8 +36,8 @@ func (r SpareRules) Check() error {
 	return nil
 }
 
-// sparing applies the rules. It remembers its verdicts, because ending the rest
-// of the tree destroys the ancestry that they rest on.
+// sparing applies the standing rules. It remembers its verdicts, because ending the
+// rest of the tree destroys the ancestry that they rest on.
 type sparing struct {
 	rules    SpareRules
 	patterns []*regexp.Regexp
@@ -60,7 +60,7 @@ func newSparing(rules SpareRules, command proc.Info) *sparing {
 
 func (s *sparing) covers(member *Member) bool {
 	info := member.Info()
-	if info.PID == s.command.PID && proc.SameBirth(info.Birth, s.command.Birth) {
+	if isCommand(info, s.command) {
 		return false
 	}
 	inherited := member.Parent != nil && s.spared[member.Parent.info.Identity] ||
@@ -68,11 +68,20 @@ func (s *sparing) covers(member *Member) bool {
 	if !s.spared[info.Identity] && !inherited && !s.matches(info) {
 		return false
 	}
+	s.add(info)
+	return true
+}
+
+// add spares a process, and so its descendants and whatever it leads.
+func (s *sparing) add(info proc.Info) {
 	s.spared[info.Identity] = true
 	if info.PGID == info.PID {
 		s.leaders[info.PID] = true
 	}
-	return true
+}
+
+func isCommand(info, command proc.Info) bool {
+	return info.PID == command.PID && proc.SameBirth(info.Birth, command.Birth)
 }
 
 func (s *sparing) matches(info proc.Info) bool {

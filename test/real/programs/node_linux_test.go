@@ -124,3 +124,42 @@ process.exitCode = child.status;`
 		})
 	}
 }
+
+func TestWorkerOfANodeParentWithNoHandlerHasTimeToSave(t *testing.T) {
+	t.Parallel()
+	const (
+		parent = `child_process.spawn(process.execPath, ["-e", ...process.argv.slice(1)]).stdout.pipe(process.stdout)`
+		worker = `process.on("SIGTERM", () => setTimeout(() => { fs.writeFileSync("state", "saved"); process.exit() }, 2000));
+const work = () => { for (const end = Date.now() + +process.argv[1]; Date.now() < end; ); };
+setInterval(work, 1); setTimeout(process.exit, 60000); console.log("working")`
+	)
+	// A worker that was taken for a filter would wait for half an hour, or as PID 1 for ever.
+	for name, c := range map[string]struct {
+		flags, busyMilliseconds string
+		asPID1                  bool
+	}{"idle": {"--grace 1h", "0", false}, "busy": {"--grace 1h", "20", false}, "as PID 1": {"", "20", true}} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t)
+			args := wrap(c.flags, testbed.RequireTool(t, "node"), "-e", parent, worker, c.busyMilliseconds)
+			cmd := b.Command(args...)
+			if c.asPID1 {
+				cmd = b.PID1Command(t, args...)
+			}
+			p := b.StartCommand(cmd)
+			p.ExpectStdout("working")
+			p.Signal(syscall.SIGTERM)
+			b.WantSilentExit(p.Finish(), 143)
+			b.WantFile("state", "saved")
+		})
+	}
+}
+
+func TestGzipThatNodeFeedsFinishesItsFile(t *testing.T) {
+	const parent = `const gzip = child_process.spawn("sh", ["-c", "sleep 0.3; exec gzip"], {stdio: ["pipe", fs.openSync("f", "w"), "pipe"]});
+gzip.stdin.write("last\n", () => process.exit())`
+	b := newBed(t)
+	b.WantSilentExit(b.Run(wrap("--grace 1h", testbed.RequireTool(t, "node"), "-e", parent)...), 0)
+	if got := b.Run(shell("gzip -d <f")...); got.Stdout != "last\n" {
+		t.Errorf("the archive holds %+v", got)
+	}
+}
