@@ -27,6 +27,7 @@ type Ender struct {
 	mark             proc.Mark
 	records          map[int]record
 	storm            storm
+	onStops          onStops
 
 	// Patience is how long, from Begin, the children of a wide level may have to
 	// wait for their signal.
@@ -55,6 +56,8 @@ type record struct {
 	listened bool
 	// lastChance marks a process that was first asked after the deadline.
 	lastChance bool
+	// doomed marks one that KillAsked is to kill, whichever scan finds it.
+	doomed bool
 	// byOthers says that it was someone else who asked it.
 	byOthers bool
 }
@@ -68,7 +71,8 @@ type Census struct {
 	// Fresh counts those that got their first signal of this kind.
 	Fresh  int
 	Spared int
-	// Dumping counts those that were left to finish a core file.
+	// Dumping counts those that were left to finish a core file, or a nested run's
+	// --on-stop command.
 	Dumping int
 	// Steady is as for Finder.Walk.
 	Steady bool

@@ -55,10 +55,15 @@ const (
 	maxFreezes = 16
 )
 
-// KillAsked gives SIGKILL to whoever has had the stop signal.
+// KillAsked gives SIGKILL to whoever has had the stop signal. One scan can miss a
+// process whose parent it has just killed, so AskAll finishes the job.
 func (e *Ender) KillAsked() {
+	for pid, known := range e.records {
+		known.doomed = known.asked
+		e.records[pid] = known
+	}
 	e.Each(func(member *Member) {
-		if e.recordOf(member).asked {
+		if e.recordOf(member).doomed && !e.underOnStop(member) {
 			_ = e.Kill(member) // a refusal shows in the scans
 		}
 	})
@@ -80,6 +85,10 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 	e.readers.beginScan(e, draining)
 	var looks, dumping int
 	census := e.scanToSignal(func(member *Member) (fresh bool) {
+		if e.leftForOnStop(member) {
+			dumping++
+			return false
+		}
 		known := e.recordOf(member)
 		if draining && e.mayDrain(member, sig) {
 			return false
@@ -118,7 +127,7 @@ func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
 }
 
 func (e *Ender) freeze(member *Member) (fresh bool) {
-	if known := e.recordOf(member); known.killed || known.frozen {
+	if known := e.recordOf(member); known.killed || known.frozen || e.leftForOnStop(member) {
 		return false
 	}
 	err := member.Signal(unix.SIGSTOP)

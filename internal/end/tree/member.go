@@ -43,6 +43,8 @@ type Member struct {
 	leftToParent bool
 	// handling says that it is stopping its own children.
 	handling, handlingKnown bool
+	// underOnStop caches the Ender's method of that name.
+	underOnStop, underOnStopKnown bool
 	// reader is the one that it is, or descends from.
 	reader *reader
 

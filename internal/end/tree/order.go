@@ -48,10 +48,14 @@ func (e *Ender) AskAll(turn Turn) Census {
 	e.readers.beginScan(e, !turn.ReadersWait)
 	return e.scanToSignal(func(member *Member) (fresh bool) {
 		member.dying = early
+		nested := e.underOnStop(member.Parent) // before any return, as it also notes whom to wait for
+		if e.recordOf(member).doomed {
+			return !e.underOnStop(member) && e.Kill(member) == nil
+		}
 		if e.recordOf(member).asked || e.exempt(member) || e.isReading(member) {
 			return false
 		}
-		if member.leftToParent = e.leftToParent(member, turn); member.leftToParent {
+		if member.leftToParent = e.leftToParent(member, turn) || nested; member.leftToParent {
 			return false
 		}
 		return e.Ask(member, cmp.Or(e.recordOf(member).signal, turn.Signal)) == nil
