@@ -77,11 +77,14 @@ func printTree(file *os.File, parts []*overview.Part) error {
 		},
 	}
 	for _, row := range rows {
-		what := row.Branch + row.State()
+		what, command := row.Branch+row.State(), row.Command
+		if width > 0 {
+			command = row.Brief
+		}
 		if row.Kind == overview.Run {
 			what += " " + shownID(row.Run, width)
 		}
-		t.rows = append(t.rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{row.Command}))
+		t.rows = append(t.rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{command}))
 	}
 	if t.print(out, width); len(rows) > 0 {
 		fmt.Fprintf(out, "\n%s: %s\n", overview.Census(parts), overview.Total(parts...))

@@ -74,7 +74,7 @@ func askWhich(what string, run *runs.Run, jobs []*runs.Job) (onlyJob, answered b
 	add := func(kind overview.Kind, processes []proc.Info) {
 		part := &overview.Part{Kind: kind, Run: run, Own: processes}
 		new(overview.Meter).Measure([]*overview.Part{part}, &inspect.Inspector{})
-		t.rows = append(t.rows, slices.Concat([]string{"the " + string(kind), fmt.Sprint(part.PID())}, usageCells(part.Usage), []string{part.Command}))
+		t.rows = append(t.rows, slices.Concat([]string{"the " + string(kind), fmt.Sprint(part.PID())}, usageCells(part.Usage), []string{part.Brief}))
 	}
 	for _, job := range jobs {
 		add(overview.Job, job.Processes)

@@ -128,7 +128,7 @@ func (s *screen) cells(row overview.Row) []string {
 	// The padding keeps the columns still as the figures change.
 	return []string{
 		what, strconv.Itoa(row.PID()), display.Numbers(usage.Ports, ","), fmt.Sprintf("%-4s", fmt.Sprintf("%.0f%%", percent(usage.Load))),
-		display.Pad(cmp.Or(quiet, "-"), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Command,
+		display.Pad(cmp.Or(quiet, "-"), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Brief,
 	}
 }
 
@@ -150,24 +150,35 @@ func (s *screen) details() []line {
 		rule = fmt.Sprintf("── rows %d to %d of %d ", s.top+1, min(s.top+s.room(), len(s.rows)), len(s.rows))
 	}
 	texts := []string{rule + strings.Repeat("─", max(s.width-display.Width(rule), 0))}
-	if part := s.selected; part == nil {
+	if s.selected == nil {
 		texts = append(texts, "What was selected is no longer listed.")
 	} else {
-		heading := part.Command
-		if part.Kind == overview.Run {
-			heading = fmt.Sprintf("%s (run %s): %s", shortName(part.Run.Name), part.Run.ID, heading)
-		}
-		texts = append(append(texts, heading, part.WhereAndWho()), display.Wrap(s.width, "", part.Note())...)
+		texts = append(texts, describe(s.selected, s.width, s.detailLines()-1)...)
 	}
 	lines := make([]line, s.detailLines())
 	for i := range min(len(lines), len(texts)) {
 		lines[i].text = texts[i]
 	}
-	// What does not fit is joined to the last line, which then loses its middle.
-	if last := len(lines) - 1; last >= 0 && len(texts) > len(lines) {
-		lines[last].text = strings.Join(texts[last:], " ")
-	}
 	return lines
+}
+
+// describe gives the command line what room the rest leaves.
+func describe(part *overview.Part, width, height int) []string {
+	rest := []string{part.WhereAndWho()}
+	if part.Kind == overview.Run {
+		rest = append(rest, strings.TrimSuffix(fmt.Sprintf("run %s, named %s in %s", part.Run.ID, part.Run.Name, part.Run.Scope), " in "))
+	}
+	if note := part.Note(); note != "" {
+		rest = append(rest, wrapWithin(note, width, height-len(rest)-1)...)
+	}
+	return append(wrapWithin(part.Command, width, height-len(rest)), rest...)
+}
+
+// wrapWithin joins what does not fit to the last line, which will lose its middle.
+func wrapWithin(paragraph string, width, height int) []string {
+	lines := display.Wrap(width, "", paragraph)
+	last := min(len(lines), max(height, 1)) - 1
+	return append(lines[:last], strings.Join(lines[last:], " "))
 }
 
 func (s *screen) emptyLines() []line {

@@ -99,10 +99,14 @@ func (s *session) loop() (ended syscall.Signal, err error) {
 			quit, err = s.press(keys)
 			quit = quit || !open
 		case sig := <-arrivals:
-			if sig != syscall.SIGWINCH && sig != syscall.SIGCONT {
+			switch sig {
+			case syscall.SIGWINCH:
+				s.terminal.shown = nil
+			case syscall.SIGCONT:
+				err = s.terminal.enter()
+			default:
 				return sig.(syscall.Signal), nil
 			}
-			err = s.terminal.enter()
 		}
 	}
 	return 0, err

@@ -38,7 +38,7 @@ type question struct {
 }
 
 func nameOf(part *overview.Part) string {
-	name := part.Command
+	name := part.Brief
 	if part.Kind == overview.Run {
 		name = part.Run.Name
 	}

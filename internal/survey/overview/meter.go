@@ -3,7 +3,6 @@ package overview
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/diewith/diewith/internal/format/display"
@@ -70,7 +69,7 @@ type Meter struct {
 // sample is what is known of one process.
 type sample struct {
 	Usage
-	command, directory string
+	command, brief, directory string
 	// name, readCPU and readAt are as they were when all of it was last read.
 	name    string
 	readCPU time.Duration
@@ -92,22 +91,7 @@ func (m *Meter) Measure(parts []*Part, inspector *inspect.Inspector) {
 			m.samples[process.Identity] = s
 			part.Add(s.Usage)
 		}
-		if part.Kind == Run {
-			part.Command, part.Age = part.Run.Name, mark.Age(proc.Identity(part.Run.Keeper))
-		} else {
-			part.Age = mark.Age(part.Own[0].Identity)
-		}
-		if len(part.Own) > 0 {
-			face := faceOf(part)
-			s := m.samples[face.Identity]
-			if s.command == "" {
-				s.command, s.directory = cmp.Or(CommandLine(face.Identity), face.Name), inspect.Directory(face.PID)
-			}
-			part.Command, part.Directory = s.command, s.directory
-			if _, server, found := strings.Cut(s.command, " -- "); found && part.Asleep() {
-				part.Command = server // the only process is its proxy
-			}
-		}
+		m.describe(part, mark)
 	}
 	m.last = now
 }
@@ -136,28 +120,23 @@ func (s *sample) read(process proc.Info, now time.Time, inspector *inspect.Inspe
 	s.command, s.name, s.readCPU, s.readAt = "", process.Name, s.CPU, now
 }
 
-// faceOf is the process that a part is named after. Agents start each command
-// through a shell, whose own command line says little.
-func faceOf(part *Part) proc.Info {
-	root := part.Own[0]
-	if part.Kind == Run || len(part.Own) == 1 || !slices.Contains([]string{"sh", "bash", "dash", "zsh"}, root.Name) {
-		return root
+func (m *Meter) describe(part *Part, mark proc.Mark) {
+	if part.Kind == Run {
+		part.Command, part.Brief, part.Age = part.Run.Name, part.Run.Name, mark.Age(proc.Identity(part.Run.Keeper))
+	} else {
+		part.Age = mark.Age(part.Own[0].Identity)
 	}
-	if slices.ContainsFunc(part.Own[2:], func(p proc.Info) bool { return p.PPID == root.PID }) {
-		return root
+	if len(part.Own) == 0 {
+		return
 	}
-	return part.Own[1]
-}
-
-// CommandLine reads a live process's arguments. It is "" if they are hidden.
-func CommandLine(process proc.Identity) string {
-	args, _ := proc.Args(process.PID)
-	if process.Gone() {
-		return "" // they may be a stranger's
+	face := faceOf(part)
+	s := m.samples[face.Identity]
+	if s.command == "" {
+		args := argumentsOf(face.Identity)
+		if part.Kind == Run && part.Run.Sleep != nil && face.PID == part.Run.Keeper.PID {
+			args = args[slices.Index(args, "--")+1:] // the proxy stands for its server
+		}
+		s.command, s.brief, s.directory = cmp.Or(commandLine(args), face.Name), cmp.Or(brief(args), face.Name), inspect.Directory(face.PID)
 	}
-	// A process that sets its title leaves one argument, and padding.
-	if len(args) > 0 && !slices.ContainsFunc(args[1:], func(arg string) bool { return arg != "" }) {
-		return strings.TrimRight(args[0], " ")
-	}
-	return text.ShellLine(args)
+	part.Command, part.Brief, part.Directory = s.command, s.brief, s.directory
 }

@@ -43,9 +43,10 @@ type Part struct {
 
 	// The rest is filled in by a Meter.
 
-	// Command and Directory are untrusted text, and "" where they are hidden.
-	Command, Directory string
-	Age                time.Duration
+	// These are untrusted text. Brief is Command for a narrow column, and Directory
+	// is "" where it is hidden.
+	Command, Brief, Directory string
+	Age                       time.Duration
 	// Usage is that of Own.
 	Usage
 }
