@@ -83,8 +83,11 @@ func New(limits Limits, withPeaks bool) *Limiter {
 	return l
 }
 
-// Begin starts the sampling.
+// Begin starts the sampling. The command must not have been reaped.
 func (l *Limiter) Begin(run Run) {
+	if row, err := proc.Read(run.Command.PID); err == nil && run.Command.Birth == 0 {
+		run.Command = row // PID 1 starts its command without reading that
+	}
 	l.run, l.started = run, time.Now()
 	l.restart(l.limits)
 }
