@@ -1,0 +1,218 @@
+package limit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/end/jobs"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/usage"
+)
+
+const (
+	mega = 1 << 20
+	giga = 1 << 30
+	// The command's PID, group and session, and its parent.
+	command, keeper = 10, 2
+)
+
+// process is born in the order of its PID, and in the session of its group.
+type process struct {
+	pid, parent, group int
+	holds              uint64
+}
+
+// crowd makes processes that hold 1 each. With no group, each leads its own.
+func crowd(first, count, parent, group int) (made []process) {
+	for pid := first; pid < first+count; pid++ {
+		made = append(made, process{pid, parent, map[bool]int{true: pid, false: group}[group == 0], 1})
+	}
+	return made
+}
+
+func TestChoose(t *testing.T) {
+	agent := func(holds uint64, rest ...process) []process {
+		return append([]process{{command, keeper, command, holds}}, rest...)
+	}
+	for _, c := range []struct {
+		name string
+		run  []process
+		want string
+	}{
+		{"no job", agent(9), "command 9"},
+		{"the largest job", agent(3, process{20, 10, 20, 5}, process{30, 10, 30, 4}), "20 5"},
+		{"a job's processes add up", agent(3, process{20, 10, 20, 1}, process{21, 20, 20, 4}, process{30, 10, 30, 4}), "20 5"},
+		{"the command's helpers are the command", agent(3, process{11, 10, 10, 3}, process{20, 10, 20, 5}), "command 6"},
+		{"jobs do not add up against the command", agent(5, process{20, 10, 20, 4}, process{30, 10, 30, 4}), "command 5"},
+		{"a tie spares the command", agent(5, process{20, 10, 20, 5}), "20 5"},
+		{"a tie spares the older job", agent(1, process{30, 10, 30, 5}, process{20, 10, 20, 5}), "30 5"},
+		{"a browser larger than its server", agent(3, process{20, 10, 20, 2}, process{21, 20, 21, 5}), "21 5"},
+		{"a server larger than its browser", agent(3, process{20, 10, 20, 5}, process{21, 20, 21, 2}), "20 7"},
+		{"a terminal with three jobs", agent(50, process{20, 10, 20, 1}, process{21, 20, 21, 30}, process{22, 20, 22, 40}, process{23, 20, 23, 30}), "22 40"},
+		{"three deep", agent(3, process{20, 10, 20, 0}, process{21, 20, 21, 1}, process{22, 21, 22, 9}), "22 9"},
+		{"an orphan", agent(3, process{20, keeper, 10, 5}), "20 5"},
+		{"the larger of two servers that one shell left", agent(3, process{21, keeper, 20, 5}, process{22, keeper, 20, 4}), "21 5"},
+		{"a job that makes a crowd of sessions", agent(3, append(crowd(100, 50, 20, 0), process{20, 10, 20, 1})...), "20 51"},
+		{"the orphans of a fork bomb", agent(3, crowd(100, 50, keeper, 20)...), "100 and 49 more 50"},
+		{"a command with a crowd of jobs", agent(1, crowd(100, 50, 10, 0)...), "149 1"},
+		{"the command has exited", []process{{20, keeper, 20, 2}, {30, keeper, 30, 1}}, "20 2"},
+		{"nothing can be measured", agent(0, process{20, 10, 20, 0}), "command 0"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var rows []proc.Info
+			holds := map[int]uint64{}
+			identity := func(pid int) proc.Identity { return proc.Identity{PID: pid, Birth: proc.Birth(pid) << 32} }
+			for _, p := range c.run {
+				rows, holds[p.pid] = append(rows, proc.Info{Identity: identity(p.pid), PPID: p.parent, PGID: p.group, SID: p.group}), p.holds
+			}
+			chosen := choose(jobs.Split(rows, identity(command)), func(row proc.Info) uint64 { return holds[row.PID] })
+			got := "command"
+			if count := len(chosen.jobs); count > 0 {
+				got = strings.TrimSuffix(fmt.Sprint(chosen.jobs[0].Root.PID, " and ", count-1, " more"), " and 0 more")
+			}
+			if got = fmt.Sprint(got, " ", chosen.held); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestOnlyARaceThatIsBeingLostBlamesTheCommand(t *testing.T) {
+	const limit = 100
+	for _, c := range []struct {
+		name     string
+		overruns []uint64
+		want     int
+	}{
+		{"growing all the time", []uint64{101, 150, 220, 300}, 3},
+		{"far over, but shrinking", []uint64{500, 499, 498, 497, 496}, -1},
+		{"growing, but near the limit", []uint64{101, 102, 103, 104, 199, 200}, 5},
+		{"growing by fits", []uint64{200, 210, 220, 215, 230, 240}, -1},
+	} {
+		var r race
+		if got := slices.IndexFunc(c.overruns, func(held uint64) bool { return r.hopeless(held, limit) }); got != c.want {
+			t.Errorf("%s: gave up at %d, want %d", c.name, got, c.want)
+		}
+	}
+}
+
+func TestCeilingLeavesRoomToCleanUp(t *testing.T) {
+	for _, c := range []struct {
+		limits Limits
+		passed resource
+		held   uint64
+		want   Limits
+	}{
+		{Limits{Memory: 64 * mega}, memory, 50 * mega, Limits{Memory: 66 * mega}},
+		{Limits{Memory: 1000 * mega}, memory, 900 * mega, Limits{Memory: 1000 * mega}},
+		{Limits{Memory: 8 * giga, Processes: 500}, memory, 7 * giga, Limits{Memory: 7*giga + 256*mega, Processes: 500}},
+		{Limits{Processes: 10}, processes, 9, Limits{Processes: 17}},
+		{Limits{Memory: giga, Processes: 500}, processes, 400, Limits{Memory: giga, Processes: 450}},
+	} {
+		if got := ceiling(c.limits, c.passed, c.held); got != c.want {
+			t.Errorf("%+v, holding %d: got %+v, want %+v", c.limits, c.held, got, c.want)
+		}
+	}
+}
+
+// world is a run and a machine that a pacer is played against.
+type world struct {
+	limit uint64
+	cost  time.Duration
+	// run and others give the memory of each at a time. others is nil on a system
+	// that does not give the machine's level.
+	run, others func(time.Duration) uint64
+}
+
+// play returns what the first sample over the limit found, or 0 if there was none,
+// and the share of a core that the samples took.
+func (w world) play(span time.Duration) (found uint64, share float64) {
+	p, samples := pacer{limits: Limits{Memory: w.limit}}, 0
+	for at := hurriedPause; at < span; at = max(at, p.due()) {
+		var level usage.Level
+		if w.others != nil {
+			level.Memory = w.run(at) + w.others(at)
+		}
+		if at < p.sampleDue {
+			p.glance(at, level)
+			continue
+		}
+		if samples++; w.run(at) > w.limit {
+			return w.run(at), 0
+		}
+		p.record(at, w.cost, Amount{Memory: w.run(at)}, level)
+	}
+	return 0, float64(samples) * float64(w.cost) / float64(span)
+}
+
+func steady(held uint64) func(time.Duration) uint64 {
+	return func(time.Duration) uint64 { return held }
+}
+
+// runaway starts to grow by a gigabyte a second at a time.
+func runaway(held uint64, from time.Duration) func(time.Duration) uint64 {
+	return func(at time.Duration) uint64 { return held + uint64(max(at-from, 0).Seconds()*giga) }
+}
+
+// churning takes and frees two gigabytes each second.
+func churning(at time.Duration) uint64 { return giga + uint64((at%time.Second).Seconds()*2*giga) }
+
+func TestARunawayIsSeenSoonAfterItPassesTheLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		held uint64
+		world
+	}{
+		"a small tree":                {0, world{limit: 8 * giga, cost: 200 * time.Microsecond, others: steady(giga)}},
+		"a small limit":               {0, world{limit: 64 * mega, cost: 200 * time.Microsecond, others: steady(giga)}},
+		"from just under the limit":   {giga - mega, world{limit: giga, cost: 4 * time.Millisecond, others: steady(giga)}},
+		"a tree of thousands":         {giga, world{limit: 2 * giga, cost: 300 * time.Millisecond, others: steady(giga)}},
+		"a busy machine":              {giga / 2, world{limit: giga, cost: time.Millisecond, others: churning}},
+		"without the machine's level": {giga / 2, world{limit: giga, cost: time.Millisecond}},
+	} {
+		for from := time.Duration(0); from < 40*time.Second; from += 1237 * time.Millisecond {
+			c.run = runaway(c.held, from)
+			allowed := uint64(100 * mega)
+			if c.cost > shortestPause { // one sample of it takes longer than that
+				allowed += uint64(3 * c.cost.Seconds() * giga)
+			}
+			if found, _ := c.play(time.Minute); found == 0 || found-c.limit > allowed {
+				t.Errorf("%s, from %v: found at %d MiB, with a limit of %d", name, from, found/mega, c.limit/mega)
+			}
+		}
+	}
+}
+
+func TestAQuietRunIsCheapToWatch(t *testing.T) {
+	for name, c := range map[string]struct {
+		world
+		most float64
+	}{
+		"50 processes at half the limit":    {world{giga, 4 * time.Millisecond, steady(giga / 2), steady(giga)}, 0.0025},
+		"5,000 at half the limit":           {world{giga, 300 * time.Millisecond, steady(giga / 2), steady(giga)}, 0.011},
+		"at the limit":                      {world{giga, 4 * time.Millisecond, steady(giga), steady(giga)}, 0.021},
+		"among others that grow and shrink": {world{giga, 30 * time.Millisecond, steady(giga / 2), churning}, 0.025},
+	} {
+		if _, share := c.play(20 * time.Minute); share > c.most || share == 0 {
+			t.Errorf("%s: took %.2f%% of a core", name, 100*share)
+		}
+	}
+}
+
+func TestSamplesComeSoonerAsTheHeadroomShrinks(t *testing.T) {
+	for _, limits := range []Limits{{Memory: 4 * giga}, {Processes: 1000}} {
+		last := time.Hour
+		for _, percent := range []uint64{10, 60, 80, 99} {
+			held := Amount{Memory: limits.Memory * percent / 100, Processes: limits.Processes * percent / 100}
+			p := pacer{limits: limits, held: held}
+			p.record(time.Minute, 100*time.Microsecond, held, usage.Level{})
+			if pause := p.due() - time.Minute; pause >= last || pause < shortestPause {
+				t.Errorf("%+v at %d%%: the pause is %v, after %v", limits, percent, pause, last)
+			} else {
+				last = pause
+			}
+		}
+	}
+}
