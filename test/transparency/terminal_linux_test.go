@@ -102,6 +102,39 @@ func TestKillZeroOnATerminalBeginsNoStop(t *testing.T) {
 	}
 }
 
+func TestSIGTERMToAJobFromASenderThatHasExitedBeginsAStop(t *testing.T) {
+	// A suspended diewith can only look for the sender long after its exit.
+	forEach(t, map[string]bool{"running": false, "suspended": true}, func(t *testing.T, b *testbed.Bed, suspended bool) {
+		s := interactiveBash(t, b)
+		s.Type(testbed.Quote(wrap("--grace 0", act("ignore TERM say ready hold")...)...) + " & echo launched $! >&3\n")
+		front, command := b.Pin(s.Expect("launched").PID), b.Pin(s.Expect("ready").PID)
+		killAtEnd(t, front, command)
+		if suspended {
+			front.SignalGroup(syscall.SIGSTOP)
+			front.AwaitStopped(true)
+		}
+		b.WantExit(b.Run(shell(fmt.Sprintf("kill -TERM -%d", front.PID))...), 0)
+		front.SignalGroup(syscall.SIGCONT)
+		command.AwaitGone()
+	})
+}
+
+func TestScriptsOwnKillProgramBeginsNoStopInItsLaunchersGroup(t *testing.T) {
+	testbed.OnlyNative(t)
+	b := newBed(t)
+	const script = `trap "" TERM; echo ready >&3; read line; sh -c 'kill -TERM 0'; exec "$@"`
+	p, front := startInLaunchersGroup(t, b, "TERM", "-v --grace 1h", shell(script, act("ignore TERM report USR2 say done hold")...))
+	front.Signal(syscall.SIGSTOP)
+	front.AwaitStopped(true)
+	p.Send("")
+	p.Expect("done")
+	front.Signal(syscall.SIGCONT)
+	roundTrip(p, front)
+	if log := p.ExpectStderr("received SIGTERM"); strings.Contains(log, "stopping") {
+		t.Errorf("a stop has begun:\n%s", log)
+	}
+}
+
 // A shell restores the terminal after a job that a signal killed, and keeps the
 // changes of one that exited.
 func TestTerminalModesAreWhatTheShellWouldLeave(t *testing.T) {

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"os"
 	"slices"
 	"syscall"
 
@@ -32,8 +33,16 @@ func (f *front) audienceOf(arrival signals.Arrival, senders map[syscall.Signal]i
 	return link.FrontAlone
 }
 
-// inTree also says yes for a sender that has gone, as a script's /bin/kill has.
+// inTree has to guess about a sender that has exited, as /bin/kill does at once. A
+// group without our parent is a job, and jobs are signalled from outside. If our
+// parent has had the signal too, whether it dies of it can decide.
 func (f *front) inTree(sender int) bool {
-	ancestors, err := proc.Ancestors(sender)
-	return sender != 0 && (err != nil || slices.Contains(ancestors, f.plan.Keeper.PID))
+	if sender == 0 {
+		return false // it is outside our PID namespace
+	}
+	if ancestors, err := proc.Ancestors(sender); err == nil {
+		return slices.Contains(ancestors, f.plan.Keeper.PID)
+	}
+	group, err := proc.Group(os.Getppid())
+	return err == nil && group == f.plan.Launch.Origin.Group
 }
