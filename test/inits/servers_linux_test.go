@@ -149,3 +149,9 @@ func TestCIStepHearsTheRunnersFirstSignal(t *testing.T) {
 	wantExit(t, p.Finish(), 4)
 	wantReports(t, p, "interrupted", "asked")
 }
+
+func TestSystemdExecPIDFollowsTheCommand(t *testing.T) {
+	b := newBed(t)
+	b.WantSilentExit(b.Run(shell(`SYSTEMD_EXEC_PID=$$ exec "$@"`, wrap("", shell(`test $SYSTEMD_EXEC_PID = $$`)...)...)...), 0)
+	b.WantSilentExit(b.Run(shell(`SYSTEMD_EXEC_PID=1 exec "$@"`, wrap("", shell(`test $SYSTEMD_EXEC_PID = 1`)...)...)...), 0)
+}

@@ -49,6 +49,7 @@ func (o *Options) startThroughGate(job *Job, attr *syscall.SysProcAttr, leaveSes
 			}
 		}
 	}
+	o.Scheduling.giveTo(pid)
 	link.Send(gate, &gateOrder{o.Command, o.environmentFor(pid)})
 	// A successful exec closes the link. If the gate is slow or has been stopped,
 	// go on without the answer: a failure still shows in its exit status.
@@ -81,7 +82,7 @@ func ServeGate(keeper *link.Link) (code int) {
 // which process the rest are meant for, and names the front.
 func (o Origin) isNamedBy(entry string) bool {
 	name, value, _ := strings.Cut(entry, "=")
-	return (name == "LISTEN_PID" || name == "WATCHDOG_PID") && value == strconv.Itoa(o.PID)
+	return (name == "LISTEN_PID" || name == "WATCHDOG_PID" || name == "SYSTEMD_EXEC_PID") && value == strconv.Itoa(o.PID)
 }
 
 // environmentFor readdresses those entries to the command.

@@ -47,6 +47,11 @@ func (c Command) run(environment []string, exec func(path string, args []string)
 	return failure
 }
 
+// Find gives the error that starting the command would, as far as its file shows.
+func (c Command) Find(environment []string) error {
+	return c.run(environment, func(path string, _ []string) error { return spawn.CheckExecutable(path) })
+}
+
 // Program returns what is looked up in PATH.
 func (c Command) Program() string { return cmp.Or(c.File, c.Args[0]) }
 
@@ -58,6 +63,8 @@ type Options struct {
 	Placement   Placement
 	// SessionNice, if not 0, is for the new session that the command is in.
 	SessionNice int
+	// Scheduling, if not zero, is given to the command.
+	Scheduling Scheduling
 	// Cgroup, if set, is made, and the command starts in it.
 	Cgroup contain.Cgroup
 	// Executable runs this program again; "" means look for it.
@@ -98,7 +105,7 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 		pid int
 		err error
 	)
-	if leaveSession || options.Cgroup != "" || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
+	if leaveSession || options.Cgroup != "" || options.Scheduling != (Scheduling{}) || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
 		pid, err = options.startThroughGate(job, attr, leaveSession)
 	} else {
 		pid, err = options.startDirectly(attr)

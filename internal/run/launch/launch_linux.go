@@ -90,6 +90,23 @@ func setSessionNice(leader, nice int) {
 	}
 }
 
+// Scheduling is a process's scheduling policy and priority.
+type Scheduling unix.SchedAttr
+
+// SchedulingLostInFork returns ours if a child would not inherit it, as after chrt -R.
+func SchedulingLostInFork() Scheduling {
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Flags&unix.SCHED_FLAG_RESET_ON_FORK != 0 {
+		return Scheduling(*attr)
+	}
+	return Scheduling{}
+}
+
+func (s Scheduling) giveTo(pid int) {
+	if s != (Scheduling{}) {
+		_ = unix.SchedSetAttr(pid, (*unix.SchedAttr)(&s), 0) // it may need a privilege that was dropped since
+	}
+}
+
 // startGroup makes a process group whose leader is dead. The group lasts until
 // that is reaped, and after that for as long as it has another member.
 func (*Options) startGroup() (*tree.Child, error) {

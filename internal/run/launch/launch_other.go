@@ -23,6 +23,14 @@ func (Origin) SessionNice() int { return 0 }
 
 func setSessionNice(int, int) {}
 
+// Scheduling is empty, as a fork keeps the scheduling policy here.
+type Scheduling struct{}
+
+// SchedulingLostInFork returns none.
+func SchedulingLostInFork() Scheduling { return Scheduling{} }
+
+func (Scheduling) giveTo(int) {}
+
 // startGroup makes a process group whose leader is dead. The group lasts until
 // that is reaped, and after that for as long as it has another member.
 func (o *Options) startGroup() (*tree.Child, error) {

@@ -47,6 +47,35 @@ func Search(file string, args, environment []string, exec func(path string, args
 	return failure
 }
 
+// CheckExecutable gives the error that an exec of path would, if the file is missing
+// or may not be run, or its #! line names such a file.
+func CheckExecutable(path string) error {
+	if err := mayExecute(path); err != nil {
+		return err
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil //nolint:nilerr // a binary need not be readable
+	}
+	defer unix.Close(fd)
+	var head [256]byte
+	n, _ := unix.Read(fd, head[:])
+	line, isScript := strings.CutPrefix(string(head[:max(n, 0)]), "#!")
+	line = strings.TrimLeft(line, " \t")
+	if end := strings.IndexAny(line, " \t\n"); isScript && end > 0 {
+		return mayExecute(line[:end])
+	}
+	return nil
+}
+
+func mayExecute(path string) error {
+	var st unix.Stat_t
+	if unix.Stat(path, &st) == nil && st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return unix.EACCES
+	}
+	return unix.Access(path, unix.X_OK)
+}
+
 func searchPath(environment []string) string {
 	for _, entry := range environment {
 		if path, found := strings.CutPrefix(entry, "PATH="); found {
