@@ -25,7 +25,11 @@ func exitFor(request *plan.Request, outcome *result.Result, log *eventlog.Logger
 			leaked = outcome.Left
 		}
 		for _, sink := range log.AndStderr() {
-			sink.Logf(eventlog.Error, "leak", outcome.PID, "the command succeeded, but leaked %s: %s", text.Count(leaked.Count), leaked.String())
+			line := "the command succeeded, but leaked " + text.Count(leaked.Count)
+			if sink != log || !log.Wants(eventlog.Notice) { // otherwise the line about the stop has named them
+				line += ": " + leaked.String()
+			}
+			sink.Logf(eventlog.Error, "leak", outcome.PID, "%s", line)
 			sink.Flush()
 		}
 		return result.ExitLeak

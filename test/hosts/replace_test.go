@@ -80,3 +80,21 @@ func TestReplaceWithoutALedgerStartsNothing(t *testing.T) {
 	b.WriteFile("ledger", "", 0o600)
 	b.WantExit(b.Run(wrap(replacing, shell("exit 4")...)...), 125, "--replace needs the ledger")
 }
+
+func TestReplaceEndsNothingForACommandThatCannotRun(t *testing.T) {
+	b := newBed(t)
+	b.WriteFile("text", "true\n", 0o644)
+	b.WriteFile("stale", "#! /no/such/python -u\n", 0o755)
+	b.WriteFile("crlf", "#!/bin/sh\r\ntrue\r\n", 0o755)
+	b.WriteFile("bare", "exit 4\n", 0o755)
+	old := b.Pin(b.Start(wrap(replacing, act(server)...)...).Expect("ready").PID)
+	for command, status := range map[string]int{"no-such-command": 127, "./missing": 127, "./stale": 127, "./crlf": 127, "./text": 126, "/": 126} {
+		want := b.Run(wrap("", command)...).Stderr
+		if b.WantExit(b.Run(wrap(replacing, command)...), status, want); old.Gone() {
+			t.Fatalf("the earlier run was ended for %s", command)
+		}
+	}
+	if b.WantExit(b.Run(wrap(replacing, "./bare")...), 4); !old.Gone() {
+		t.Error("a script with no #! line replaced nothing")
+	}
+}

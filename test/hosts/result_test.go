@@ -2,13 +2,11 @@ package hosts
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -78,53 +76,32 @@ func TestFiltersAndSparedProcessesAreNoLeak(t *testing.T) {
 	b.WantFile("log", "last\n")
 }
 
-func onStop(hook string, command ...string) []string {
-	return slices.Concat([]string{testbed.Diewith(), "--on-stop", hook, "--"}, command)
-}
-
-// anthropics/claude-code 29058
-func TestOnStopRunsOnceHoweverTheRunEnds(t *testing.T) {
-	for name, end := range map[string]func(p *testbed.Process, launcher, front testbed.Pinned){
-		"exit":            func(p *testbed.Process, _, _ testbed.Pinned) { p.Send("") },
-		"SIGTERM":         func(_ *testbed.Process, _, front testbed.Pinned) { front.Signal(syscall.SIGTERM) },
-		"launcher killed": func(_ *testbed.Process, launcher, _ testbed.Pinned) { launcher.Signal(syscall.SIGKILL) },
-		"front killed":    func(_ *testbed.Process, _, front testbed.Pinned) { front.Signal(syscall.SIGKILL) },
-		"keeper killed":   func(_ *testbed.Process, _, front testbed.Pinned) { front.Keeper().Signal(syscall.SIGKILL) },
-	} {
-		t.Run(name, func(t *testing.T) {
+func TestLeakIsListedOnce(t *testing.T) {
+	for _, flags := range []string{"", "--fail-on-leak", "--fail-on-leak -q", "--fail-on-leak -v", "--fail-on-leak --log log"} {
+		t.Run(flags, func(t *testing.T) {
 			b := newBed(t)
-			b.Env = append(b.Env, "WORD=removed")
-			// The nested run must not run it too.
-			p := b.Start(act("launch wait", onStop(`kill -0 "$(cat pid)" 2>/dev/null && ps -o stat= -p "$(cat pid)" | grep -qv Z || echo $WORD | tee -a log`, wrap("", act("say ready line")...)...)...)...)
-			b.WriteFile("pid", strconv.Itoa(p.Expect("ready").PID), 0o644)
-			end(p, b.Pin(p.PID), b.Pin(p.Expect("launched").PID))
-			if got := p.Finish(); got.Stdout != "" || !strings.Contains(got.Stderr, "removed\n") {
-				t.Errorf("got %+v", got)
+			p := b.Start(wrap(flags, act("detach [ say ready hold ] line")...)...)
+			leaked := fmt.Sprintf("actor (%d)", p.Expect("ready").PID)
+			p.Send("")
+			if got := p.Finish().Stderr; strings.Count(got, leaked) != 1 {
+				t.Errorf("%s is not named once:\n%s", leaked, got)
 			}
-			b.WantFile("log", "removed\n")
 		})
 	}
 }
 
-func TestOnStopLeavesNothingAndItsFailureIsAWarning(t *testing.T) {
+// mngr 1409
+func TestWhatExitsUnaidedWithin100msIsNoLeak(t *testing.T) {
 	b := newBed(t)
-	b.WantExit(b.Run(onStop("sleep 60 & exit 3", shell("exit 4")...)...), 4, "--on-stop command failed", "status 3")
-	b.WantExit(b.Run(onStop(": >ran", "/no/such")...), 127)
-	if _, err := os.Stat(b.Dir + "/ran"); err == nil || len(b.Records()) > 0 {
-		t.Errorf("it ran for a command that never started, or left the records %v", b.Records())
+	// A busy machine can make the sleep late, but cannot make diewith early.
+	began := time.Now()
+	got := b.Run(wrap("--fail-on-leak", shell("sleep 0.02 >/dev/null &")...)...)
+	if took := time.Since(began); took < 100*time.Millisecond {
+		b.WantSilentExit(got, 0)
 	}
-}
-
-func TestOnStopHasADeadline(t *testing.T) {
-	b := newBed(t)
-	b.WantExit(b.Run(onStop("sleep 600", "true")...), 0, "ended after 10s")
-}
-
-func TestOnStopIsNotRepeatedWhenTheKeeperIsKilledDuringIt(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(onStop("echo ran >>log; echo running >&2; sleep 60", "true")...)
-	p.ExpectStderr("running")
-	b.Pin(p.PID).Keeper().Signal(syscall.SIGKILL)
-	b.WantExit(p.Finish(), 0)
-	b.WantFile("log", "ran\n")
+	began = time.Now()
+	b.WantExit(b.Run(wrap("--fail-on-leak --grace 0", shell("sleep 60 >/dev/null &")...)...), 123)
+	if took := time.Since(began); took < 100*time.Millisecond {
+		t.Errorf("a process was called a leak after %v", took)
+	}
 }

@@ -122,6 +122,11 @@ func (d *Driver) Resume(progress Progress) {
 // Fire hands the stop sequence an event, and does what it answers.
 func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	before := d.State.Phase
+	if event == stop.Force {
+		for _, t := range d.subject.Trees {
+			t.Ender.ForgoOnStop()
+		}
+	}
 	step := d.options.Policy.Next(d.State, event)
 	d.State, d.empty = step.State, d.empty || event == stop.Empty
 	d.act(step.Actions)

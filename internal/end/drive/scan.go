@@ -126,8 +126,11 @@ func (d *Driver) scanTree(t Tree) (census tree.Census) {
 		keeper = t.Keeper()
 	}
 	switch phase := d.State.Phase; {
+	case phase >= stop.Draining && keeper != nil && t.Ender.LeaveKillingTo(keeper):
+		census = t.Ender.Each(func(*tree.Member) {})
+		census.Dumping++
 	case phase >= stop.Draining:
-		if t.Cgroup != "" && phase == stop.Killing {
+		if t.Cgroup != "" && phase == stop.Killing && !t.Ender.AwaitsOnStop() {
 			// The scan is then only for any that left the cgroup.
 			t.Ender.KillWith(t.Cgroup.Processes(), t.Cgroup.Kill)
 		}

@@ -32,6 +32,8 @@ type Policy struct {
 	// Linger is how long the command may take to exit unaided once the watched
 	// descriptor has closed. 0 means the grace period.
 	Linger time.Duration
+	// Settle is how long what the command leaves behind may take to exit unaided.
+	Settle time.Duration
 	// MainFirst leaves the rest of the tree alone until the command has exited.
 	MainFirst bool
 	// ParentsFirst lets a process that handles the stop signal stop its children.
@@ -56,6 +58,7 @@ const (
 	Delaying              // SIGTERM came and is held back
 	Lingering             // the watched descriptor closed; the command may finish unaided
 	StoppingCommand       // only the command has been asked to exit
+	Settling              // the command has exited by itself; the rest may follow unaided
 	StoppingParents       // the first half of the grace period: children and readers may wait
 	StoppingAll           // all are asked to exit, but for readers that are still at work
 	Draining              // all get SIGKILL, but for those readers
@@ -87,6 +90,7 @@ const (
 	Died                     // a watched process or the keeper is gone, or the keeper got SIGTERM
 	FrontKilled              // the process that the launcher knows was killed
 	Hurry                    // an outer run has used half of its grace period
+	Overdue                  // an outer run, stop or sweep has used all of its own
 	Hangup                   // the watched descriptor's other end closed
 	CommandExit              // the command has exited
 	Timeout                  // the run has had the time that it was given
@@ -141,7 +145,7 @@ func (p Policy) Next(state State, event Event) Step {
 	default:
 	}
 	switch state.Phase {
-	case StoppingCommand, StoppingParents, StoppingAll:
+	case StoppingCommand, Settling, StoppingParents, StoppingAll:
 		return p.stopping(step, event)
 	case Draining, Killing:
 		return killing(step, event)
@@ -176,6 +180,8 @@ func (p Policy) beforeStop(step Step, event Event) Step {
 	case event == Term, event == Interrupt, event == Deadline && phase == Delaying:
 		step.State.Requested, step.State.Termed = true, event != Interrupt
 		return p.begin(step, PassSignal)
+	case event == CommandExit && !p.WaitAll && p.Settle > 0:
+		return step.enter(Settling, 0).arm(p.Settle)
 	case event == CommandExit && !p.WaitAll:
 		return p.askRest(step)
 	case event == Died, event == FrontKilled, event == Timeout, event == Deadline:
@@ -220,15 +226,17 @@ func (p Policy) stopping(step Step, event Event) Step {
 	case event == FrontKilled && step.State.Termed:
 		// The launcher has waited as long as it will, and may start a successor now.
 		step.State.Termed, step.Actions = false, KillAsked
-	case phase == StoppingCommand && (event == Deadline || event == CommandExit || event == Hurry):
+	case phase == StoppingCommand && (event == Deadline || event == CommandExit || event == Hurry || event == Overdue):
 		return p.afterCommand(step, event)
+	case phase == Settling && (event == Deadline || event == Hurry || event == Overdue):
+		return p.askRest(step)
 	case phase == StoppingParents && (event == Deadline || event == Hurry):
 		if grace != Forever {
 			grace -= grace / 2
 		}
 		step.State.Timed, step.Wait = grace != Forever, grace
 		return step.enter(StoppingAll, Extend)
-	case event == Deadline:
+	case event == Deadline, event == Overdue:
 		return p.afterGrace(step)
 	case event == Stuck && phase > StoppingCommand:
 		return step.armOnce(KillWait)
@@ -240,7 +248,7 @@ func (p Policy) stopping(step Step, event Event) Step {
 // afterCommand ends the time in which the command alone has been asked to exit.
 func (p Policy) afterCommand(step Step, event Event) Step {
 	switch event {
-	case Hurry:
+	case Hurry, Overdue:
 		return step.enter(StoppingAll, AskRest)
 	case Deadline:
 		step.Actions = KillCommand

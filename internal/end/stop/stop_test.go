@@ -13,11 +13,11 @@ const (
 func policies() []Policy {
 	var all []Policy
 	for _, graces := range [][2]time.Duration{{grace, grace}, {0, 0}, {Forever, Forever}, {grace, Forever}} {
-		for choice := range 24 {
+		for choice := range 48 {
 			all = append(all, Policy{
 				Grace: graces[0], SignalGrace: graces[1],
 				Delay: delay * time.Duration(choice&1), MainFirst: choice&2 != 0, WaitAll: choice&4 != 0,
-				ReadersLast: choice >= 8, ParentsFirst: choice >= 16,
+				Settle: time.Duration(choice & 8), ReadersLast: choice >= 16, ParentsFirst: choice >= 32,
 			})
 		}
 	}
@@ -84,7 +84,7 @@ var rules = map[string]func(move) bool{
 			implies(m.does(KillAll) && m.event != Force && m.before.Phase != Draining, m.before.restAsked && (m.before.commandAsked || m.before.CommandExited))
 	},
 	"only a deadline or force kills": func(m move) bool {
-		return implies(m.does(KillCommand|KillAll), m.event == Force || m.event == Deadline && m.before.Timed || m.before.Phase == Draining)
+		return implies(m.does(KillCommand|KillAll), m.event == Force || m.event == Overdue || m.event == Deadline && m.before.Timed || m.before.Phase == Draining)
 	},
 	"only under --wait-all do orphans take an exited command's place": func(m move) bool {
 		return implies(m.State.CommandExited && m.does(PassSignal|AskCommand|KillCommand), m.policy.WaitAll && m.does(AskRest))
@@ -93,7 +93,7 @@ var rules = map[string]func(move) bool{
 		return implies(m.does(Arm|Extend) && m.before.Timed && m.State.Phase == m.before.Phase, m.event == Progress && m.State.Phase == Killing)
 	},
 	"main-first leaves the rest to the command": func(m move) bool {
-		return implies(m.policy.MainFirst && m.does(AskRest), m.State.CommandExited || m.does(KillCommand) || m.event == Hurry)
+		return implies(m.policy.MainFirst && m.does(AskRest), m.State.CommandExited || m.does(KillCommand) || m.event == Hurry || m.event == Overdue)
 	},
 	"a death always begins a stop": func(m move) bool { return implies(m.event == Died, m.State.Phase >= StoppingCommand) },
 	"news of a scan begins none": func(m move) bool {
@@ -158,6 +158,12 @@ func TestSequences(t *testing.T) {
 		"wait-all": {Policy{Grace: grace, SignalGrace: grace, WaitAll: true}, []turn{{CommandExit, 0, 0}, {Term, PassSignal | AskRest | Arm, grace}}},
 		"the default stop takes the grace period and the draining time": {Default(grace), []turn{
 			{CommandExit, AskRest | Arm, grace / 2}, {Deadline, Extend, grace / 2}, {Deadline, KillAll | Arm, DrainTime}, {Deadline, KillAll | Arm, KillWait},
+		}},
+		"what the command leaves may settle": {Policy{Grace: grace, Settle: delay}, []turn{
+			{CommandExit, Arm, delay}, {Timeout, 0, 0}, {Deadline, AskRest | Arm, grace},
+		}},
+		"an outer deadline counts only in a stop": {Default(Forever), []turn{
+			{Overdue, 0, 0}, {Died, AskCommand | AskRest | Arm, DefaultGrace}, {Overdue, KillAll | Arm, DrainTime}, {Overdue, 0, 0},
 		}},
 		"SIGKILL after SIGTERM": {Default(grace), []turn{{Term, PassSignal | AskRest | Arm, grace / 2}, {FrontKilled, KillAsked, 0}, {FrontKilled, 0, 0}}},
 		"SIGKILL alone":         {Default(grace), []turn{{FrontKilled, AskCommand | AskRest | Arm, grace / 2}, {FrontKilled, 0, 0}}},

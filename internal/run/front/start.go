@@ -29,6 +29,11 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 		return nil, err
 	}
 	p := &f.plan
+	if request.Replace {
+		if err := p.Launch.Find(p.Launch.Environment); err != nil {
+			return nil, err
+		}
+	}
 	p.Run = fmt.Sprintf("%016x", rand.Uint64())
 	p.Launch.Environment = tree.WithRun(p.Launch.Environment, p.Run)
 	if p.Launch.Executable == "" { // a keeper could not find it by its own arguments
@@ -58,7 +63,11 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 	}
 	spawn.Inheritable(f.log.Fd())
 	spawn.Inheritable(p.StatusFd)
-	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr)
+	var args []string
+	if p.OnStop.Limit > 0 {
+		args = append(args, tree.OnStopArgument(p.OnStop.Limit))
+	}
+	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr, args...)
 	if err != nil && p.Contain == plan.PIDNamespace {
 		return nil, p.Contain.Unavailable(fmt.Errorf("%w; %s", err, contain.NamespaceRemedy))
 	} else if err != nil {

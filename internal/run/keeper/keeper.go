@@ -84,7 +84,7 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 	}
 	k.status.Finish(&outcome)
 	k.log.Flush()
-	link.Send(front, &link.Message{Kind: link.Finished, Result: outcome})
+	link.SendLast(front, &link.Message{Kind: link.Finished, Result: outcome})
 	return outcome.Code(nil)
 }
 

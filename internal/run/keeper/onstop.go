@@ -8,7 +8,6 @@ import (
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
-	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -38,7 +37,7 @@ func (k *keeper) runOnStop() {
 		case 0:
 			return
 		case result.ExitTimeout:
-			err = fmt.Errorf("it was ended after %s", plan.OnStopDeadline)
+			err = fmt.Errorf("it was ended after %s", hook.Limit)
 		default:
 			err = fmt.Errorf("it exited with status %d", child.Status().Code())
 		}

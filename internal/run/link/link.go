@@ -24,6 +24,8 @@ type Link struct {
 	fd     int
 	inbox  []byte
 	closed bool
+	// outbox is what Send has yet to write, and latest what SendLatest has.
+	outbox, latest []byte
 }
 
 const lengthSize = 4
@@ -35,8 +37,8 @@ func Inherit(fd int) *Link {
 }
 
 // Spawn runs this binary again under a name, with a link to it. An empty executable
-// is looked for. environment is the command's.
-func Spawn(executable, name string, environment []string, attr *syscall.SysProcAttr) (pid int, _ *Link, err error) {
+// is looked for. environment is the command's. args follow the link's number.
+func Spawn(executable, name string, environment []string, attr *syscall.SysProcAttr, args ...string) (pid int, _ *Link, err error) {
 	if executable == "" {
 		if executable, err = proc.Executable(); err != nil {
 			return 0, nil, err
@@ -49,7 +51,7 @@ func Spawn(executable, name string, environment []string, attr *syscall.SysProcA
 	// The far end keeps its number, since any fixed one may be the command's.
 	defer unix.Close(ends[1])
 	near := Inherit(ends[0])
-	pid, err = syscall.ForkExec(executable, []string{name, strconv.Itoa(ends[1])},
+	pid, err = syscall.ForkExec(executable, append([]string{name, strconv.Itoa(ends[1])}, args...),
 		&syscall.ProcAttr{Env: self.HelperEnvironment(environment), Files: []uintptr{0, 1, 2}, Sys: attr})
 	if err != nil {
 		near.Close()
@@ -58,19 +60,54 @@ func Spawn(executable, name string, environment []string, attr *syscall.SysProcA
 	return pid, near, nil
 }
 
-// Send ignores failure: a dead peer shows as EOF, and a keeper drops what a
-// stopped front has no room for.
+// Send never drops a value. After NeverBlock, what does not fit waits for Push. A
+// failure is ignored, as a dead peer shows as EOF.
 func Send[T any](l *Link, value *T) {
+	l.outbox, l.latest = append(l.outbox, frameOf(value)...), nil
+	l.Push()
+}
+
+// SendLatest is for news that any later value makes obsolete. It goes out only
+// while the socket has room to spare, so no amount of it can hold up a Send.
+func SendLatest[T any](l *Link, value *T) {
+	l.latest = frameOf(value)
+	l.Push()
+}
+
+func frameOf[T any](value *T) []byte {
 	frame := Encode(make([]byte, lengthSize, 128), value)
 	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-lengthSize))
-	for len(frame) > 0 {
-		n, err := unix.Write(l.fd, frame)
-		if err == nil {
-			frame = frame[n:]
-		} else if !errors.Is(err, unix.EINTR) {
+	return frame
+}
+
+// Push writes what is waiting, as far as it fits.
+func (l *Link) Push() {
+	for len(l.outbox) > 0 || l.latest != nil && l.hasSpareRoom() {
+		if len(l.outbox) == 0 {
+			l.outbox, l.latest = l.latest, nil
+		}
+		switch n, err := unix.Write(l.fd, l.outbox); {
+		case err == nil:
+			l.outbox = l.outbox[n:]
+		case errors.Is(err, unix.EAGAIN):
 			return
+		case !errors.Is(err, unix.EINTR):
+			l.outbox, l.latest = nil, nil
 		}
 	}
+}
+
+// hasSpareRoom relies on a socket ceasing to poll as writable well before it is full.
+func (l *Link) hasSpareRoom() bool {
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLOUT}}, 0)
+	return ready > 0
+}
+
+// SendLast blocks until this value and all before it are in the socket.
+func SendLast[T any](l *Link, value *T) {
+	_ = unix.Shutdown(l.fd, unix.SHUT_RD) // the peer may be blocked on a write to us
+	_ = unix.SetNonblock(l.fd, false)
+	Send(l, value)
 }
 
 // Await blocks for the next value. It reports false at EOF.
@@ -129,10 +166,14 @@ func (l *Link) PollFd() unix.PollFd {
 	if l.closed {
 		return unix.PollFd{Fd: -1}
 	}
+	if len(l.outbox) > 0 || l.latest != nil {
+		return unix.PollFd{Fd: int32(l.fd), Events: unix.POLLIN | unix.POLLOUT}
+	}
 	return unix.PollFd{Fd: int32(l.fd), Events: unix.POLLIN}
 }
 
-// NeverBlock makes Fill return at once, and Send drop what does not fit.
+// NeverBlock makes Fill and Send return at once. The caller must then call Push
+// whenever PollFd is ready.
 func (l *Link) NeverBlock() { _ = unix.SetNonblock(l.fd, true) }
 
 // Closed reports whether Fill has met EOF.

@@ -42,13 +42,20 @@ type Plan struct {
 	LogFd         int
 }
 
-// OnStopDeadline is how long --on-stop's command may take.
-const OnStopDeadline = 10 * time.Second
+const (
+	// onStopLimit is how long --on-stop's command may take, unless the grace period
+	// is longer. docker stop alone needs over 10 s.
+	onStopLimit = 30 * time.Second
+	// leakSettle is how long a process may outlive the command and be no leak.
+	leakSettle = 100 * time.Millisecond
+)
 
 // Hook is how to run --on-stop's command. It has no Args if there is none.
 type Hook struct {
 	Args, Environment []string
 	Directory         string
+	// Limit runs from its start until it is stopped.
+	Limit time.Duration
 }
 
 // Plan works the request out for a run that this process stands in front of. It
@@ -57,7 +64,7 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 	origin := launch.Here()
 	p := Plan{
 		Launch: launch.Options{
-			Command: r.Command, Environment: spawn.Environment(), Origin: origin, Executable: r.Executable,
+			Command: r.Command, Environment: spawn.Environment(), Origin: origin, Executable: r.Executable, Scheduling: launch.SchedulingLostInFork(),
 			// Under --wait-all, Ctrl-C must reach us once the command's group is gone.
 			// A PID namespace has no number for the front's group.
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
@@ -67,9 +74,10 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 	}
 	if r.OnStop != "" {
 		hook := NewRequest()
-		hook.Args, hook.Name, hook.Executable = []string{"/bin/sh", "-c", r.OnStop}, "on-stop", r.Executable
-		hook.Timeout, hook.Grace, hook.Log.Level, hook.Watch.FindLauncher = OnStopDeadline, time.Second, eventlog.Error, false
-		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Environment: p.Launch.Environment}
+		// With a record of its own, the sweep that ends this run would end it too.
+		hook.Args, hook.Unrecorded, hook.Executable = []string{"/bin/sh", "-c", r.OnStop}, true, r.Executable
+		hook.Timeout, hook.Grace, hook.Log.Level, hook.Watch.FindLauncher = max(onStopLimit, r.Grace), time.Second, eventlog.Error, false
+		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Environment: p.Launch.Environment, Limit: hook.Timeout}
 		p.OnStop.Directory, _ = unix.Getwd() // without one, it runs where the keeper is
 	}
 	p.Watch, err = watch.Resolve(r.Watch)
@@ -85,6 +93,9 @@ func (r *Request) stopOptions(asPID1 bool) drive.Options {
 		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, Linger: r.Linger, WaitAll: r.WaitAll,
 		MainFirst:    r.Order == MainFirst || r.Order == "" && asPID1,
 		ParentsFirst: r.Order == ParentsFirst || r.Order == "", ReadersLast: r.Order != All,
+	}
+	if r.FailOnLeak {
+		policy.Settle = leakSettle
 	}
 	if asPID1 && !r.GraceGiven {
 		policy.SignalGrace = stop.Forever

@@ -26,6 +26,9 @@ func (r *Request) Record(environment []string) *ledger.Record {
 
 // RecordFile returns where the record of the run with that ID belongs.
 func (r *Request) RecordFile(id string) ledger.File {
+	if r.Unrecorded {
+		return ledger.File{}
+	}
 	if r.LedgerDirectory != "" {
 		return ledger.File{Dir: r.LedgerDirectory, ID: id}
 	}

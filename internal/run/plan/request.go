@@ -62,6 +62,8 @@ type Request struct {
 	Executable string
 	// LedgerDirectory, if set, takes the record whatever our environment says.
 	LedgerDirectory string
+	// Unrecorded keeps the run out of the ledger.
+	Unrecorded bool
 }
 
 // NewRequest returns the defaults.

@@ -75,6 +75,7 @@ func (f *Front) attach(s *Supervisor) {
 func (f *Front) pollFd() unix.PollFd { return f.Link.PollFd() }
 
 func (f *Front) read(s *Supervisor) {
+	f.Link.Push()
 	f.Link.Fill()
 	for m := range link.Messages(f.Link) {
 		switch m.Kind {
@@ -99,6 +100,8 @@ func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
 		s.driver.Fire(stop.Died, s.signalCause(unix.SIGTERM))
 	case tree.HurrySignal:
 		s.driver.Fire(stop.Hurry, result.Cause{})
+	case tree.OverdueSignal:
+		s.driver.Fire(stop.Overdue, result.Cause{})
 	}
 }
 
@@ -107,7 +110,7 @@ func (f *Front) handOver(state link.State) {
 }
 
 func (f *Front) mirror(sig syscall.Signal) {
-	link.Send(f.Link, &link.Message{Kind: link.Suspended, Signal: sig})
+	link.SendLatest(f.Link, &link.Message{Kind: link.Suspended, Signal: sig})
 	if signals.OwnHandler {
 		return // the message itself wakes the front
 	}

@@ -56,7 +56,7 @@ func stopFlags(request *plan.Request) flags.Set {
 		flags.Switch("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
 		{
 			Long: "on-stop", Value: "COMMAND", Set: flags.Into(&request.OnStop, flags.Verbatim[string]),
-			Help: "run this shell command once the tree is gone, for up to 10s",
+			Help: "run this shell command once the tree is gone, for up to 30s or the grace period",
 		},
 		{
 			Long: "stop-signal", Value: "SIGNAL", Set: flags.Into(&request.StopSignal, signals.Parse),
@@ -117,7 +117,7 @@ func resultFlags(request *plan.Request) flags.Set {
 			Long: "status-fd", Value: "FD", Set: flags.Into(&request.StatusFd, parseStatusDescriptor),
 			Help: "write the command's PID, and later the result, there as JSON lines",
 		},
-		flags.Switch("fail-on-leak", "exit 123 if the command succeeds but leaves processes behind", &request.FailOnLeak),
+		flags.Switch("fail-on-leak", "exit 123 if the command succeeds, but a process outlives it by 100ms", &request.FailOnLeak),
 		flags.Switch("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
 		{
 			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, ParseExitCode),
