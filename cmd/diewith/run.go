@@ -72,6 +72,6 @@ const (
 	environmentNote = "Most flags can also be set in the environment: DIEWITH_GRACE for --grace, and so on.\n" +
 		"Those that name a process or a descriptor cannot, nor --name, --replace and --on-stop."
 	exitStatusNote = "The exit status is the command's, or 128+N if signal N killed it. diewith's own\n" +
-		"are 2 (usage), 123 (a leak), 124 (timed out), 125 (its own failure),\n" +
-		"126 (not executable) and 127 (not found)."
+		"are 2 (usage), 122 (over a limit), 123 (a leak), 124 (timed out),\n" +
+		"125 (its own failure), 126 (not executable) and 127 (not found)."
 )

@@ -17,6 +17,8 @@ import (
 func exitFor(request *plan.Request, outcome *result.Result, log *eventlog.Logger) (code int) {
 	code = outcome.Code(request.OKExits)
 	switch sig := outcome.Status.Signal(); {
+	case outcome.Cause.Reason.IsLimit():
+		return result.ExitLimit
 	case outcome.Cause.Reason == result.Timeout:
 		return result.ExitTimeout
 	case code == 0 && request.FailOnLeak && outcome.Leaked():

@@ -71,6 +71,7 @@ type Result struct {
 	// Forwarded says that the signal that killed the command had been sent to diewith.
 	Forwarded bool
 	Aftermath
+	Peak Peak
 	// Empty says that nothing is left that should have been ended.
 	Empty bool
 }

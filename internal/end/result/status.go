@@ -73,5 +73,5 @@ func (w *StatusWriter) Finish(r *Result) {
 		key := [...]string{"ended", "killed", "left", "spared"}[i]
 		fields = append(fields, eventlog.Strings(key, names.First), eventlog.Int(key+"_count", names.Count))
 	}
-	w.lines.Log(eventlog.Entry{Event: "done", PID: r.PID, Fields: fields})
+	w.lines.Log(eventlog.Entry{Event: "done", PID: r.PID, Fields: append(fields, r.Peak.fields()...)})
 }

@@ -93,7 +93,7 @@ const (
 	Overdue                  // an outer run, stop or sweep has used all of its own
 	Hangup                   // the watched descriptor's other end closed
 	CommandExit              // the command has exited
-	Timeout                  // the run has had the time that it was given
+	Timeout                  // the run has had the time that it was given, or has passed a limit
 	Deadline                 // the wait that was last asked for is over
 	Force                    // the caller will not wait out the grace period
 	Progress                 // SIGKILL is still having an effect

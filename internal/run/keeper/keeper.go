@@ -161,10 +161,13 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	k.announce(run.Job.Command.Info())
 	pid := k.outer.PID(run.Job.Command.Info().PID)
 	k.status.Start(pid, k.plan.Run)
+	if run.Limiter == nil { // which has jobs to name later
+		k.outer.Close()
+	}
 	k.subject.Trees[0].Ender.Inherited = spawn.Release(append(keep, k.plan.WatchFd)...)
 	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
-	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout)
+	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout || outcome.Cause.Reason.IsLimit())
 	tracing.finish(outcome.PID)
 	if outcome.PID = pid; len(k.plan.OnStop.Args) > 0 {
 		loop.Conclude()
@@ -181,6 +184,7 @@ func (k *keeper) watch(hooks Hooks) (run supervise.Run, err error) {
 	if dead, found := run.Watches.Check(); found {
 		return run, dead.Gone()
 	}
+	run.Limiter = k.newLimiter()
 	if run.WatchFd = k.plan.WatchFd; run.WatchFd >= 0 {
 		run.Hangup, err = watch.NewHangup(run.WatchFd)
 	}
@@ -213,6 +217,7 @@ func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 	ender := tree.NewEnder(finder, p.Spare, command.Info())
 	ender.Patience = min(p.Supervise.Stop.Policy.Grace/10, 100*time.Millisecond)
 	k.subject.Trees = []drive.Tree{{Ender: ender, Cgroup: p.Launch.Cgroup}}
+	k.beginLimits(run.Limiter, finder, command.Info())
 	run.Upstream, run.Log = k.upstream, k.log
 	return supervise.New(p.Supervise, run, k.subject)
 }

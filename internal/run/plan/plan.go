@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/limit"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
@@ -28,6 +29,7 @@ type Plan struct {
 	WatchFd   int
 	Spare     tree.SpareRules
 	Contain   Containment
+	Limits    limit.Limits
 	Trace     bool
 	StatusFd  int
 	OnStop    Hook
@@ -70,7 +72,10 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
 		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
-		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+	}
+	if err = r.Limits.Check(); err != nil {
+		return p, err
 	}
 	if r.OnStop != "" {
 		hook := NewRequest()

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/limit"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
@@ -42,6 +43,7 @@ type Request struct {
 	Spare      tree.SpareRules
 	Contain    Containment
 	Forward    supervise.Forwarding
+	Limits     limit.Limits
 	// OKExits are the command's statuses that are reported as 0.
 	OKExits []int
 	// Timeout, if not 0, runs from the command's start to a stop.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/limit"
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
@@ -36,6 +37,8 @@ type Run struct {
 	// Hangup watches WatchFd, and is nil if there is none.
 	Hangup  *watch.Hangup
 	WatchFd int
+	// Limiter is nil if there is no limit.
+	Limiter *limit.Limiter
 	// OnReap, if set, is told of each child that is reaped.
 	OnReap func(tree.Change)
 	Log    *eventlog.Logger
@@ -139,13 +142,14 @@ func (s *Supervisor) Loop() result.Result {
 		if s.mayReap || s.driver.Resting() {
 			s.reap()
 		}
+		s.Limiter.Advance(s.driver)
 		if s.driver.Advance() && !s.driver.Resting() {
 			s.mayReap = true // SIGCHLD was off during the scan
 		}
 	}
 	s.Upstream.finish(s)
 	return result.Result{
-		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(),
+		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(), Peak: s.Limiter.Peak(),
 		Forwarded: s.lastRouted != 0 && s.lastRouted == s.status.Signal(),
 	}
 }
@@ -162,7 +166,7 @@ func (s *Supervisor) wait() time.Duration {
 	if s.mayReap {
 		return 0
 	}
-	return s.driver.Wait()
+	return min(s.driver.Wait(), s.Limiter.Wait())
 }
 
 // share keeps the front ready to take over. It comes after the signals are sent,

@@ -62,12 +62,18 @@ func OpenOuterNamespace() *OuterNamespace {
 	return &OuterNamespace{self}
 }
 
-// PID returns the number that a child of ours has outside, or 0 if it cannot tell.
+// Close lets go of that /proc.
+func (o *OuterNamespace) Close() {
+	if o != nil {
+		_ = o.self.Close() // it was only read
+	}
+}
+
+// PID returns the number that a process has outside, or 0 if it cannot tell.
 func (o *OuterNamespace) PID(child int) (outside int) {
 	if o == nil {
 		return child
 	}
-	defer o.self.Close() //nolint:errcheck // it was only read
 	handle, err := pidfd.Open(child)
 	if err != nil {
 		return 0

@@ -24,3 +24,6 @@ func OpenOuterNamespace() *OuterNamespace { return nil }
 
 // PID returns child.
 func (*OuterNamespace) PID(child int) int { return child }
+
+// Close has nothing to do here.
+func (*OuterNamespace) Close() {}

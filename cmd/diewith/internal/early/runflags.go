@@ -18,7 +18,7 @@ type flag = flags.Flag
 // RunFlags lists the main job's flags, the most needed first.
 func RunFlags(request *plan.Request) flags.Set {
 	set := slices.Concat(
-		stopFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
+		stopFlags(request), limitFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
 		under("Logging", LogFlags(&request.Log, true)...))
 	// These are about one run, and a nested diewith would inherit a variable.
 	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}

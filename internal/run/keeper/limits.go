@@ -1,0 +1,34 @@
+package keeper
+
+import (
+	"github.com/diewith/diewith/internal/end/limit"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/run/self"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// newLimiter returns nil if there is no limit. It must come before the command
+// starts, since the tree may leave no room for another thread.
+func (k *keeper) newLimiter() *limit.Limiter {
+	limiter := limit.New(k.plan.Limits, k.status != nil)
+	if limiter != nil {
+		self.ReserveThreads()
+	}
+	return limiter
+}
+
+func (k *keeper) beginLimits(limiter *limit.Limiter, finder tree.Finder, command proc.Info) {
+	if limiter == nil {
+		return
+	}
+	limiter.Begin(limit.Run{
+		Finder: finder, Snapshot: k.subject.Snapshot, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
+		OuterPID: k.outer.PID,
+		Report: func(overrun limit.Overrun) {
+			event := overrun.Entry()
+			if k.status.Tell(event); !overrun.WholeRun { // the run's end has a line of its own
+				k.log.Log(event)
+			}
+		},
+	})
+}
