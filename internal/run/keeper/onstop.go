@@ -19,7 +19,7 @@ func (k *keeper) runOnStop() {
 		return
 	}
 	const closed = ^uintptr(0) // the Go runtime opens /dev/null in its place
-	attr := &syscall.ProcAttr{Dir: hook.Directory, Env: hook.Environment, Files: []uintptr{closed, 2, 2}, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: hook.Directory, Env: k.plan.Launch.Environment, Files: []uintptr{closed, 2, 2}, Sys: &syscall.SysProcAttr{Setsid: true}}
 	executable, err := k.plan.Launch.Executable, error(nil)
 	if executable == "" {
 		executable, err = proc.Executable()

@@ -54,8 +54,8 @@ const (
 
 // Hook is how to run --on-stop's command. It has no Args if there is none.
 type Hook struct {
-	Args, Environment []string
-	Directory         string
+	Args      []string
+	Directory string
 	// Limit runs from its start until it is stopped.
 	Limit time.Duration
 }
@@ -82,7 +82,7 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 		// With a record of its own, the sweep that ends this run would end it too.
 		hook.Args, hook.Unrecorded, hook.Executable = []string{"/bin/sh", "-c", r.OnStop}, true, r.Executable
 		hook.Timeout, hook.Grace, hook.Log.Level, hook.Watch.FindLauncher = max(onStopLimit, r.Grace), time.Second, eventlog.Error, false
-		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Environment: p.Launch.Environment, Limit: hook.Timeout}
+		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Limit: hook.Timeout}
 		p.OnStop.Directory, _ = unix.Getwd() // without one, it runs where the keeper is
 	}
 	p.Watch, err = watch.Resolve(r.Watch)
