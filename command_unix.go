@@ -128,6 +128,7 @@ func requestFor(options Options, force syscall.Signal) plan.Request {
 	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
 	request.Watch.Launcher = os.Getpid()
 	request.Grace = options.grace()
+	request.Limits.Memory, request.Limits.Processes = options.MaxMemory, options.MaxProcesses
 	if options.LogFile != "" {
 		// The watcher starts in the command's directory.
 		request.Log.File, _ = filepath.Abs(options.LogFile)

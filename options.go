@@ -25,6 +25,10 @@ type Options struct {
 	Spare []string
 	// SpareDetached leaves running the descendants in a session of their own.
 	SpareDetached bool
+	// MaxMemory, in bytes, and MaxProcesses limit the run, unless they are 0. When it
+	// is found over one, the job that holds the most is ended, and the command goes
+	// on. If the command itself holds the most, the run ends with the status 122.
+	MaxMemory, MaxProcesses uint64
 	// LogFile takes diewith's own lines, which otherwise go to the command's stderr.
 	// It is appended to, and os.DevNull discards them.
 	LogFile string

@@ -9,10 +9,16 @@ type Result struct {
 	Code   int
 	Signal syscall.Signal
 	// Reason says why the run ended: "command" if that exited, "signal" after a
-	// stop, and "front" or "keeper" if that watcher was killed. More may be added.
+	// stop, and "front" or "keeper" if that watcher was killed. It is
+	// "max-memory" or "max-processes" if the command itself passed a limit, whatever
+	// Code it then exited with. More may be added.
 	Reason string
 	// Ended names the processes that had a signal, and Killed those of them that
 	// needed SIGKILL. Left could not be ended, and Spared matched a rule. Each list
 	// has at most ten entries, such as "node (4230)".
 	Ended, Killed, Left, Spared []string
+	// PeakMemory, in bytes, and PeakProcesses are the most that the run was seen to
+	// hold. They are 0 unless it had a limit.
+	PeakMemory    uint64 `json:"peak_memory_bytes,omitempty"`
+	PeakProcesses uint64 `json:"peak_processes,omitempty"`
 }

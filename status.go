@@ -17,6 +17,7 @@ import (
 type statusReader struct {
 	pipe  *os.File
 	lines *json.Decoder
+	last  chan Result
 }
 
 type statusLine struct {
@@ -33,11 +34,20 @@ func (s statusReader) next() statusLine {
 	return line
 }
 
-// result reads the last line. A keeper may still be writing it.
+// follow reads on to the last line, so that the events before it cannot fill the pipe.
+func (s statusReader) follow() {
+	line := s.next()
+	for line.Event == "limit" {
+		line = s.next()
+	}
+	s.last <- line.Result
+}
+
+// result returns the last line. A keeper may still be writing it.
 func (s statusReader) result() Result {
 	defer s.pipe.Close()
 	_ = s.pipe.SetReadDeadline(time.Now().Add(time.Second))
-	return s.next().Result
+	return <-s.last
 }
 
 // start wraps and starts cmd, and returns once the command itself has started.
@@ -62,11 +72,12 @@ func start(abandoned context.Context, cmd *exec.Cmd, options Options, force sysc
 	cmd.ExtraFiles = slices.Concat(files, inherited, []*os.File{theirs})
 	err = cmd.Start()
 	cmd.ExtraFiles, _ = files, theirs.Close()
-	status := statusReader{ours, json.NewDecoder(ours)}
+	status := statusReader{ours, json.NewDecoder(ours), make(chan Result, 1)}
 	if err == nil {
 		keep := killWhenDone(abandoned, cmd.Process)
 		first := status.next()
 		if keep(); first.Event == "start" {
+			go status.follow()
 			return status, first.PID, nil
 		}
 		err = first.startError(cmd.Path, discard(cmd))

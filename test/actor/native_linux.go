@@ -64,7 +64,7 @@ func deny(call string, refusal uint32) {
 	// Each is a system call and, for prctl, its first argument.
 	target, known := map[string][2]uint32{
 		"pidfd_open": {unix.SYS_PIDFD_OPEN}, "pidfd_send_signal": {unix.SYS_PIDFD_SEND_SIGNAL},
-		"clone3": {unix.SYS_CLONE3}, "bpf": {unix.SYS_BPF}, "mount": {unix.SYS_MOUNT}, "close_range": {unix.SYS_CLOSE_RANGE},
+		"clone3": {unix.SYS_CLONE3}, "bpf": {unix.SYS_BPF}, "mount": {unix.SYS_MOUNT}, "close_range": {unix.SYS_CLOSE_RANGE}, "kcmp": {unix.SYS_KCMP},
 		"pdeathsig": {unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG}, "subreaper": {unix.SYS_PRCTL, unix.PR_SET_CHILD_SUBREAPER},
 	}[call]
 	if !known || refusal == 0 {
