@@ -42,16 +42,36 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 			events = result.OpenStatus(request.StatusFd)
 		}
 	}
-	switch {
-	case err != nil:
+	if err == nil {
+		outcome, err = play(&request, hooks, log, events)
+	}
+	if err != nil {
 		outcome = result.Unstarted(log, err)
-	case os.Getpid() == 1:
-		outcome = keeper.RunAsPID1(request, hooks, keeper.Outputs{Log: log, Status: events})
-	default:
-		outcome = front.Run(request, hooks, keeper.Outputs{Log: log, Status: events}, runs.Replace)
 	}
 	events.Finish(&outcome)
 	return exitFor(&request, &outcome, log)
+}
+
+// play works the request out as the options of PID 1 or of a front, and is that
+// until the tree is gone. An error means that nothing was started.
+func play(request *plan.Request, hooks keeper.Hooks, log *eventlog.Logger, events *result.StatusWriter) (result.Result, error) {
+	if os.Getpid() == 1 {
+		p, err := request.ForPID1(log)
+		if err != nil {
+			return result.Result{}, err
+		}
+		return keeper.RunAsPID1(p, hooks, log, events), nil
+	}
+	p, record, err := request.ForFront(log)
+	options := front.Options{Plan: p, Record: record, WatchExit: hooks.WatchExit}
+	if err == nil && request.Replace {
+		// The earlier run must not be ended for a command that cannot start.
+		options.Replace, err = runs.Replace, p.Launch.Find(p.Launch.Environment)
+	}
+	if err != nil {
+		return result.Result{}, err
+	}
+	return front.Run(options, log, events), nil
 }
 
 // prepare catches signals and checks the request. It returns a log even on an error.
@@ -106,12 +126,16 @@ func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
 	if o.Adoptee.PID == 0 {
 		return Run(o.Request, hooks)
 	}
+	var p *plan.Plan
 	log, err := prepare(&o.Request)
+	if err == nil {
+		p, err = o.Request.ForAdopter(o.Adoptee, log)
+	}
 	if err != nil {
 		return result.Unstarted(log, err).Failure.Code
 	}
 	defer log.Flush()
-	return keeper.Adopt(o.Request, o.Adoptee, log)
+	return keeper.Adopt(p, o.Adoptee, log)
 }
 
 // CheckNotSetuid refuses to lend this binary's owner's rights to whoever runs

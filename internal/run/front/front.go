@@ -19,8 +19,21 @@ import (
 	"github.com/diewith/diewith/internal/sys/signals"
 )
 
+// Options say what to run. The front completes the plan and the record with what
+// it learns by starting the keeper.
+type Options struct {
+	Plan   *plan.Plan
+	Record *ledger.Record
+	// Replace, if set, ends the earlier runs that this one takes the place of. It is
+	// called once the record is written, and before the command starts.
+	Replace func(*ledger.Record) error
+	// WatchExit is needed for the bpf backend only.
+	WatchExit watch.HintSource
+}
+
 type front struct {
-	plan   plan.Plan
+	plan   *plan.Plan
+	record *ledger.Record
 	log    *eventlog.Logger
 	keeper *tree.Child
 	link   *link.Link
@@ -47,15 +60,13 @@ type front struct {
 	suspendedAt time.Time
 }
 
-// Run runs the command under a keeper, and returns once its tree is gone. replace
-// ends the earlier runs that --replace is about.
-func Run(request plan.Request, hooks keeper.Hooks, out keeper.Outputs, replace func(*ledger.Record) error) (outcome result.Result) {
-	log := out.Log
-	f := &front{log: log}
-	record, err := f.startKeeper(&request, hooks)
-	if err == nil && request.Replace {
+// Run runs the command under a keeper, and returns once its tree is gone.
+func Run(options Options, log *eventlog.Logger, status *result.StatusWriter) (outcome result.Result) {
+	f := &front{plan: options.Plan, record: options.Record, log: log}
+	err := f.startKeeper(options.WatchExit)
+	if err == nil && options.Replace != nil {
 		if err = f.recordErr; err == nil {
-			err = f.makeRoom(func() error { return replace(record) })
+			err = f.makeRoom(func() error { return options.Replace(f.record) })
 		}
 		if err != nil {
 			f.link.Close() // the keeper then removes the record
@@ -70,10 +81,10 @@ func Run(request plan.Request, hooks keeper.Hooks, out keeper.Outputs, replace f
 	f.relay()
 	f.witness.Stop()
 	if f.outcome != nil {
-		out.Status.Skip()
+		status.Skip()
 		return *f.outcome
 	}
-	outcome = keeper.TakeOver(&f.plan, f.state, f.adopts, f.inherited, log)
+	outcome = keeper.TakeOver(f.plan, f.state, f.adopts, f.inherited, log)
 	if !outcome.Status.Known && f.keeper.Status().Signal() != 0 {
 		outcome.Status = f.keeper.Status()
 	}

@@ -11,30 +11,27 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// newRecord describes the run, and completes the plan with what that took to
-// find out. It returns nil where identities cannot be read, as nobody could
-// act on such a record.
-func (f *front) newRecord(request *plan.Request, launcher int, subreaper bool) *ledger.Record {
+// completeRecord adds diewith's own processes to the record and the plan. Where
+// identities cannot be read there is no record, as nobody could act on one.
+func (f *front) completeRecord(launcher int, subreaper bool) {
 	keeper, err := proc.Read(f.plan.Keeper.PID)
 	self, selfErr := proc.Read(os.Getpid())
 	if err != nil || selfErr != nil {
-		return nil
-	}
-	f.plan.Keeper, f.plan.KeeperLineage, f.plan.Terminal = keeper.Identity, keeper.Lineage, self.TTY
-	f.plan.Record = request.RecordFile(f.plan.Run)
-	record := request.Record(f.plan.Launch.Environment)
-	record.Locate(self, launcher)
-	record.Keeper, record.NoSubreaper, record.Cgroup = ledger.Process(keeper.Identity), !subreaper, string(f.plan.Launch.Cgroup)
-	return record
-}
-
-// writeRecord keeps its failure for --replace. Any other run does without a record.
-func (f *front) writeRecord(record *ledger.Record) {
-	if record == nil {
+		f.plan.Record = ledger.File{}
 		f.recordErr = errors.New("--replace needs the process table, which cannot be read; mount /proc, or drop the flag")
 		return
 	}
-	if err := f.plan.Record.Create(record); err != nil {
+	f.plan.Keeper, f.plan.KeeperLineage, f.plan.Terminal = keeper.Identity, keeper.Lineage, self.TTY
+	f.record.Locate(self, launcher)
+	f.record.Keeper, f.record.NoSubreaper, f.record.Cgroup = ledger.Process(keeper.Identity), !subreaper, string(f.plan.Launch.Cgroup)
+}
+
+// writeRecord keeps its failure for --replace. Any other run does without a record.
+func (f *front) writeRecord() {
+	if f.plan.Record == (ledger.File{}) {
+		return
+	}
+	if err := f.plan.Record.Create(f.record); err != nil {
 		f.recordErr = fmt.Errorf("--replace needs the ledger: %w; set %s to a directory of your own", err, ledger.DirectoryVariable)
 		// A read-only or full disk is no news to whoever runs on one, but a
 		// directory that we refuse is something to put right.

@@ -2,7 +2,6 @@ package front
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +9,6 @@ import (
 	"github.com/diewith/diewith/internal/end/probe"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
-	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/run/keeper"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
@@ -24,32 +22,17 @@ import (
 )
 
 // startKeeper starts the keeper and writes the record. The keeper then waits.
-func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledger.Record, err error) {
-	if f.plan, err = request.Plan(f.log); err != nil {
-		return nil, err
-	}
-	p := &f.plan
-	if request.Replace {
-		if err := p.Launch.Find(p.Launch.Environment); err != nil {
-			return nil, err
-		}
-	}
-	p.Run = fmt.Sprintf("%016x", rand.Uint64())
-	p.Launch.Environment = tree.WithRun(p.Launch.Environment, p.Run)
-	if p.Launch.Executable == "" { // a keeper could not find it by its own arguments
-		if p.Launch.Executable, err = proc.Executable(); err != nil {
-			return nil, err
-		}
-	}
+func (f *front) startKeeper(hints watch.HintSource) (err error) {
+	p := f.plan
 	launcher := p.Watch.Launcher()
 	f.hasLauncher = launcher != 0
-	if err := f.shareWatches(hooks); err != nil {
-		return nil, err
+	if err := f.shareWatches(hints); err != nil {
+		return err
 	}
 	// A keeper on a terminal leaves our session later; see launch.Start.
 	attr := &syscall.SysProcAttr{Setsid: !p.Launch.Origin.Terminal}
 	if err := f.prepareBoundaries(attr); err != nil {
-		return nil, err
+		return err
 	}
 	// Children from before an exec are not the tree, and neither are their
 	// orphans, which we could not tell from the keeper's.
@@ -69,26 +52,26 @@ func (f *front) startKeeper(request *plan.Request, hooks keeper.Hooks) (_ *ledge
 	}
 	p.Keeper.PID, f.link, err = link.Spawn(p.Launch.Executable, keeper.Name, p.Launch.Environment, attr, args...)
 	if err != nil && p.Contain == plan.PIDNamespace {
-		return nil, p.Contain.Unavailable(fmt.Errorf("%w; %s", err, contain.NamespaceRemedy))
+		return p.Contain.Unavailable(fmt.Errorf("%w; %s", err, contain.NamespaceRemedy))
 	} else if err != nil {
-		return nil, fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
+		return fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
 	}
 	f.keeper = tree.Spawned(proc.Info{Identity: p.Keeper})
 	// The keeper's runtime is starting meanwhile, so the rest costs no time.
 	// It hears where the record will be before there is one to leave behind.
-	record := f.newRecord(request, launcher, subreaper)
+	f.completeRecord(launcher, subreaper)
 	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
 	link.Send(f.link, p)
-	f.writeRecord(record)
+	f.writeRecord()
 	if p.Tripwire.Withhold(); p.StatusFd != 0 {
 		unix.CloseOnExec(p.StatusFd)
 	}
-	return record, nil
+	return nil
 }
 
 // startCommand tells the keeper to go ahead, and lets go of what is the command's.
 func (f *front) startCommand() {
-	p := &f.plan
+	p := f.plan
 	self.ReserveThreads()
 	if p.Launch.Placement == launch.SharedGroup {
 		f.witness = probe.StartWitness()
@@ -113,7 +96,7 @@ func (f *front) startCommand() {
 
 // shareWatches leaves the watching to the keeper, which saves a hop, as far as
 // the keeper is able.
-func (f *front) shareWatches(hooks keeper.Hooks) (err error) {
+func (f *front) shareWatches(hints watch.HintSource) (err error) {
 	watched := f.plan.Watch
 	ours := watched
 	ours.Targets = nil
@@ -129,14 +112,14 @@ func (f *front) shareWatches(hooks keeper.Hooks) (err error) {
 		// the keeper's reading of the table. That is a backstop for when we are stopped.
 		ours.Targets = watched.Targets[:1]
 	}
-	f.watches, err = watch.Start(ours, hooks.WatchExit)
+	f.watches, err = watch.Start(ours, hints)
 	return err
 }
 
 // prepareBoundaries checks what the plan asks of the system, before anything is
 // started.
 func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
-	p := &f.plan
+	p := f.plan
 	if p.Spare.Standing() && proc.Check() != nil {
 		return fmt.Errorf("cannot tell which processes to spare: %w; mount /proc, or drop --spare and --spare-detached", proc.Check())
 	}

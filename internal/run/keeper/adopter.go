@@ -18,15 +18,9 @@ import (
 // Adopt supervises a process that someone else has started and will reap. It is
 // no ancestor of that tree, so it finds it in the process table. It writes a byte
 // to stdout once it is watching.
-func Adopt(request plan.Request, adoptee proc.Identity, log *eventlog.Logger) (code int) {
-	request.Watch.Others = []int{adoptee.PID}
-	p, err := request.Plan(log)
-	p.Keeper.Birth = adoptee.Birth // no member is older
-	k := &keeper{plan: &p, log: log, upstream: supervise.Direct{}}
-	var run supervise.Run
-	if err == nil {
-		run, err = k.watch(Hooks{})
-	}
+func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int) {
+	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}}
+	run, err := k.watch(nil)
 	command, readErr := proc.Read(adoptee.PID)
 	if err == nil && (readErr != nil || !proc.SameBirth(command.Birth, adoptee.Birth)) {
 		err = fmt.Errorf("process %d is already gone", adoptee.PID)

@@ -36,12 +36,6 @@ type Hooks struct {
 	WatchExit watch.HintSource
 }
 
-// Outputs is where a run says what happens.
-type Outputs struct {
-	Log    *eventlog.Logger
-	Status *result.StatusWriter
-}
-
 // Serve is the main of a keeper that a front has started.
 func Serve(front *link.Link, hooks Hooks) (code int) {
 	self.SetName(Name) // while we are still on the first thread
@@ -90,23 +84,11 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 
 // RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
 // its namespace with it.
-func RunAsPID1(request plan.Request, hooks Hooks, out Outputs) result.Result {
-	log := out.Log
+func RunAsPID1(p *plan.Plan, hooks Hooks, log *eventlog.Logger, status *result.StatusWriter) result.Result {
 	self.ReserveThreads()
-	if request.Contain != "" || request.Spare.Any() {
-		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and the --spare flags have no effect")
-		request.Contain, request.Spare = "", tree.SpareRules{}
-	}
-	p, err := request.Plan(log)
-	if err != nil {
-		return result.Unstarted(log, err)
-	}
-	if request.Forward.Group && p.Launch.Origin.Terminal {
-		p.Launch.Placement = launch.OwnGroup
-	}
 	restoreTerminal := p.Launch.Origin.GuardTerminal()
 	// Others reach the command's console and the container's log through /proc/1/fd.
-	outcome := (&keeper{plan: &p, log: log, status: out.Status, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
+	outcome := (&keeper{plan: p, log: log, status: status, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
 	restoreTerminal(outcome.Status)
 	return outcome
 }
@@ -145,12 +127,12 @@ type keeper struct {
 
 // run is the life of a run. It goes on holding the inherited descriptors in keep.
 func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
-	run, err := k.watch(hooks)
+	run, err := k.watch(hooks.WatchExit)
 	if err != nil {
 		return k.fail(err)
 	}
 	var tracing *tracing
-	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = startTrace(k.plan, hooks, k.log) }); err != nil {
+	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = k.startTrace(hooks.Trace) }); err != nil {
 		tracing.finish(0)
 		return k.fail(err)
 	}
@@ -177,8 +159,8 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	return outcome
 }
 
-func (k *keeper) watch(hooks Hooks) (run supervise.Run, err error) {
-	if run.Watches, err = watch.Start(k.plan.Watch, hooks.WatchExit); err != nil {
+func (k *keeper) watch(hints watch.HintSource) (run supervise.Run, err error) {
+	if run.Watches, err = watch.Start(k.plan.Watch, hints); err != nil {
 		return run, err
 	}
 	if dead, found := run.Watches.Check(); found {

@@ -9,7 +9,6 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/trace"
-	"github.com/diewith/diewith/internal/run/plan"
 )
 
 // tracing is the state of --trace. It is nil without that flag.
@@ -22,14 +21,15 @@ type tracing struct {
 	started time.Time
 }
 
-func startTrace(p *plan.Plan, hooks Hooks, log *eventlog.Logger) *tracing {
+func (k *keeper) startTrace(open func() (TraceSource, error)) *tracing {
+	p, log := k.plan, k.log
 	if !p.Trace {
 		return nil
 	}
 	t := &tracing{log: NewTraceLog(log), copied: make(chan struct{}), program: filepath.Base(p.Launch.Program())}
 	err := errors.ErrUnsupported
-	if hooks.Trace != nil {
-		t.source, err = hooks.Trace()
+	if open != nil {
+		t.source, err = open()
 	}
 	if t.started = time.Now(); err != nil {
 		t.source = nil

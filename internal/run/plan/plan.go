@@ -60,11 +60,13 @@ type Hook struct {
 	Limit time.Duration
 }
 
-// Plan works the request out for a run that this process stands in front of. It
-// pins the processes to watch, and fails if one is gone already.
-func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
+// plan works out what is the same for every part that this process may play.
+func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
+	if err := r.Limits.Check(); err != nil {
+		return nil, err
+	}
 	origin := launch.Here()
-	p := Plan{
+	p := &Plan{
 		Launch: launch.Options{
 			Command: r.Command, Environment: spawn.Environment(), Origin: origin, Executable: r.Executable, Scheduling: launch.SchedulingLostInFork(),
 			// Under --wait-all, Ctrl-C must reach us once the command's group is gone.
@@ -72,25 +74,31 @@ func (r *Request) Plan(log *eventlog.Logger) (_ Plan, err error) {
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
 		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
-		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace, Log: r.Log, LogFd: log.Fd(),
+		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
+		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(),
 	}
-	if err = r.Limits.Check(); err != nil {
-		return p, err
+	if p.Watch, err = watch.Resolve(r.Watch); err != nil {
+		return nil, err
 	}
-	if r.OnStop != "" {
-		hook := NewRequest()
-		// With a record of its own, the sweep that ends this run would end it too.
-		hook.Args, hook.Unrecorded, hook.Executable = []string{"/bin/sh", "-c", r.OnStop}, true, r.Executable
-		hook.Timeout, hook.Grace, hook.Log.Level, hook.Watch.FindLauncher = max(onStopLimit, r.Grace), time.Second, eventlog.Error, false
-		p.OnStop = Hook{Args: Watcher{Request: hook}.Args(), Limit: hook.Timeout}
-		p.OnStop.Directory, _ = unix.Getwd() // without one, it runs where the keeper is
-	}
-	p.Watch, err = watch.Resolve(r.Watch)
-	if err == nil && p.Watch.Adopted && len(r.Watch.Others) == 0 && r.WatchFd < 0 {
+	if p.Watch.Adopted && len(r.Watch.Others) == 0 && r.WatchFd < 0 {
 		log.Logf(eventlog.Notice, "warning", origin.PID, "whatever started diewith seems to have exited, so there is no launcher to watch; "+
 			"name one with --ppid, or add --no-parent if this is a daemon")
 	}
-	return p, err
+	return p, nil
+}
+
+// hook makes --on-stop's command a run of its own.
+func (r *Request) hook() Hook {
+	if r.OnStop == "" {
+		return Hook{}
+	}
+	run := NewRequest()
+	run.Args, run.Executable = []string{"/bin/sh", "-c", r.OnStop}, r.Executable
+	run.Timeout, run.Grace, run.Log.Level, run.Watch.FindLauncher = max(onStopLimit, r.Grace), time.Second, eventlog.Error, false
+	// With a record of its own, the sweep that ends this run would end it too.
+	run.Unrecorded = true
+	directory, _ := unix.Getwd() // without one, it runs where the keeper is
+	return Hook{Args: Watcher{Request: run}.Args(), Directory: directory, Limit: run.Timeout}
 }
 
 func (r *Request) stopOptions(asPID1 bool) drive.Options {

@@ -1,6 +1,7 @@
 // Package plan says what a run is to do. A Request is what the user asked for. A
 // Plan is that, worked out for one run as the options of the packages that do the
-// work. It does not change once the keeper has it.
+// work. Package role turns the one into the other, and nothing below it sees a
+// Request. A Plan does not change once the keeper has it.
 package plan
 
 import (
