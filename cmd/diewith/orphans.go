@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/runs"
@@ -32,12 +33,14 @@ func orphansCommand() *command {
 	o := &orphansOptions{grace: runs.DefaultGrace}
 	c := &command{
 		usage: "diewith orphans [flags] [PID...]",
-		about: "List this user's process trees that have lost their launcher, whoever started them.\n" +
+		about: "List this user's leftovers: process trees whose parent has died, whoever started them.\n" +
 			"An abandoned one was adopted, and nobody holds the other ends of its stdin and stdout.\n" +
-			"Against a suspect the evidence is weaker. Nothing is signalled without --end.",
+			"A suspect has lost one stream, its terminal or its directory, or was started by an agent.\n" +
+			"Against a detached one there is no evidence. Nothing is signalled without --end.",
 		flags: flags.Set{
 			flags.Switch("end", "end the abandoned trees, or those chosen by --port or PID; asks first", &o.end),
 			flags.Switch("yes", "with --end, do not ask", &o.yes),
+			flags.Switch("all", "also list the detached, such as daemons and nohup jobs", &o.request.All),
 			{Long: "port", Value: "N", Set: flags.Onto(&o.request.Ports, parsePort), Help: "say who holds this TCP or UDP port (repeatable)"},
 			{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
 			flags.Switch("json", "print JSON", &o.asJSON),
@@ -96,7 +99,7 @@ func (o *orphansOptions) run() (int, error) {
 		survey.Narrow(agreed)
 		list = newOrphanList(survey, o.request)
 		if changed := len(agreed.Chosen()) - len(survey.Chosen()); changed > 0 {
-			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", count(changed, "tree")))
+			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", display.Count(changed, "tree")))
 		}
 	}
 	outcomes, err := survey.End(context.Background(), o.grace)

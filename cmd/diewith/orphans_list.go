@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -45,10 +47,8 @@ func (r *orphanRow) refusal() string {
 	switch {
 	case r.State == orphans.Detached:
 		return fmt.Sprintf("it may be a daemon or a nohup job; if it is not wanted, run: diewith orphans --end %d", r.PID)
-	case r.State == orphans.InUse && r.RunID != "":
-		return "it is in use, in a run that this ends: diewith stop " + r.RunID
 	case r.State == orphans.InUse:
-		return "it is in use: " + r.Reasons[0]
+		return strings.Join(append([]string{"it is in use: " + r.Reasons[0]}, r.tree.Remedies...), ". ")
 	}
 	return "it was not in the list that you agreed to"
 }
@@ -67,7 +67,7 @@ func newOrphanList(survey *orphans.Survey, request orphans.Request) *orphanList 
 		list.rows = append(list.rows, &orphanRow{
 			PID: root.PID, ParentPID: root.PPID, State: tree.State, Reasons: tree.Reasons, Ports: tree.Ports,
 			Processes: len(tree.Members), Memory: usage.Memory, CPU: usage.CPU.Seconds(), Age: now.Age(root.Identity).Seconds(),
-			Directory: inspect.Directory(root.PID), Command: cmp.Or(commandLine(root.Identity), root.Name),
+			Directory: inspect.Directory(root.PID), Command: cmp.Or(overview.CommandLine(root.Identity), root.Name),
 			RunID: tree.RunID, tree: tree,
 		})
 	}
@@ -91,7 +91,7 @@ func (l *orphanList) warn() {
 	complain(0, l.survey.Unread)
 	if hidden := l.survey.Hidden; len(hidden) > 0 {
 		const most = 10
-		pids := joinNumbers(hidden[:min(len(hidden), most)], ", ")
+		pids := display.Numbers(hidden[:min(len(hidden), most)], ", ")
 		if len(hidden) > most {
 			pids += ", ..."
 		}
@@ -100,7 +100,7 @@ func (l *orphanList) warn() {
 	for _, port := range l.survey.Unmatched {
 		if len(port.Users) > 0 {
 			complain(0, fmt.Errorf("port %d is held by user %s, in a process that is hidden from us or in another PID namespace; root may see it",
-				port.Number, joinNumbers(port.Users, " and ")))
+				port.Number, display.Numbers(port.Users, " and ")))
 		} else if !port.Free {
 			complain(0, fmt.Errorf("no process that we may examine holds port %d; root may see more", port.Number))
 		}
@@ -119,6 +119,7 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 		if !l.request.Any() {
 			fmt.Fprintln(out, "no orphans found")
 		}
+		l.printOmitted(out, width)
 		return out.Flush()
 	}
 	t := table{
@@ -134,8 +135,8 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 	}
 	for _, row := range l.rows {
 		t.rows = append(t.rows, []string{
-			strconv.Itoa(row.PID), string(row.State), joinNumbers(row.Ports, ","), strconv.Itoa(row.Processes),
-			formatBytes(row.Memory), formatCPU(row.CPU), formatSeconds(row.Age), row.Command,
+			strconv.Itoa(row.PID), string(row.State), display.Numbers(row.Ports, ","), strconv.Itoa(row.Processes),
+			display.Bytes(row.Memory), display.CPU(row.CPU), display.Seconds(row.Age), row.Command,
 		})
 	}
 	t.print(out, width)
@@ -145,6 +146,7 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 			printWrapped(out, width, "", fmt.Sprintf("%s: %s", state, total(rows)))
 		}
 	}
+	l.printOmitted(out, width)
 	if withNextStep {
 		for _, step := range l.nextSteps() {
 			printWrapped(out, width, "", step)
@@ -153,12 +155,18 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 	return out.Flush()
 }
 
+func (l *orphanList) printOmitted(out io.Writer, width int) {
+	if omitted := l.survey.Omitted; omitted > 0 {
+		printWrapped(out, width, "", "not shown: "+display.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
+	}
+}
+
 func total(rows []*orphanRow) string {
 	processes, memory := 0, uint64(0)
 	for _, row := range rows {
 		processes, memory = processes+row.Processes, memory+row.Memory
 	}
-	return fmt.Sprintf("%s (%s, %s)", count(len(rows), "tree"), text.Count(processes), formatBytes(memory))
+	return fmt.Sprintf("%s (%s, %s)", display.Count(len(rows), "tree"), text.Count(processes), display.Bytes(memory))
 }
 
 func (l *orphanList) nextSteps() (steps []string) {
@@ -167,12 +175,11 @@ func (l *orphanList) nextSteps() (steps []string) {
 		for _, row := range l.rows {
 			if row.State != orphans.InUse {
 				pids = append(pids, row.PID)
-			} else if row.RunID != "" {
-				steps = append(steps, "To end its run: diewith stop "+row.RunID)
 			}
+			steps = append(steps, row.tree.Remedies...)
 		}
 		if len(pids) > 0 {
-			steps = append(steps, "To end what is not in use: diewith orphans --end "+joinNumbers(pids, " "))
+			steps = append(steps, "To end what is not in use: diewith orphans --end "+display.Numbers(pids, " "))
 		}
 		return steps
 	}
@@ -181,6 +188,9 @@ func (l *orphanList) nextSteps() (steps []string) {
 	}
 	if len(l.inState(orphans.Suspect)) > 0 {
 		steps = append(steps, "To end a suspect: diewith orphans --end PID")
+	}
+	if len(l.inState(orphans.Detached)) > 0 {
+		steps = append(steps, "To end one that is detached: diewith orphans --end PID")
 	}
 	return steps
 }
@@ -198,6 +208,6 @@ func (l *orphanList) printOutcomes() {
 		fmt.Println(text.Printable(line))
 	}
 	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {
-		fmt.Printf("left %s; to end one: diewith orphans --end PID\n", count(len(suspects), "suspect"))
+		fmt.Printf("left %s; to end one: diewith orphans --end PID\n", display.Count(len(suspects), "suspect"))
 	}
 }

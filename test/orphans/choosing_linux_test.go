@@ -50,19 +50,20 @@ func TestHolderWithALiveLauncherIsNamedAndNeverEnded(t *testing.T) {
 		s, port := started{Pinned: b.Pin(p.Expect("ready").PID)}, itoa(l.port)
 		b.wantRow("--port "+port, s.PID, "in-use", "("+itoa(os.Getpid())+"), is alive", "it runs under ")
 		b.wantExit(b.orphans("--end --yes --port "+port), 1, "not ended", "is alive")
-		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)), 1, "not ended", "is alive")
+		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)), 1, "not ended", "is alive", "To end "+named(s)+" anyway: kill "+itoa(s.PID))
 		b.wantExit(b.orphans("--end --yes 1"), 1, "not ended")
 		b.wantAlive(s)
 	})
 }
 
-func TestHolderInsideANohupJobPointsToItsTop(t *testing.T) {
+func TestHolderInsideANohupJobNamesTheWholeJob(t *testing.T) {
 	isolated(t, func(b bed) {
 		s, port := b.serve(server{in: b.null(), out: b.log(), program: underNohup(
 			shell(`"$1" 'say ready hold' & exec "$1" 'say ready hold' 7<&-`, testbed.Actor())...)})
 		holder := s.ready[slices.IndexFunc(s.ready, func(p testbed.Pinned) bool { return p.PID != s.PID })]
-		b.wantRow("--port "+port, holder.PID, "in-use", named(s)+" was adopted")
-		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)), 0)
+		b.wantExit(b.orphans("--end --yes --port "+port), 1, "diewith orphans --end "+itoa(s.PID))
+		b.wantAlive(s)
+		b.wantExit(b.orphans("--end --yes "+itoa(holder.PID)), 0)
 		b.wantGone(s)
 	})
 }
@@ -131,16 +132,22 @@ func wrapped(flags, script string) []string {
 
 func TestWhatIsUnderALiveDiewithIsLeft(t *testing.T) {
 	isolated(t, func(b bed) {
-		const script = "detach [ spawn [ say ready hold ] ] wait say ready hold"
+		const script = "detach [ spawn [ say daemon hold ] ] wait say ready hold"
 		run := b.abandon(wrapped("", script)...)
 		b.Eventually("the run is recorded", func() bool { return len(b.Records()) == 1 })
 		elsewhere := b.abandon(append([]string{"env", "DIEWITH_STATE_DIR=" + filepath.Join(b.Dir, "other")}, wrapped("", script)...)...)
-		b.wantListed()
-		b.wantExit(b.orphans("--end --yes "+itoa(run.ready[0].PID)), 1, "diewith stop ")
+		daemon, command := run.reported("daemon"), run.ready[0]
+		otherDaemon := elsewhere.reported("daemon")
+		b.wantRow(itoa(daemon.PID), daemon.PID, "suspect", "stdin has no writer", "part of a live run")
+		b.wantExit(b.orphans("--end --yes "+itoa(command.PID)), 1, "To end its whole run, actor ("+itoa(command.PID)+") included: diewith stop ")
 		b.wantExit(b.orphans("--end --yes "+itoa(elsewhere.ready[0].PID)), 1, "a live diewith")
+		// Without a subreaper or a record, nothing shows whose a daemon is.
+		if b.wantExit(b.orphans("--end --yes"), 0); daemon.Gone() || otherDaemon.Gone() != testbed.Portable {
+			t.Error("a daemon of a live run was ended")
+		}
 
 		launcher := b.abandon(shell(`"$@"; :`, wrapped("", obedient)...)...)
-		if got := b.wantRow("--end --yes", launcher.PID, "abandoned"); got.Processes != 1 || !launcher.Gone() || launcher.ready[0].Gone() {
+		if got := b.wantRow("--end --yes "+itoa(launcher.PID), launcher.PID, "abandoned"); got.Processes != 1 || !launcher.Gone() || launcher.ready[0].Gone() {
 			t.Errorf("a run went with its launcher, despite --no-parent: %+v", got)
 		}
 		b.wantAlive(run, elsewhere)
@@ -190,7 +197,7 @@ func TestSweepWithNothingToDoPointsHere(t *testing.T) {
 func TestNohupJobOutlivesItsAbandonedShell(t *testing.T) {
 	isolated(t, func(b bed) {
 		s := b.abandon(shell(`nohup "$1" 'say ready hold' >log & wait`, testbed.Actor())...)
-		b.wantExit(b.orphans("--end --yes"), 0, "1 process\n")
+		b.wantExit(b.orphans("--end --yes"), 0, ": 1 process\n")
 		if !s.Gone() || s.ready[0].Gone() {
 			t.Error("want the shell ended, and the job left")
 		}

@@ -24,7 +24,7 @@ func TestEmptyListIsSaid(t *testing.T) {
 
 func TestRowDescribesTheWholeTree(t *testing.T) {
 	isolated(t, func(b bed) {
-		s, port := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: shell("("+busyThenReady+") & wait", testbed.Actor(), "two words", "")})
+		s, port := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: shell("("+busyThenReady+"); :", testbed.Actor(), "two words", "")})
 		got := b.wantRow("", s.PID, "abandoned")
 		if got.Processes != 2 || got.Memory < 1<<20 || got.CPU <= 0 || got.Age <= 0 || got.Cwd != b.Dir || len(got.Ports) != 1 || itoa(got.Ports[0]) != port ||
 			!strings.HasPrefix(got.Command, "/bin/sh -c '(actor=") || !strings.HasSuffix(got.Command, " 'two words' ''") || got.Ended {

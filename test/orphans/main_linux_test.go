@@ -177,6 +177,13 @@ type started struct {
 	launcher *testbed.Process
 	// ready are the processes that reported "ready".
 	ready []testbed.Pinned
+	bed   bed
+}
+
+// reported waits for one of its processes to report a word.
+func (s started) reported(word string) testbed.Pinned {
+	s.bed.t.Helper()
+	return s.bed.Pin(s.launcher.Expect(word).PID)
 }
 
 func (b bed) start(s server) started {
@@ -197,7 +204,7 @@ func (b bed) start(s server) started {
 	if exits {
 		p.Wait()
 	}
-	result := started{Pinned: b.Pin(launched.PID), launcher: p}
+	result := started{Pinned: b.Pin(launched.PID), launcher: p, bed: b}
 	for _, report := range reports {
 		result.ready = append(result.ready, b.Pin(report.PID))
 	}

@@ -6,68 +6,65 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// adoption tells the parents that adopt orphans from those that only launch.
-// No kernel says who is a subreaper, so that has to be shown, and a parent for
-// which it cannot be counts as a live launcher.
-type adoption struct {
-	*family
-	// adopters and managers remember the answer for each parent.
-	adopters, managers map[int]bool
-	ourAdopter         func() int
+// adopted reports whether the process's parent is one that adopts orphans, and
+// is not known to have launched it. No kernel says who is a subreaper, so that has
+// to be shown, and a parent for which it cannot be counts as a live launcher.
+func (m *machine) adopted(process proc.Info) bool {
+	if launched, isRelay := relayChild(m.rows[process.PPID].Name); isRelay {
+		return process.PID != launched
+	}
+	if m.adopts(process.PPID) {
+		return true
+	}
+	if !m.ours[process.PPID] || m.ours[process.PID] {
+		return false
+	}
+	if m.ourAdopter == nil {
+		m.ourAdopter = new(probeAdopter())
+	}
+	return *m.ourAdopter == process.PPID
 }
 
-func newAdoption(f *family) *adoption {
-	return &adoption{family: f, adopters: map[int]bool{}, managers: map[int]bool{}, ourAdopter: sync.OnceValue(probeAdopter)}
+// relayChild knows the subreaper that WSL puts above each terminal. Its name is
+// Relay, with the PID of the one process that it launched: "Relay(466)".
+func relayChild(name string) (pid int, isRelay bool) {
+	rest, isRelay := strings.CutPrefix(name, "Relay")
+	if !isRelay || rest == "" {
+		return 0, isRelay
+	}
+	pid, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(rest, "("), ")"))
+	return pid, err == nil && rest[0] == '('
 }
 
-// mayBeAdopted is adopted without the costly test.
-func (a *adoption) mayBeAdopted(process proc.Info) bool {
-	return a.ours[process.PPID] || a.adopts(process.PPID)
-}
-
-func (a *adoption) adopted(process proc.Info) bool {
-	return a.adopts(process.PPID) || a.ours[process.PPID] && a.ourAdopter() == process.PPID
-}
-
-func (a *adoption) adopts(pid int) bool {
-	parent, found := a.rows[pid]
+func (m *machine) adopts(pid int) bool {
+	parent, found := m.rows[pid]
 	if pid == 1 || !found {
 		return pid == 1
 	}
-	adopts, known := a.adopters[pid]
+	adopts, known := m.adopters[pid]
 	if !known {
-		children := a.children[pid]
-		adopts = slices.ContainsFunc(children, func(child proc.Info) bool { return a.forkedByAnother(child, parent) }) ||
-			slices.ContainsFunc(children, func(child proc.Info) bool { return child.SID != parent.SID }) && a.managesServices(pid)
-		a.adopters[pid] = adopts
+		children := m.children[pid]
+		adopts = m.liveKeepers[pid] ||
+			slices.ContainsFunc(children, func(child proc.Info) bool { return m.forkedByAnother(child, parent) }) ||
+			slices.ContainsFunc(children, func(child proc.Info) bool { return child.SID != parent.SID }) && m.managesServices(parent)
+		m.adopters[pid] = adopts
 	}
 	return adopts
 }
 
 // forkedByAnother relies on a session being either inherited or started: a
 // child in another session, which it does not lead, had another parent.
-func (a *adoption) forkedByAnother(child, parent proc.Info) bool {
+func (f *family) forkedByAnother(child, parent proc.Info) bool {
 	if child.SID == 0 || child.SID == child.PID || child.SID == parent.SID {
 		return false
 	}
 	// The parent may have been in the child's session before it started its own.
-	leader, found := a.rows[child.SID]
+	leader, found := f.rows[child.SID]
 	return parent.SID != parent.PID || !found || leader.Birth > parent.Birth
-}
-
-func (a *adoption) managesServices(pid int) bool {
-	manages, known := a.managers[pid]
-	if !known {
-		manages = inspect.ManagesServices(pid)
-		a.managers[pid] = manages
-	}
-	return manages
 }
 
 // probeAdopter makes an orphan, and returns the ancestor of ours that adopts

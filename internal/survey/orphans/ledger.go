@@ -3,8 +3,6 @@ package orphans
 import (
 	"slices"
 
-	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -13,69 +11,108 @@ import (
 // ledgerView is which processes belong to diewith's own runs.
 type ledgerView struct {
 	ledger *runs.Survey
-	// runIDs has the run of each member, front and keeper, or "" if it is unknown.
-	runIDs  map[int]string
-	keepers map[int]bool
+	// runOf has the innermost run of each member, front and keeper that the ledger knows.
+	runOf map[int]*runs.Run
+	// diewiths holds the fronts and the keepers, and commands what they started.
+	diewiths, liveKeepers, commands map[int]bool
+	// watched holds the members of the active runs.
+	watched map[int]bool
 }
 
-func readLedger(f *family) (*ledgerView, error) {
-	survey, err := runs.Take(func(*ledger.Record) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	v := &ledgerView{ledger: survey, runIDs: map[int]string{}, keepers: map[int]bool{}}
-	for pid, process := range f.rows {
-		// The name protects the runs of ledgers that we do not read.
-		if tree.IsKeeper(process) && !process.Zombie {
-			v.keepers[pid], v.runIDs[pid] = true, ""
-			if process.PPID != 1 {
-				v.runIDs[process.PPID] = ""
-			}
-		}
+func newLedgerView(f *family, survey *runs.Survey, known *facts) *ledgerView {
+	v := &ledgerView{
+		ledger: survey, runOf: map[int]*runs.Run{},
+		diewiths: map[int]bool{}, liveKeepers: map[int]bool{}, commands: map[int]bool{}, watched: map[int]bool{},
 	}
 	for _, run := range survey.Runs {
 		for _, member := range run.Members {
-			v.runIDs[member.PID()] = run.ID
+			v.runOf[member.PID()] = run
+			v.watched[member.PID()] = v.watched[member.PID()] || run.State == runs.Active
 		}
 		if f.has(proc.Identity(run.Front)) {
-			v.runIDs[run.Front.PID] = run.ID
+			v.diewiths[run.Front.PID], v.runOf[run.Front.PID] = true, run
 		}
 		if f.has(proc.Identity(run.Keeper)) {
-			v.keepers[run.Keeper.PID], v.runIDs[run.Keeper.PID] = true, run.ID
+			v.diewiths[run.Keeper.PID], v.liveKeepers[run.Keeper.PID], v.runOf[run.Keeper.PID] = true, true, run
+		}
+		if f.has(proc.Identity(run.Spawn.Command)) {
+			v.commands[run.Spawn.Command.PID] = true
 		}
 	}
-	return v, nil
+	// The name protects the runs of ledgers that we do not read. A keeper's first
+	// child is its command.
+	for pid, keeper := range f.rows {
+		if keeper.Zombie || !known.isKeeper(keeper) {
+			continue
+		}
+		v.diewiths[pid], v.liveKeepers[pid] = true, true
+		if keeper.PPID != 1 {
+			v.diewiths[keeper.PPID] = true
+		}
+		run, children := v.runOf[pid], f.children[pid]
+		if recorded := run != nil && run.Keeper.PID == pid && run.Spawn.Command.PID != 0; !recorded && len(children) > 0 {
+			v.commands[children[0].PID] = true
+		}
+	}
+	return v
 }
 
-func (v *ledgerView) inRun(pid int) bool {
-	_, found := v.runIDs[pid]
-	return found
+// endsByItsRun is true of diewith, of its command, and of an orphaned run's members.
+func (v *ledgerView) endsByItsRun(pid int) bool {
+	return v.diewiths[pid] || v.commands[pid] || v.inOrphanedRun(pid)
+}
+
+func (v *ledgerView) inOrphanedRun(pid int) bool {
+	run := v.runOf[pid]
+	return run != nil && run.State == runs.Orphaned && !v.diewiths[pid]
+}
+
+// kept reports whether a live diewith will end the process with its run.
+func (m *machine) kept(process proc.Info) bool {
+	return m.watched[process.PID] || m.underKeeper(process)
+}
+
+func (m *machine) underKeeper(process proc.Info) bool {
+	return len(m.liveKeepers) > 0 && slices.ContainsFunc(m.ancestors(process), func(ancestor proc.Info) bool { return m.liveKeepers[ancestor.PID] })
+}
+
+// withoutDiewith returns, for a run's command, the process that its launcher started.
+func (m *machine) withoutDiewith(process proc.Info) proc.Info {
+	if !m.commands[process.PID] {
+		return process
+	}
+	for _, ancestor := range m.ancestors(process) {
+		if !m.diewiths[ancestor.PID] {
+			break
+		}
+		process = ancestor
+	}
+	return process
 }
 
 // orphanedRuns needs no evidence from streams, as the ledger is proof enough.
 func (m *machine) orphanedRuns() (trees []*Tree) {
 	for _, run := range m.ledger.Runs {
-		if run.State != runs.Orphaned || len(run.Members) == 0 || len(run.Shielded) > 0 || m.underKeeper(run.Leader()) {
+		if run.State != runs.Orphaned || len(run.Members) == 0 || run.HoldsUs() {
 			continue
 		}
 		tree := &Tree{State: Abandoned, RunID: run.ID, run: run, Reasons: []string{"it is the run " + run.Name + ", whose diewith is gone"}}
 		for _, member := range run.Members {
 			tree.Members = append(tree.Members, member.Info())
 		}
-		if launcher := proc.Identity(run.Launcher); m.has(launcher) && m.hasWriter(tree.Root().PID) {
+		if m.kept(run.Leader()) {
+			tree.doubt(keptReason)
+		}
+		input := m.streamsOf(tree.Root()).stream(stdin)
+		if launcher := proc.Identity(run.Launcher); m.has(launcher) && input.Near.HasPeer() && !input.PeerGone {
 			tree.doubt("its launcher, " + describe(m.rows[launcher.PID]) + ", is alive, and its stdin is still connected")
+		}
+		sockets, _ := m.socketsUnder(tree.Root(), tree.PIDs()) // the ledger's word stands without them
+		tree.Ports = sockets.Ports()
+		if use, _ := sockets.Uses(); use != (peers.Use{}) {
+			tree.doubt(use.String())
 		}
 		trees = append(trees, tree)
 	}
 	return trees
-}
-
-func (m *machine) underKeeper(process proc.Info) bool {
-	return slices.ContainsFunc(m.ancestors(process), func(ancestor proc.Info) bool { return m.keepers[ancestor.PID] })
-}
-
-func (m *machine) hasWriter(pid int) bool {
-	input, _ := peers.StreamOf(pid, stdin)
-	gone, _ := m.inspector.Peers().PeerGone(pid, stdin, input)
-	return input.HasPeer() && !gone
 }

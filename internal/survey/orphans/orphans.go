@@ -1,13 +1,12 @@
 // Package orphans finds the process trees that have lost their launcher,
 // whether or not diewith started them. It decides by what the kernel says of
-// their parents, streams and sockets, and never by what they are called.
+// their parents, streams, sockets and surroundings, and never by what they are called.
 package orphans
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/diewith/diewith/internal/survey/runs"
@@ -19,7 +18,7 @@ import (
 // State is how strong the evidence against a tree is.
 type State string
 
-// The states. The last two are given only to a process that was asked about.
+// The states. The last is given only to a process that was asked about.
 const (
 	// Abandoned was adopted, and both its stdin and its stdout have lost their
 	// other ends.
@@ -32,7 +31,7 @@ const (
 	InUse State = "in-use"
 )
 
-// Tree is a process and its descendants.
+// Tree is a process, or the stages of a pipeline, with their descendants.
 type Tree struct {
 	// Members has the root first, and parents before their children.
 	Members []proc.Info
@@ -44,9 +43,14 @@ type Tree struct {
 	RunID string
 	// Chosen says that the request allows it to be ended.
 	Chosen bool
+	// Remedies say, of a tree that is InUse, which commands end it and what else they end.
+	Remedies []string
 
-	// output is the root's stdout.
+	// output is the stdout that led to the launcher.
 	output peers.Stream
+	use    peers.Use
+	// unseen says that it is Detached only because the system hides its descriptors.
+	unseen bool
 	// run is set for an orphaned run, which is ended as a sweep would.
 	run *runs.Run
 }
@@ -65,7 +69,11 @@ func (t *Tree) PIDs() []int {
 
 // Request names processes to ask about. The zero value asks for all that are
 // abandoned or suspect.
-type Request struct{ Ports, PIDs []int }
+type Request struct {
+	Ports, PIDs []int
+	// All asks for the detached too.
+	All bool
+}
 
 // Any reports whether the request names something.
 func (r Request) Any() bool { return len(r.Ports)+len(r.PIDs) > 0 }
@@ -76,6 +84,8 @@ type Survey struct {
 	Trees []*Tree
 	// Hidden lists adopted processes of ours that could not be examined.
 	Hidden []int
+	// Omitted counts the detached trees that the request left out.
+	Omitted int
 	// Missing lists the requested PIDs that no live process has.
 	Missing []int
 	// Unmatched lists the requested ports that no process was seen to hold.
@@ -111,13 +121,28 @@ func Take(request Request) (*Survey, error) {
 	if request.Any() {
 		err = s.answer(request)
 	} else {
-		s.Hidden = slices.Sorted(maps.Keys(m.hidden))
-		for _, tree := range s.Trees {
-			tree.Chosen = tree.State == Abandoned
+		s.list(request.All)
+	}
+	for _, tree := range s.Trees {
+		if tree.State == Detached || tree.State == InUse { // no verdict needed their sockets
+			sockets, failure := m.inspector.Sockets(tree.PIDs()...)
+			tree.Ports, err = sockets.Ports(), cmp.Or(err, failure)
 		}
 	}
 	slices.SortFunc(s.Trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
 	return s, err
+}
+
+// list answers a request that names nothing.
+func (s *Survey) list(detachedToo bool) {
+	found := len(s.Trees)
+	s.Trees = slices.DeleteFunc(s.Trees, func(tree *Tree) bool {
+		if tree.Chosen = tree.State == Abandoned; tree.unseen {
+			s.Hidden = append(s.Hidden, tree.Root().PID)
+		}
+		return tree.State == Detached && !detachedToo
+	})
+	s.Omitted = found - len(s.Trees)
 }
 
 // Chosen returns the trees that End would end.

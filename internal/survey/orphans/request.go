@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
-	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -18,42 +17,53 @@ func (s *Survey) answer(request Request) error {
 	m, treeOf := s.machine, map[int]*Tree{}
 	for _, tree := range s.Trees {
 		for _, member := range tree.Members {
-			// A suspect may be an editor whose first terminal has closed. What runs
-			// in a session of its own under it has a live launcher.
-			if tree.State == Abandoned || tree.RunID != "" || member.SID == tree.Root().SID {
+			if tree.standsFor(member) {
 				treeOf[member.PID] = tree
 			}
 		}
 	}
 	s.Trees = nil
-	add := func(pid int, byPID bool) (err error) {
+	add := func(pid int, byPID bool) {
 		tree := treeOf[pid]
 		if tree == nil {
-			tree, err = m.explain(m.rows[pid])
+			tree = m.explain(m.rows[pid])
 			treeOf[pid] = tree
 		}
 		if !slices.Contains(s.Trees, tree) {
 			s.Trees = append(s.Trees, tree)
 		}
 		tree.Chosen = tree.Chosen || tree.State != InUse && (tree.State != Detached || byPID)
-		return err
 	}
 	var failure error
 	for _, pid := range request.PIDs {
 		if process, found := m.rows[pid]; !found || process.Zombie {
 			s.Missing = append(s.Missing, pid)
 		} else {
-			failure = errors.Join(failure, add(pid, true))
+			add(pid, true)
 		}
 	}
 	for _, port := range request.Ports {
 		holders, err := s.holders(port)
 		for _, pid := range holders {
-			err = errors.Join(err, add(pid, false))
+			add(pid, false)
 		}
 		failure = errors.Join(failure, err)
 	}
 	return failure
+}
+
+// standsFor reports whether naming a member names the whole tree, as naming a dev
+// server names the npm and the sh above it. An editor or a terminal never stands
+// for what runs in it, which has a session of its own. With no evidence against the
+// tree, the member must even share its process group.
+func (t *Tree) standsFor(member proc.Info) bool {
+	switch {
+	case t.State == Abandoned || t.run != nil || member.PPID == t.Root().PPID:
+		return true
+	case t.State == Suspect:
+		return member.SID == t.Root().SID
+	}
+	return member.PGID == t.Root().PGID
 }
 
 // holders leaves out the workers of a holder, which inherit its socket.
@@ -70,59 +80,36 @@ func (s *Survey) holders(port int) ([]int, error) {
 	}
 	return slices.DeleteFunc(slices.Clone(holders), func(pid int) bool {
 		_, inherited := slices.BinarySearch(holders, m.rows[pid].PPID)
-		return inherited && !m.adopts(m.rows[pid].PPID)
+		return inherited && !m.adopted(m.rows[pid])
 	}), err
 }
 
-// explain says why a process is neither abandoned nor suspect.
-func (m *machine) explain(process proc.Info) (*Tree, error) {
-	tree := &Tree{Members: m.members(process), State: InUse, RunID: m.runIDs[process.PID]}
-	e, unseen := m.gather(process.PID)
-	chain := m.ancestors(process)
-	why := m.whyInUse(process, e)
-	if m.underKeeper(process) {
-		why = "a live diewith looks after it"
+// explain says why a process is no leftover, and what would end it.
+func (m *machine) explain(process proc.Info) *Tree {
+	tree := &Tree{State: InUse}
+	if why := m.whyInUse(process); why != "" {
+		tree.Reasons = []string{why}
 	}
-	if why != "" {
-		tree.Reasons = append(tree.Reasons, why)
+	m.descend(process, func(p proc.Info) bool {
+		belongs := p.PID == process.PID || !m.diewiths[p.PID]
+		if belongs {
+			tree.Members = append(tree.Members, p)
+		}
+		return belongs
+	})
+	if run := m.runOf[process.PID]; run != nil {
+		tree.RunID = run.ID
 	}
-	if user := owner(process); user != os.Getuid() {
+	if user := m.owner(process); user != os.Getuid() {
 		tree.Reasons = append(tree.Reasons, fmt.Sprintf("it belongs to user %d", user))
 	}
-	switch {
-	case len(tree.Reasons) == 0:
-		why = "nothing shows that it is unwanted, so it may be a daemon or a nohup job"
-		if errors.Is(unseen, peers.ErrHidden) {
-			why = peers.ErrHidden.Error()
-		}
-		tree.State, tree.output = Detached, e.output
-		tree.Reasons = []string{"it was adopted by " + describe(m.parent(process)), why}
-	case len(chain) > 0:
-		names := make([]string, len(chain))
-		for i, ancestor := range chain {
-			names[i] = describe(ancestor)
-		}
+	var names []string
+	for _, ancestor := range m.ancestors(process) {
+		names = append(names, describe(ancestor))
+	}
+	if len(names) > 0 {
 		tree.Reasons = append(tree.Reasons, "it runs under "+strings.Join(names, ", under "))
-		if top, found := m.detachedTop(process, chain); found {
-			tree.Reasons = append(tree.Reasons, describe(top)+" was adopted, and naming its PID ends the whole tree")
-		}
 	}
-	sockets, err := m.inspector.Sockets(tree.PIDs()...)
-	tree.Ports = sockets.Ports()
-	return tree, err
-}
-
-// detachedTop finds the start of a job such as `nohup npm start`, where the
-// process that holds the port has a live parent. It stays within the process
-// group, so that it never suggests a shell or a terminal.
-func (m *machine) detachedTop(process proc.Info, chain []proc.Info) (proc.Info, bool) {
-	for _, ancestor := range chain {
-		if ancestor.PGID != process.PGID || owner(ancestor) != os.Getuid() || m.inRun(ancestor.PID) {
-			break
-		}
-		if m.whyInUse(ancestor, evidence{}) == "" {
-			return ancestor, true
-		}
-	}
-	return proc.Info{}, false
+	tree.Remedies = m.remedies(process)
+	return tree
 }

@@ -6,12 +6,12 @@
 package inspect
 
 import (
+	"errors"
+	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/peers"
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Check says why this system cannot show descriptors and CPU time, or returns nil.
@@ -75,8 +75,12 @@ type Service struct {
 	Main bool
 }
 
-// IgnoresHangup reports whether the process ignores SIGHUP, as nohup arranges.
-func IgnoresHangup(pid int) bool {
-	activity, _ := proc.ReadActivity(pid)
-	return activity.Ignores(syscall.SIGHUP)
+// DirectoryDeleted reports whether the working directory has been deleted.
+func DirectoryDeleted(pid int) bool {
+	directory := Directory(pid)
+	if !mayBeDeleted(directory) {
+		return false
+	}
+	_, err := os.Lstat(directory)
+	return errors.Is(err, os.ErrNotExist)
 }

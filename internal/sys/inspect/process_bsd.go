@@ -49,8 +49,13 @@ func Directory(pid int) string {
 	return directories.working()
 }
 
+// mayBeDeleted has no mark to go by, as macOS gives the last name that it had.
+func mayBeDeleted(directory string) bool { return directory != "" }
+
 // ManagesServices reports whether the process is launchd.
-func ManagesServices(pid int) bool { return kernel.System == kernel.MacOS && pid == 1 }
+func ManagesServices(process proc.Info) bool {
+	return kernel.System == kernel.MacOS && process.PID == 1
+}
 
 // ServiceOf says whether a child of launchd seems to be one of its jobs, which
 // lead a process group and have it as their first parent. That is no proof, as

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -40,25 +41,30 @@ func usageOf(pid int) (usage Usage) {
 		usage.CPU = time.Duration(stat.CPUTime() * float64(time.Second)).Round(time.Millisecond)
 	}
 	// The size in stat is an estimate, which can be 0 for a small process.
-	if statm, err := process.Statm(); err == nil {
-		usage.Memory = statm.Resident * uint64(os.Getpagesize())
+	if usage.Memory, _ = proc.Memory(pid); usage.Memory == 0 {
+		usage.Memory, _ = proc.Memory(peers.LiveThread(pid))
 	}
 	return usage
 }
 
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
-	process, err := processAt(pid)
+	directory, err := os.Readlink(entry(pid, "cwd"))
 	if err != nil {
-		return ""
+		directory, _ = os.Readlink(entry(peers.LiveThread(pid), "cwd"))
 	}
-	directory, _ := process.Cwd()
 	return directory
 }
 
+// mayBeDeleted goes by the kernel's mark, which a name can also end in.
+func mayBeDeleted(directory string) bool { return strings.HasSuffix(directory, " (deleted)") }
+
 // ManagesServices reports whether the process is a service manager. systemd
-// keeps itself alone in the unit init.scope, for the system and for each user.
-func ManagesServices(pid int) bool { return path.Base(unitOf(pid)) == "init.scope" }
+// keeps itself in the unit init.scope, for the system and for each user. So it
+// does whatever was there before it, which on WSL is every terminal.
+func ManagesServices(process proc.Info) bool {
+	return process.Name == "systemd" && path.Base(unitOf(process.PID)) == "init.scope"
+}
 
 // ServiceOf says which service a child of a service manager is in.
 func ServiceOf(pid int) Service {

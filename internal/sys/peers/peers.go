@@ -39,6 +39,28 @@ type Stream struct {
 // HasPeer reports whether the stream is of a kind that has another end.
 func (s Stream) HasPeer() bool { return s.Kind == Pipe || s.Kind == Socket }
 
+// End is one of the two ends of a pipe or socket.
+type End struct {
+	Stream
+	// Writing tells a pipe's ends apart on Linux, where they share an ID.
+	Writing bool
+}
+
+// Descriptor is a process's hold on a pipe, a socket or a closed terminal.
+type Descriptor struct {
+	FD int
+	// Far is the zero End where the system does not name it.
+	Near, Far End
+	// Inherited says that it is a standard stream, or would survive an exec, as
+	// whatever the process was started with has done.
+	Inherited bool
+	// PeerGone says that the far end is closed, and Hidden that the system does
+	// not tell. Only an inherited descriptor is asked, and past stderr no TCP one.
+	PeerGone, Hidden bool
+}
+
+const stderr = 2
+
 // Sockets returns the sockets of the processes that can be examined.
 func (in *Inspector) Sockets(pids ...int) (Sockets, error) {
 	var all Sockets

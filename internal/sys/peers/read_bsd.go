@@ -5,7 +5,9 @@ package peers
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -18,6 +20,8 @@ const (
 	aboutProcess, aboutDescriptor            = 2, 3
 	flavourVnode, flavourSocket, flavourPipe = 1, 3, 6
 )
+
+const mostDescriptors = 1 << 24
 
 func procInfo(call, pid, flavour, fd, room int) (xnuRecord, error) {
 	if kernel.System != kernel.MacOS {
@@ -71,44 +75,45 @@ func StreamOf(pid, fd int) (Stream, error) {
 	if err != nil {
 		return Stream{}, err
 	}
-	if types[fd] == xnuVnode {
+	d, err := readDescriptor(pid, fd, types[fd])
+	return d.Near.Stream, err
+}
+
+// Descriptors lists a process's pipes, sockets and closed terminals, in order.
+func (*Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
+	types, err := descriptorsOf(pid, mostDescriptors)
+	for _, fd := range slices.Sorted(maps.Keys(types)) {
+		// One that is hidden has been closed since.
+		if d, err := readDescriptor(pid, fd, types[fd]); err != nil && !errors.Is(err, ErrHidden) {
+			return nil, err
+		} else if d.Near.Kind != Other {
+			all = append(all, d)
+		}
+	}
+	return all, err
+}
+
+func readDescriptor(pid, fd, descriptorType int) (d Descriptor, err error) {
+	var record xnuRecord
+	switch {
+	case descriptorType == xnuPipe:
+		if record, err = describe(pid, fd, flavourPipe, xnuPipeSize); err == nil {
+			d = record.pipe(fd)
+		}
+	case descriptorType == xnuSocket:
+		if record, err = describe(pid, fd, flavourSocket, xnuSocketSize); err == nil {
+			d = record.socketDescriptor(fd)
+		}
+	case descriptorType == xnuVnode && fd <= stderr:
 		// A terminal is revoked when its session ends, which leaves a dead vnode.
 		if _, err := describe(pid, fd, flavourVnode, xnuVnodeSize); errors.Is(err, unix.ENOENT) {
-			return Stream{Kind: ClosedTerminal}, nil
+			d = Descriptor{FD: fd, Near: End{Stream: Stream{Kind: ClosedTerminal}}, Inherited: true}
 		}
 	}
-	stream, _, err := readStream(pid, fd, types[fd])
-	return stream, err
-}
-
-// PeerGone reports whether the other end of a stream from StreamOf is closed.
-func (*Inspector) PeerGone(pid, fd int, stream Stream) (bool, error) {
-	now, gone, err := readStream(pid, fd, map[Kind]int{Pipe: xnuPipe, Socket: xnuSocket}[stream.Kind])
-	return gone && now == stream, err
-}
-
-func readStream(pid, fd, descriptorType int) (_ Stream, peerGone bool, _ error) {
-	switch descriptorType {
-	case xnuPipe:
-		record, err := describe(pid, fd, flavourPipe, xnuPipeSize)
-		if err != nil {
-			return Stream{}, false, err
-		}
-		stream, gone := record.pipe()
-		return stream, gone, nil
-	case xnuSocket:
-		record, err := describe(pid, fd, flavourSocket, xnuSocketSize)
-		if err != nil {
-			return Stream{}, false, err
-		}
-		s := record.socket()
-		return Stream{Socket, s.ID}, s.PeerGone, nil
-	}
-	return Stream{}, false, nil
+	return d, err
 }
 
 func (*Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	const mostDescriptors = 1 << 24
 	types, err := descriptorsOf(pid, mostDescriptors)
 	for fd, descriptorType := range types {
 		if descriptorType != xnuSocket {

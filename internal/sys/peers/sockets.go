@@ -61,3 +61,9 @@ func (all Sockets) Ports() []int {
 	slices.Sort(ports)
 	return slices.Compact(ports)
 }
+
+// wasLeftBy gives PeerGone for a descriptor of the socket. Many a server is slow
+// to close a TCP connection, which says nothing of its launcher.
+func (d Descriptor) wasLeftBy(s SocketInfo) bool {
+	return s.PeerGone && d.Inherited && (d.FD <= stderr || s.Protocol == Unix)
+}

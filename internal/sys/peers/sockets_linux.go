@@ -38,9 +38,9 @@ type network struct {
 }
 
 func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	fds, err := proc.NumberedEntries(entry(pid, "fd"))
+	pid, fds, err := listDescriptors(pid)
 	if err != nil {
-		return nil, ErrHidden
+		return nil, err
 	}
 	for _, fd := range fds {
 		stream, _ := StreamOf(pid, fd) // it may have exited since

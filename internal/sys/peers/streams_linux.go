@@ -7,13 +7,40 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// LiveThread returns a number under which /proc shows what a process holds. That
+// is not its PID once its first thread has exited.
+func LiveThread(pid int) int {
+	threads, _ := proc.NumberedEntries(entry(pid, "task"))
+	if len(threads) < 2 {
+		return pid
+	}
+	return threads[1]
+}
+
+// listDescriptors also returns the thread to read them through.
+func listDescriptors(pid int) (thread int, fds []int, err error) {
+	if fds, _ = proc.NumberedEntries(entry(pid, "fd")); len(fds) > 0 {
+		return pid, fds, nil
+	}
+	thread = LiveThread(pid)
+	if fds, err = proc.NumberedEntries(entry(thread, "fd")); err != nil {
+		return pid, nil, ErrHidden
+	}
+	return thread, fds, nil
+}
+
 // StreamOf says what a descriptor refers to. Its only error is ErrHidden.
 func StreamOf(pid, fd int) (Stream, error) {
 	target, err := os.Readlink(entry(pid, "fd/"+strconv.Itoa(fd)))
+	if err != nil {
+		target, err = os.Readlink(entry(LiveThread(pid), "fd/"+strconv.Itoa(fd)))
+	}
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return Stream{}, ErrHidden
 	}
@@ -44,28 +71,60 @@ func parseTarget(target string) Stream {
 	return Stream{}
 }
 
-// PeerGone reports whether the other end of a stream from StreamOf is closed.
-func (in *Inspector) PeerGone(pid, fd int, stream Stream) (bool, error) {
-	switch stream.Kind {
-	case Pipe:
-		return pipePeerGone(pid, fd, stream.ID)
-	case Socket:
-		s, err := in.lookUp(pid, stream.ID)
-		if err == nil && s.Protocol == Unix {
+// Descriptors lists a process's pipes, sockets and closed terminals, in order.
+func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
+	pid, fds, err := listDescriptors(pid)
+	if err != nil {
+		return nil, err
+	}
+	for _, fd := range fds {
+		stream, err := StreamOf(pid, fd)
+		if err != nil {
+			return nil, err
+		}
+		if stream.Kind == Other {
+			continue
+		}
+		flags, err := openFlags(pid, fd)
+		if err != nil {
+			continue // it has been closed since
+		}
+		d := Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr || flags&unix.O_CLOEXEC == 0}
+		if stream.Kind == Socket {
+			err = in.followSocket(pid, &d)
+		} else if stream.Kind == Pipe {
+			d.Near.Writing = flags&unix.O_ACCMODE == unix.O_WRONLY
+			if d.Far = (End{stream, !d.Near.Writing}); d.Inherited {
+				d.PeerGone, err = pipePeerGone(pid, fd, flags, stream.ID)
+			}
+		}
+		if d.Hidden = errors.Is(err, ErrHidden); err != nil && !d.Hidden {
+			return nil, err
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
+
+func (in *Inspector) followSocket(pid int, d *Descriptor) (err error) {
+	s := in.homeNetwork().sockets[d.Near.ID]
+	if d.FD <= stderr {
+		if s, err = in.lookUp(pid, d.Near.ID); err == nil && s.Protocol == Unix {
 			err = in.missingPeers()
 		}
-		return s.PeerGone, err
-	default:
-		return false, nil
 	}
+	if s.Peer != 0 {
+		d.Far.Stream = Stream{Socket, s.Peer}
+	}
+	d.PeerGone = d.wasLeftBy(s)
+	return err
 }
 
 // pipePeerGone opens the process's end of the pipe once more, and polls it. One
 // more holder of an end that is held already makes no difference to either side.
-func pipePeerGone(pid, fd int, inode uint64) (bool, error) {
-	flags, err := openFlags(pid, fd)
+func pipePeerGone(pid, fd, flags int, inode uint64) (bool, error) {
 	// Closing an end of a broken pipe sends SIGIO to a holder that asked for it.
-	if err != nil || flags&(unix.O_ASYNC|unix.O_PATH) != 0 {
+	if flags&(unix.O_ASYNC|unix.O_PATH) != 0 {
 		return false, ErrHidden
 	}
 	// O_PATH opens nothing yet. The descriptor may be a device by now, and opening
@@ -94,11 +153,17 @@ func pipePeerGone(pid, fd int, inode uint64) (bool, error) {
 }
 
 func openFlags(pid, fd int) (int, error) {
-	info, err := os.ReadFile(entry(pid, "fdinfo/"+strconv.Itoa(fd)))
+	file, err := unix.Open(entry(pid, "fdinfo/"+strconv.Itoa(fd)), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(info), "flags:\t")
+	defer unix.Close(file)
+	var info [128]byte
+	n, err := unix.Read(file, info[:])
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(info[:n]), "flags:\t")
 	octal, _, _ := strings.Cut(rest, "\n")
 	flags, err := strconv.ParseInt(octal, 8, 32)
 	return int(flags), err

@@ -45,10 +45,30 @@ func (r xnuRecord) descriptors() map[int]int {
 	return types
 }
 
+// descriptor reads the proc_fileinfo that each record of a descriptor begins with.
+func (r xnuRecord) descriptor(fd int, near, far Stream) Descriptor {
+	const statusAt, closeOnExec = 4, 0x2
+	d := Descriptor{FD: fd, Near: End{Stream: near}, Inherited: fd <= stderr || r.u32(statusAt)&closeOnExec == 0}
+	if far.ID != 0 {
+		d.Far.Stream = far
+	}
+	return d
+}
+
 // pipe reads a pipe_fdinfo.
-func (r xnuRecord) pipe() (_ Stream, peerGone bool) {
+func (r xnuRecord) pipe(fd int) Descriptor {
 	const handleAt, peerAt = 160, 168
-	return Stream{Pipe, r.u64(handleAt)}, r.u64(peerAt) == 0
+	d := r.descriptor(fd, Stream{Pipe, r.u64(handleAt)}, Stream{Pipe, r.u64(peerAt)})
+	d.PeerGone = d.Inherited && r.u64(peerAt) == 0
+	return d
+}
+
+// socketDescriptor reads a socket_fdinfo.
+func (r xnuRecord) socketDescriptor(fd int) Descriptor {
+	s := r.socket()
+	d := r.descriptor(fd, Stream{Socket, s.ID}, Stream{Socket, s.Peer})
+	d.PeerGone = d.wasLeftBy(s)
+	return d
 }
 
 // socket reads a socket_fdinfo. The protocol stays 0 for any other kind.

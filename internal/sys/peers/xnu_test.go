@@ -156,10 +156,13 @@ func TestXNUPeerIsGoneOnlyWhenFullyClosed(t *testing.T) {
 		Status, Reserved int32
 	}
 	for peer, want := range map[uint64]bool{0: true, 1 << 40: false} {
-		stream, gone := record(t, xnuPipeSize, cPipe{Handle: 7, Peer: peer, Status: -1}).pipe()
-		if stream != (Stream{Pipe, 7}) || gone != want {
-			t.Errorf("a pipe with the peer %#x is %+v, and gone is %t", peer, stream, gone)
+		d := record(t, xnuPipeSize, cPipe{Handle: 7, Peer: peer, Status: -1}).pipe(3)
+		if d.Near.Stream != (Stream{Pipe, 7}) || d.Far.ID != peer || d.PeerGone != want {
+			t.Errorf("a pipe with the peer %#x is %+v", peer, d)
 		}
+	}
+	if d := record(t, xnuPipeSize, cPipe{File: cFileInfo{Status: 0x2}, Handle: 7}).pipe(3); d.Inherited || d.PeerGone {
+		t.Errorf("a pipe that closes on exec is %+v", d)
 	}
 }
 

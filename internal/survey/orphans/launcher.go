@@ -1,0 +1,105 @@
+package orphans
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/peers"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// whyInUse says why a process is no leftover whatever the evidence, or returns "".
+func (m *machine) whyInUse(process proc.Info) string {
+	switch {
+	case m.ours[process.PID]:
+		return "this command runs under it"
+	case m.inOrphanedRun(process.PID):
+		return "it is in the same run as this command"
+	case m.endsByItsRun(process.PID):
+		return "a live diewith looks after it"
+	case process.PPID == 0:
+		return "it was started from outside this PID namespace, or by the kernel"
+	case len(m.children[process.PID]) > 0 && m.managesServices(process):
+		return "it is a service manager"
+	case !m.adopted(process):
+		return "its launcher, " + describe(m.parent(process)) + ", is alive"
+	}
+	if service, is := m.service(process); is {
+		if service.Name == "" {
+			return "it is a service of " + describe(m.parent(process))
+		}
+		return fmt.Sprintf("it is the service %s of %s", service.Name, describe(m.parent(process)))
+	}
+	if program := m.launchedWriter(m.outputOf(process)); program.PID != 0 {
+		return "it shares its stdout with " + describe(program) + ", whose launcher is alive"
+	}
+	return ""
+}
+
+// service tells what a service manager launched from what it adopted. Both can
+// be in a service's cgroup, as when cron has run a host. The service itself is
+// the oldest there.
+func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
+	if !m.managesServices(m.parent(process)) {
+		return inspect.Service{}, false
+	}
+	service := m.serviceOf(process)
+	if service.ID == "" || service.Main {
+		return service, service.Main
+	}
+	// A manager does not give a service a pipe or socket for each of the two
+	// streams. This is what remains of a unit whose own program has exited.
+	streams := m.streamsOf(process)
+	if input, output := streams.stream(stdin), streams.stream(stdout); input.PeerGone && output.PeerGone && input.Near != output.Near {
+		return service, false
+	}
+	first := m.firstOfService[process.PPID]
+	if first == nil {
+		first = map[string]int{}
+		for _, child := range slices.Backward(m.children[process.PPID]) {
+			if !child.Zombie {
+				first[m.serviceOf(child).ID] = child.PID
+			}
+		}
+		m.firstOfService[process.PPID] = first
+	}
+	return service, first[service.ID] == process.PID
+}
+
+// launchedWriter returns a process that a live launcher or a service manager
+// started with this stdout, if there is one. An adopted process that shares it is
+// that program's helper, as Chromium's crash handler is.
+func (m *machine) launchedWriter(output peers.Stream) proc.Info {
+	launched, known := m.launched[output]
+	if known || !output.HasPeer() {
+		return launched
+	}
+	writers, writes := m.writersOf(output), map[int]bool{}
+	for _, writer := range writers {
+		writes[writer.PID] = true
+	}
+	for _, writer := range writers {
+		started := m.withoutDiewith(writer)
+		if writes[started.PPID] || m.diewiths[writer.PID] {
+			continue
+		}
+		if _, isService := m.service(started); !m.adopted(started) || len(writers) > 1 && isService {
+			launched = writer
+		}
+	}
+	m.launched[output] = launched
+	return launched
+}
+
+func (m *machine) writersOf(output peers.Stream) []proc.Info {
+	if m.writers == nil {
+		m.writers = map[peers.Stream][]proc.Info{}
+		for _, process := range m.rows {
+			if stream := m.outputOf(process); stream.HasPeer() {
+				m.writers[stream] = append(m.writers[stream], process)
+			}
+		}
+	}
+	return m.writers[output]
+}

@@ -1,0 +1,217 @@
+package orphans
+
+import (
+	"slices"
+
+	"github.com/diewith/diewith/internal/sys/peers"
+)
+
+// judge divides adopted processes and their descendants into trees, and gives
+// each its state. It takes them oldest first. There are three rules:
+//
+//  1. A descendant goes with an abandoned parent only while it is tied to that
+//     tree, and nothing marks it as meant to stay. Otherwise it is a tree of its
+//     own, and at most a suspect.
+//  2. A pipeline is judged whole.
+//  3. What is in use is at most a suspect.
+func judge(adopted []*process) []*Tree {
+	d := &division{placed: map[*process]bool{}, byStream: map[standardStream][]*process{}}
+	for _, top := range adopted {
+		for _, p := range top.family() {
+			for _, fd := range []int{stdin, stdout} {
+				if near := p.stream(fd).Near; near.HasPeer() {
+					d.byStream[standardStream{fd, near}] = append(d.byStream[standardStream{fd, near}], p)
+				}
+			}
+		}
+	}
+	for _, top := range adopted {
+		if !d.placed[top] {
+			d.grow(d.takePipeline(top))
+		}
+	}
+	allowForHelpers(d.trees)
+	return d.trees
+}
+
+// division is the work of one call to judge.
+type division struct {
+	trees  []*Tree
+	placed map[*process]bool
+	// byStream lists the processes that have an end as their stdin or stdout,
+	// parents first.
+	byStream map[standardStream][]*process
+}
+
+type standardStream struct {
+	fd  int
+	end peers.End
+}
+
+// takePipeline finds the stages that a process is joined to among its siblings
+// and their descendants. All adopted processes count as siblings.
+func (d *division) takePipeline(first *process) pipeline {
+	stages, taken, followed := pipeline{first}, map[*process]bool{first: true}, map[standardStream]bool{}
+	descends := func(p *process) bool {
+		for p != nil && !taken[p] {
+			p = p.parent
+		}
+		return p != nil
+	}
+	d.placed[first] = true
+	for i := 0; i < len(stages); i++ {
+		for _, far := range []standardStream{{stdout, stages[i].stream(stdin).Far}, {stdin, stages[i].stream(stdout).Far}} {
+			if followed[far] {
+				continue
+			}
+			followed[far] = true
+			for _, p := range d.byStream[far] {
+				if !d.placed[p] && (p.parent == first.parent || descends(p)) {
+					stages, taken[p], d.placed[p] = append(stages, p), true, true
+				}
+			}
+		}
+	}
+	sortByAge(stages)
+	return stages
+}
+
+// grow makes a tree of a pipeline and of the descendants that go with it, and
+// further trees of those that do not.
+func (d *division) grow(stages pipeline) {
+	root, v := stages[0], stages.byStreams(nil)
+	var (
+		members []*process
+		apart   []pipeline
+	)
+	if v.state == Abandoned {
+		members, apart = d.takeTied(stages)
+	} else {
+		members = d.takeAllButNohup(stages)
+	}
+	sortByAge(members)
+	v.bySurroundings(members)
+
+	tree := &Tree{State: v.state, unseen: v.unseen && v.state == Detached}
+	for _, member := range members {
+		tree.Members = append(tree.Members, member.Info)
+	}
+	if _, outputs, _ := stages.outer(); len(outputs) > 0 {
+		tree.output = outputs[0].Near.Stream
+	}
+	tree.explain(root, v)
+	sockets := socketsOf(members)
+	tree.Ports = sockets.Ports()
+	if tree.use, _ = sockets.Uses(); tree.use != (peers.Use{}) {
+		tree.doubt(tree.use.String())
+	}
+	d.trees = append(d.trees, tree)
+	for _, others := range apart {
+		d.grow(others)
+	}
+}
+
+// explain gives the reasons, and leaves Abandoned only to what nobody looks after.
+func (t *Tree) explain(root *process, v verdict) {
+	if root.parent == nil {
+		t.Reasons = []string{"it was adopted by " + describe(root.adopter)}
+	} else {
+		t.doubt("it was started by " + describe(root.parent.Info) + ", a leftover that it can outlive")
+	}
+	switch {
+	case t.unseen:
+		t.Reasons = append(t.Reasons, peers.ErrHidden.Error())
+	case t.State == Detached:
+		t.Reasons = append(t.Reasons, "nothing shows that it is unwanted, so it may be a daemon or a nohup job")
+	}
+	if t.Reasons = append(t.Reasons, v.reasons...); root.kept {
+		t.doubt(keptReason)
+	}
+}
+
+const keptReason = "it is part of a live run"
+
+// takeAllButNohup serves a tree that is ended only by name. It may have no pipe
+// for a descendant to be tied by.
+func (d *division) takeAllButNohup(stages pipeline) []*process {
+	members := slices.Clone(stages)
+	for i := 0; i < len(members); i++ {
+		for _, child := range members[i].children {
+			if !d.placed[child] && (!child.ignoresHangup || members[i].ignoresHangup) {
+				members, d.placed[child] = append(members, child), true
+			}
+		}
+	}
+	return members
+}
+
+// takeTied applies the first rule.
+func (d *division) takeTied(stages pipeline) (members []*process, apart []pipeline) {
+	members = slices.Clone(stages)
+	held := ends{}.add(members)
+	for i := 0; i < len(members); i++ {
+		for _, child := range members[i].children {
+			if d.placed[child] {
+				continue
+			}
+			if next := d.takePipeline(child); next.goesWith(members[i], held) {
+				members, held = append(members, next...), held.add(next)
+			} else {
+				apart = append(apart, next)
+			}
+		}
+	}
+	return members, apart
+}
+
+// goesWith asks how a pipeline would be judged if the abandoned tree that its
+// parent is in, which holds some ends, had exited first.
+func (stages pipeline) goesWith(parent *process, held ends) bool {
+	first := stages[0]
+	if stages.underNohup() {
+		return false
+	}
+	if first.hidden { // as a browser's sandboxed children are
+		return first.PGID == parent.PGID && (!first.inBackground || parent.inBackground)
+	}
+	alone := stages.byStreams(held).state
+	inputs, outputs, others := stages.outer()
+	if slices.ContainsFunc(slices.Concat(inputs, outputs, others), func(d peers.Descriptor) bool { return held[d.Far] }) {
+		return alone != Detached // it talks to the tree, and would show that it had lost it
+	}
+	if alone != Abandoned || !all(slices.Concat(inputs, outputs), func(d peers.Descriptor) bool { return held[d.Near] }) {
+		return false
+	}
+	// It shares the launcher's streams. If it is in use, then either it is a job
+	// that can stay alone, or it keeps the whole tree: npm passes a signal on.
+	if first.PGID == parent.PGID {
+		return true
+	}
+	use, _ := socketsOf(first.family()).Uses()
+	return use == peers.Use{}
+}
+
+// allowForHelpers doubts what shares its stdout with an older program that is in
+// use. A helper that detached itself is as much in use as its program.
+func allowForHelpers(trees []*Tree) {
+	programs := map[peers.Stream]*Tree{}
+	slices.SortFunc(trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
+	for _, tree := range trees {
+		if program := programs[tree.output]; program != nil && tree.State == Abandoned {
+			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is in use")
+		} else if program == nil && tree.output.HasPeer() && tree.use != (peers.Use{}) {
+			programs[tree.output] = tree
+		}
+	}
+}
+
+// doubt gives a reason why the tree may still be wanted.
+func (t *Tree) doubt(reason string) {
+	if t.Reasons = append(t.Reasons, reason); t.State == Abandoned {
+		t.State = Suspect
+	}
+}
+
+func sortByAge(processes []*process) {
+	slices.SortFunc(processes, func(a, b *process) int { return byAge(a.Info, b.Info) })
+}

@@ -1,0 +1,121 @@
+package orphans
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/diewith/diewith/internal/sys/peers"
+)
+
+// pipeline is processes joined stdout to stdin, oldest first. Most have one stage.
+// It is judged whole: a pipe between its stages is no evidence, and the ends that
+// led to its launcher are.
+type pipeline []*process
+
+// outer returns the stages' descriptors that lead out of the pipeline.
+func (stages pipeline) outer() (inputs, outputs, others []peers.Descriptor) {
+	own := ends{}.add(stages)
+	for _, p := range stages {
+		input, output := p.stream(stdin), p.stream(stdout)
+		if !own[input.Far] {
+			inputs = append(inputs, input)
+		}
+		if !own[output.Far] {
+			outputs = append(outputs, output)
+		}
+		for _, d := range p.descriptors {
+			if d.Near != input.Near && d.Near != output.Near && !own[d.Far] {
+				others = append(others, d)
+			}
+		}
+	}
+	return inputs, outputs, others
+}
+
+func (stages pipeline) underNohup() bool {
+	return slices.ContainsFunc(stages, func(p *process) bool { return p.ignoresHangup })
+}
+
+// verdict is what some evidence amounts to. Detached has no reasons.
+type verdict struct {
+	state   State
+	reasons []string
+	// unseen says that the system hid a descriptor that could have changed it.
+	unseen bool
+}
+
+// suspect adds evidence that proves nothing.
+func (v *verdict) suspect(reason string) {
+	if v.reasons = append(v.reasons, reason); v.state == Detached {
+		v.state = Suspect
+	}
+}
+
+// byStreams judges a pipeline as if the holders of the ends in closing had exited.
+func (stages pipeline) byStreams(closing ends) verdict {
+	const bothGone = "its stdin has no writer and its stdout has no reader"
+	lost := func(d peers.Descriptor) bool { return d.PeerGone || d.Inherited && closing[d.Far] }
+	hidden := func(d peers.Descriptor) bool { return d.Hidden && !lost(d) }
+	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
+	inputs, outputs, others := stages.outer()
+	noReader := all(outputs, lost)
+	noWriter := noReader && all(inputs, func(d peers.Descriptor) bool { return lost(d) && !stages.fedItself(d, outputs[0]) })
+
+	v := verdict{state: Detached}
+	switch {
+	case stages[0].hidden || slices.ContainsFunc(outputs, hidden) || noReader && slices.ContainsFunc(inputs, hidden):
+		v.unseen = true
+	case slices.ContainsFunc(outputs, onClosedTerminal),
+		slices.ContainsFunc(inputs, onClosedTerminal) && all(outputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() }):
+		v.suspect("its terminal has closed")
+	case noWriter && !stages.underNohup():
+		return verdict{state: Abandoned, reasons: []string{bothGone}}
+	case noWriter:
+		// nohup leaves pipes as they are, but so does a host that runs under nohup.
+		v.suspect(bothGone)
+		v.suspect("it ignores SIGHUP, as a job under nohup does")
+	case noReader && !stages.underNohup():
+		v.suspect("its stdout has no reader")
+	}
+	if i := slices.IndexFunc(others, lost); i >= 0 && v.state == Detached {
+		if fd := others[i].FD; fd == stderr {
+			v.suspect("its stderr has no reader")
+		} else {
+			v.suspect(fmt.Sprintf("descriptor %d, which it inherited, has lost its other end", fd))
+		}
+	}
+	return v
+}
+
+// fedItself reports whether an input may have come from a first stage that has
+// finished, as in `seq 900 | xargs work &`, and not from the launcher.
+func (stages pipeline) fedItself(input, output peers.Descriptor) bool {
+	if input.Near.Kind != peers.Pipe {
+		return false
+	}
+	// A shell joins stages with pipes, and a launcher gives both streams one kind.
+	if output.Near.Kind != peers.Pipe {
+		return true
+	}
+	// A shell does not give its own stdin to a background job. But the launcher may
+	// have been that job. Then it made the two pipes in turn, which Linux's numbers show.
+	const nearby = 4
+	madeTogether := input.Near.ID < output.Near.ID && output.Near.ID-input.Near.ID <= nearby
+	return stages[0].inBackground && !madeTogether
+}
+
+// bySurroundings adds what makes a suspect of a tree whatever its streams say.
+func (v *verdict) bySurroundings(members []*process) {
+	root := members[0]
+	for _, starter := range startedBy(members) {
+		v.suspect(starter.String())
+	}
+	if root.directoryDeleted {
+		v.suspect("its working directory has been deleted")
+	}
+}
+
+// all is false for an empty list, which is no evidence.
+func all[T any](list []T, holds func(T) bool) bool {
+	return len(list) > 0 && !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
