@@ -71,6 +71,9 @@ func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpc
 	if err := survey.wrapper.CheckPath(); err != nil {
 		return nil, err
 	}
+	if strings.Contains(survey.wrapper.Path, "/.pnpm/") {
+		e.caution("pnpm has diewith's version in its path, so run diewith mcp wrap again after each upgrade")
+	}
 	if !config.UserLevel {
 		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
 			config.Path, survey.wrapper.Path)

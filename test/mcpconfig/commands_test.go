@@ -144,9 +144,7 @@ func TestPathInAPackageRunnersCacheIsNeverWritten(t *testing.T) {
 		"lib/node_modules/diewith/bin":        "",
 	} {
 		h.write(cursorFile, oneServer)
-		h.Check(os.MkdirAll(h.path(dir), 0o755))
-		h.Check(os.Symlink(testbed.Diewith(), h.path(dir+"/diewith")))
-		result := h.Run(h.path(dir+"/diewith"), "mcp", "wrap", "--yes")
+		result := h.Run(h.link(dir), "mcp", "wrap", "--yes")
 		if remedy == "" {
 			h.WantSilentExit(result, 0)
 			continue
@@ -154,6 +152,8 @@ func TestPathInAPackageRunnersCacheIsNeverWritten(t *testing.T) {
 		h.WantExit(result, 125, "temporary file", remedy)
 		h.expectContent(cursorFile, oneServer)
 	}
+	h.write(cursorFile, oneServer)
+	h.WantExit(h.Run(h.link("global/.pnpm/@diewith+linux-x64@1.0.0/bin"), "mcp", "wrap", "--yes"), 0, "again after each upgrade")
 }
 
 func TestWrappedByHand(t *testing.T) {

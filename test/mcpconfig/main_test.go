@@ -85,11 +85,16 @@ func (h *home) expectStates(args, want string) {
 	}
 }
 
+// link puts a link to diewith in a new directory, and returns its path.
+func (h *home) link(dir string) string {
+	h.Check(os.MkdirAll(h.path(dir), 0o755))
+	h.Check(os.Symlink(testbed.Diewith(), h.path(dir+"/diewith")))
+	return h.path(dir + "/diewith")
+}
+
 // install links diewith into a directory on PATH, as a package manager does.
 func (h *home) install() string {
-	link := h.path("bin/diewith")
-	h.Check(os.Mkdir(filepath.Dir(link), 0o755))
-	h.Check(os.Symlink(testbed.Diewith(), link))
+	link := h.link("bin")
 	h.Env = append(h.Env, "PATH="+filepath.Dir(link)+":/usr/bin:/bin")
 	return link
 }

@@ -104,7 +104,7 @@ func (w Wrapper) CheckPath() error {
 	} {
 		if regexp.MustCompile(cache.pattern).MatchString(w.Path + "\n" + target) {
 			return fmt.Errorf("%s is a temporary file of %s, and no server would start once that is cleared; "+
-				"install diewith for good with %s, and run it from there", w.Path, cache.runner, cache.install)
+				"install diewith for good, with %s or make install, and run it from there", w.Path, cache.runner, cache.install)
 		}
 	}
 	return nil
