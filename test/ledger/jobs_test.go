@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/usage"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -234,7 +235,8 @@ func TestNestedRunsAreShownAndCountedOnce(t *testing.T) {
 		t.Errorf("the runs are %+v", parts)
 	}
 	// The released fields take in the nested run with its diewith, and count shared pages again and again.
-	if outer.Processes < 7 || outer.Memory <= inner.Memory || inner.Own.Memory == 0 || inner.Own.Memory >= inner.Memory {
+	onlyResident := usage.Check() != nil || testbed.ChosenModel() == testbed.OpenBSD
+	if outer.Processes < 7 || outer.Memory <= inner.Memory || inner.Own.Memory == 0 || inner.Own.Memory >= inner.Memory && !onlyResident {
 		t.Errorf("the runs are %+v", parts)
 	}
 	b.wantMatch(b.diewith("ps").Stdout, `outer .* \d+s +1 +[\d.]+M .*\n.* inner .* \d+s +4 +[\d.]+M`)

@@ -128,6 +128,7 @@ func TestLiveSelectionFollowsTheProcessAsRowsMove(t *testing.T) {
 }
 
 func TestLiveTellsABusyJobFromAQuietOne(t *testing.T) {
+	testbed.KernelLimit(t, "it does not give CPU time", testbed.OpenBSD)
 	b := newBed(t)
 	a := b.startAgent("", act("launch-detached say ready hold", shell("while :; do :; done")...))
 	loop := a.pin("launched")

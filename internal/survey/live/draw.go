@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -65,7 +64,7 @@ func shortName(name string) string { return display.Shorten(text.Printable(name)
 
 func (s *screen) totals() string {
 	total := overview.Total(s.view.Parts...)
-	return fmt.Sprintf("diewith  %s: %s, %.0f%% CPU", overview.Census(s.view.Parts), total, percent(total.Load))
+	return fmt.Sprintf("diewith  %s: %s, %s CPU", overview.Census(s.view.Parts), total, s.load(total))
 }
 
 func (s *screen) status() string {
@@ -119,17 +118,30 @@ func (s *screen) cells(row overview.Row) []string {
 	if s.isFolded(row.Part) {
 		what, usage = what+" +", overview.Total(row.Part)
 	}
-	quiet := ""
-	if usage.Quiet >= time.Second {
-		if quiet = display.Age(usage.Quiet); usage.AtLeast {
-			quiet += "+"
-		}
-	}
 	// The padding keeps the columns still as the figures change.
 	return []string{
-		what, strconv.Itoa(row.PID()), display.Numbers(usage.Ports, ","), fmt.Sprintf("%-4s", fmt.Sprintf("%.0f%%", percent(usage.Load))),
-		display.Pad(cmp.Or(quiet, "-"), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Brief,
+		what, strconv.Itoa(row.PID()), display.Numbers(usage.Ports, ","), display.Pad(s.load(usage), len("100%")),
+		display.Pad(s.quiet(usage), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Brief,
 	}
+}
+
+func (s *screen) load(usage overview.Usage) string {
+	if !s.knowsCPU {
+		return "?"
+	}
+	return fmt.Sprintf("%.0f%%", percent(usage.Load))
+}
+
+func (s *screen) quiet(usage overview.Usage) string {
+	switch {
+	case !s.knowsCPU:
+		return "?"
+	case usage.Quiet < time.Second:
+		return "-"
+	case usage.AtLeast:
+		return display.Age(usage.Quiet) + "+"
+	}
+	return display.Age(usage.Quiet)
 }
 
 func styleOf(part *overview.Part) style {

@@ -19,6 +19,7 @@ import (
 	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/signals"
+	"github.com/diewith/diewith/internal/sys/usage"
 )
 
 // Interval is the time between two looks at the machine.
@@ -56,7 +57,7 @@ type session struct {
 // It restores the terminal, and then finishes any ending that was begun.
 func Run(match func(*runs.Run) bool) (ended syscall.Signal, err error) {
 	s := &session{requests: make(chan bool, 1), views: make(chan overview.View, 1), outcomes: make(chan string), due: time.NewTimer(0)}
-	s.folded, s.colour = map[identity]bool{}, os.Getenv("NO_COLOR") == ""
+	s.folded, s.colour, s.knowsCPU = map[identity]bool{}, os.Getenv("NO_COLOR") == "", usage.Check() == nil
 	// A process that is stuck in the kernel can hold up a look, and must not hold up the keys.
 	s.terminal.background(func() {
 		watcher := overview.Watcher{Match: match}

@@ -15,6 +15,8 @@ type screen struct {
 	list
 	width, height int
 	colour        bool
+	// knowsCPU is false on a system that does not give CPU time.
+	knowsCPU bool
 	// looked says that the first view has come.
 	looked       bool
 	withDetached bool

@@ -79,12 +79,11 @@ func (s *Survey) where(keep func(*Run) bool) []*Run {
 	return slices.DeleteFunc(slices.Clone(s.Runs), func(r *Run) bool { return !keep(r) })
 }
 
-// Diewith lists the PIDs of the run's front and keeper, if those were alive at the
-// last reading of the table.
+// Diewith lists the PIDs of the run's front and keeper, if those are alive.
 func (r *Run) Diewith() (pids []int) {
 	for _, process := range []ledger.Process{r.Front, r.Keeper} {
-		if info, found := r.snapshot.Find(proc.Identity(process)); found && !info.Zombie {
-			pids = append(pids, info.PID)
+		if r.lives(process) {
+			pids = append(pids, process.PID)
 		}
 	}
 	if r.server != nil {

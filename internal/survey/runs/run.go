@@ -109,13 +109,17 @@ func (r *Run) misread() bool {
 
 // watched reports whether either of the run's diewith processes lives.
 func (r *Run) watched() bool {
-	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, func(process ledger.Process) bool {
-		if info, found := r.snapshot.Find(proc.Identity(process)); found {
-			return !info.Zombie
-		}
-		return !process.Gone() // a failed read is not a death
-	})
+	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, r.lives)
 	return !r.ownerless
+}
+
+// lives asks again about a process that the snapshot lacks, as that may leave out
+// what is older than the keeper.
+func (r *Run) lives(process ledger.Process) bool {
+	if info, found := r.snapshot.Find(proc.Identity(process)); found {
+		return !info.Zombie
+	}
+	return !process.Gone() // a failed read is not a death
 }
 
 // stranded reports whether the launcher is gone while the keeper is stopped, and

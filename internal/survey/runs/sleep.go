@@ -19,7 +19,7 @@ func (s *Survey) joinSleepers() {
 			return false
 		}
 		proxy := proxies[run.Within[len(run.Within)-1]]
-		if proxy == nil || proxy.server != nil || run.Launcher != proxy.Keeper {
+		if proxy == nil || proxy.server != nil || run.Launcher != proxy.Keeper && run.Launcher != proxy.Launcher {
 			return false
 		}
 		proxy.server, proxy.Spawn, proxy.Members, proxy.Shielded = run, run.Spawn, run.Members, run.Shielded
