@@ -15,8 +15,6 @@ type Snapshot struct {
 	since proc.Birth
 	// single says that there is one run, so whoever adopts its orphans is older.
 	single bool
-	// nearby, if set, can read just the part of the table where that run can be.
-	nearby *nearby
 
 	// readings counts the calls to Refresh.
 	readings  int
@@ -49,10 +47,8 @@ func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since} }
 func (s *Snapshot) Refresh() error {
 	s.readings++
 	s.earlier, s.markers = s.markers, map[proc.Identity]marker{}
-	table, found := s.nearby.read()
-	if s.err = nil; !found {
-		table, s.err = proc.TableSince(s.since)
-	}
+	var table []proc.Info
+	table, s.err = proc.TableSince(s.since)
 	s.load(table)
 	return s.err
 }
