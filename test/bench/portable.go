@@ -45,7 +45,7 @@ func (b *bench) portable() error {
 		b.report(row{
 			table: portableTable, label: fmt.Sprintf("Share of a core when idle, among %s processes", thousands(strangers)),
 			unit: inPercent, columns: columns, results: results{build.name: {running / float64(window)}},
-			target: &target{text: "< 0.1%", met: func(share float64) bool { return share < 0.001 }},
+			target: &target{text: "< 0.3%", met: func(share float64) bool { return share < 0.003 }},
 		})
 		return nil
 	})

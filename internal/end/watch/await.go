@@ -9,11 +9,8 @@ import (
 
 // Await waits for a descriptor or for the time to pass. An early return is
 // harmless, as every caller checks for itself what is due.
-func Await(fds []unix.PollFd, wait time.Duration) { await(fds, wait, 0) }
-
-// await may repeat the wait for as long as our parent is that one, if not 0.
-func await(fds []unix.PollFd, wait time.Duration, parent int) {
-	if err := poll(fds, min(max(wait, 0), 24*time.Hour), parent); err != nil && !errors.Is(err, unix.EINTR) {
+func Await(fds []unix.PollFd, wait time.Duration) {
+	if err := poll(fds, min(max(wait, 0), 24*time.Hour)); err != nil && !errors.Is(err, unix.EINTR) {
 		time.Sleep(time.Millisecond) // ENOMEM is temporary, and spinning would not help
 	}
 }

@@ -33,8 +33,6 @@ type Set struct {
 	child   int
 	watches []watched
 	hint    Hint
-	// ownParent is not 0 if all there is to poll is getppid.
-	ownParent int
 	// interval is the time between polls, or 0 if pidfds make them needless.
 	// pause is the present one, which a hint shortens.
 	interval, pause time.Duration
@@ -80,9 +78,6 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 	default:
 		set.interval = plan.PollInterval
 	}
-	if set.hint == nil && onlyParent && plan.Child == os.Getpid() {
-		set.ownParent = pids[0]
-	}
 	set.pause = set.interval
 	set.due = time.Now().Add(set.pause)
 	return set, nil
@@ -120,11 +115,7 @@ func (s *Set) AppendFds(fds []unix.PollFd) []unix.PollFd {
 
 // Await is the package's Await, cut short when the set must be polled.
 func (s *Set) Await(fds []unix.PollFd, wait time.Duration) {
-	if wait == stop.Forever && s.ownParent != 0 {
-		await(fds, s.interval, s.ownParent)
-	} else {
-		Await(fds, min(wait, s.untilDue()))
-	}
+	Await(fds, min(wait, s.untilDue()))
 }
 
 func (s *Set) untilDue() time.Duration {

@@ -48,9 +48,9 @@ func SettleRuntime() {
 // aborts if it cannot start one, and the tree may use up the process limit.
 func ReserveThreads() {
 	// The loop's own thread runs nothing else. So the collector needs one for each
-	// processor, and the log's writer needs one. When that many are held, the runtime
-	// starts another to hand a processor to, which it will need as well.
-	spare := int32(runtime.GOMAXPROCS(0) + 1)
+	// processor, and the log's writer needs one. While all of those are held, the
+	// runtime needs another to hand a processor to.
+	spare := int32(runtime.GOMAXPROCS(0) + 2)
 	if !signals.OwnHandler {
 		spare += 3 // os/signal passes each signal through two more goroutines
 	}
@@ -62,7 +62,7 @@ func ReserveThreads() {
 	}
 	defer unix.Close(done[0])
 	var started atomic.Int32
-	// A wait this long hands its processor on at once, and holds its thread.
+	// A wait in a system call holds its thread, so the next goroutine gets a new one.
 	const hold = 10 * time.Millisecond
 	for range spare {
 		go func() {
