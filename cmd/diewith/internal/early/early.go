@@ -11,7 +11,6 @@ package early
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -22,7 +21,6 @@ import (
 )
 
 func init() {
-	growStack(false)
 	args := os.Args
 	if role.CheckNotSetuid() != nil {
 		return // main says so
@@ -45,17 +43,6 @@ func init() {
 	if err == nil && len(rest) > 1 && rest[0] == "--" {
 		request.Args = rest[1:]
 		os.Exit(role.Run(request, Hooks()))
-	}
-}
-
-// growStack has the stack grown once, while it is shallow. Each later growth would
-// copy many frames, and read in the pages that describe them.
-//
-//go:noinline
-func growStack(never bool) {
-	if never {
-		var room [20 << 10]byte
-		runtime.KeepAlive(&room)
 	}
 }
 
