@@ -56,10 +56,14 @@ func TestNothingStartsForAHostThatDiedFirst(t *testing.T) {
 }
 
 func TestNothingStartsForAHostThatDiedFirstUnderASubreaper(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(testbed.Python(t, adopter, append([]string{"pipe", "pipe"}, wrap("", act(brief)...)...)...)...)
-	b.WantExit(p.Finish(), 125, "already gone")
-	p.WantReports()
+	forEach(t, map[string]string{"host's session": "pipe pipe", "own session": "pipe pipe setsid"}, func(t *testing.T, b *testbed.Bed, streams string) {
+		if strings.HasSuffix(streams, "setsid") {
+			testbed.OnlyLinux(t) // the others have no probe, and little use for subreapers
+		}
+		p := b.Start(testbed.Python(t, adopter, append(strings.Fields(streams), wrap("", act(brief)...)...)...)...)
+		b.WantExit(p.Finish(), 125, "already gone")
+		p.WantReports()
+	})
 }
 
 func TestPossibleDaemonRunsWithAWarning(t *testing.T) {

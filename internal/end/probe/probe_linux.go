@@ -184,7 +184,9 @@ func (w *Witness) Stop() {
 }
 
 // Reaper returns the process that adopts our orphans, or 1 if it cannot tell.
-// Nothing else shows that another process is a subreaper.
+// Nothing else shows that another process is a subreaper. Without it, a run in a
+// session of its own whose host died first would take systemd --user for its launcher,
+// and never end. It is asked only once stdin and stdout have lost their other ends.
 func Reaper() int {
 	between, socket := start(forkOrphan)
 	if between == nil {
