@@ -9,6 +9,9 @@ import (
 // When this package has run the program again to watch a command, it does that
 // job and exits. Package initialisers run in those processes too, so they must
 // not have effects such as writing to stdout.
+//
+// Without Init, starting a command fails with [ErrNoInit]. It also fails in a setuid
+// program, or one with file capabilities.
 func Init() { serve() }
 
 // Wrap changes cmd so that its tree dies with this process. Use it where other
@@ -23,6 +26,11 @@ func Init() { serve() }
 // tree is gone with the command's status, or 128+N if signal N killed that.
 // Killing it ends the tree gracefully. When it decides to end a tree, it says
 // why in one line on cmd.Stderr, or in [Options.LogFile].
+//
+// A command that cannot be started shows as the status 126 or 127. A Cancel of your
+// own that kills the watcher, or a short WaitDelay, makes Wait return while the tree
+// is still being ended. The run shows in `diewith ps`, and this program's
+// DIEWITH_STATE_DIR applies whatever cmd.Env is.
 func Wrap(cmd *exec.Cmd, options Options) error { return wrap(cmd, options, 0, 0) }
 
 // Start is [Wrap] and then cmd.Start. If the command cannot be started, it returns

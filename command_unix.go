@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/keeper"
@@ -76,6 +77,9 @@ func wrap(cmd *exec.Cmd, options Options, force syscall.Signal, statusFd int) er
 	case cmd.Path == "":
 		return errors.New("diewith: the command has no Path")
 	}
+	if err := options.check(); err != nil {
+		return err
+	}
 	request := requestFor(options, force)
 	request.File, request.Args = cmd.Path, cmd.Args
 	if len(cmd.Args) == 0 {
@@ -115,6 +119,12 @@ func checkAttributes(attr *syscall.SysProcAttr, executable string) error {
 }
 
 func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
+	if options.Contain != "" || options.OnStop != "" {
+		return nil, errors.New("diewith: Options.Contain and OnStop need a command that this package starts; use Wrap or Start")
+	}
+	if err := options.check(); err != nil {
+		return nil, err
+	}
 	request := requestFor(options, forceSignal)
 	request.Args = []string{options.Name}
 	// It must outlive a SIGKILL to our process group.
@@ -125,7 +135,9 @@ func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
 func requestFor(options Options, force syscall.Signal) plan.Request {
 	request := plan.NewRequest()
 	request.Name, request.Scope, request.Forward.Force = options.Name, options.Scope, force
-	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
+	request.Spare = tree.SpareRules{Patterns: options.Spare, Detached: options.SpareDetached, InUse: options.SpareInUse}
+	request.Order, request.Contain = plan.Order(options.Order), plan.Containment(options.Contain)
+	request.Timeout, request.OnStop = options.Timeout, options.OnStop
 	request.Watch.Launcher = os.Getpid()
 	request.Grace = options.grace()
 	request.Limits.Memory, request.Limits.Processes = options.MaxMemory, options.MaxProcesses
@@ -170,6 +182,8 @@ func askToStop(watcher *os.Process) error {
 	_ = watcher.Signal(syscall.SIGCONT) // it may have exited already
 	return err
 }
+
+func signalProcess(id proc.Identity, sig syscall.Signal) error { return tree.Known(id).Signal(sig) }
 
 // inheritedFrom returns copies of the descriptors that a child inherits by their
 // own numbers, from first up to the next number that it does not.

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -46,14 +45,25 @@ func (g *Group) Start(cmd *exec.Cmd, options Options) (*Process, error) {
 		if cmd.Cancel == nil {
 			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, pipeDelay)
 		} else {
-			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, options.grace()+stop.DrainTime+pipeDelay)
+			cmd.WaitDelay = cmp.Or(cmd.WaitDelay, options.longestStop()+pipeDelay)
 		}
-		if p.status, p.command, err = start(p.hurried, cmd, options, forceSignal); err != nil {
+		var pid int
+		if p.status, pid, err = start(p.hurried, cmd, options, forceSignal); err != nil {
 			return err
 		}
-		p.watcher, p.run.PID = cmd, cmd.Process.Pid
+		p.watcher, p.run.PID, p.command = cmd, cmd.Process.Pid, identify(pid, cmd.Process.Pid)
 		return nil
 	})
+}
+
+// identify returns the identity of a watcher's descendant. If that has exited, so
+// that the number may be a stranger's, only the PID is set.
+func identify(pid, watcher int) proc.Identity {
+	info, err := proc.Read(pid)
+	if ancestors, _ := proc.Ancestors(pid); err != nil || !slices.Contains(ancestors, watcher) {
+		return proc.Identity{PID: pid}
+	}
+	return info.Identity
 }
 
 // Adopt brings a running process from [Children] into the group, so that its
@@ -62,7 +72,7 @@ func (g *Group) Start(cmd *exec.Cmd, options Options) (*Process, error) {
 // The watcher is then no ancestor of the tree. It finds descendants by ancestry
 // and session, and misses one that is orphaned before it is seen; the run does
 // not show in `diewith ps`. Prefer [Wrap] where the command can be reached
-// before it starts.
+// before it starts. Options.Contain and OnStop are refused.
 func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 	if child.PID <= 1 || child.PID != child.identity.PID {
 		return nil, errors.New("diewith: adopt a Child that Children returned")
@@ -90,7 +100,7 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		if keep(); len(reply) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
-		p.watcher, p.run.PID, p.command, p.adopted = cmd, child.PID, child.PID, true
+		p.watcher, p.run.PID, p.command, p.adopted = cmd, child.PID, child.identity, true
 		return nil
 	})
 }
@@ -180,7 +190,8 @@ func (g *Group) matching(match func(key) bool) []*Process {
 
 // Stop ends one run and returns once its tree is gone, whatever the command's
 // status. If ctx is done before the grace period is, the tree gets SIGKILL at
-// once and the error wraps ctx's. Either way the name is then free.
+// once and the error wraps ctx's; Stop gives up 3 seconds after that, and so cuts
+// Options.OnStop short. Either way the name is then free.
 //
 // A run that is still starting is stopped once it has started. If ctx is done
 // first, Stop returns at once; the call that is starting the run then kills it, and
@@ -206,6 +217,7 @@ func (g *Group) Shutdown(ctx context.Context) error {
 // Sweep ends this user's orphaned trees in the given scopes, or in all if none
 // is given, as `diewith sweep` does. They may be left from an earlier host. No
 // live run is touched. The PID of each Run is that of its watcher, now dead.
+// The error names survivors, processes that may be strangers, and unreadable records.
 func (g *Group) Sweep(ctx context.Context, scopes ...string) ([]Run, error) {
 	return sweepScopes(ctx, scopes)
 }

@@ -10,7 +10,8 @@ import (
 var ErrParentDied = errors.New("the parent process has died")
 
 // WithParent returns a context that is cancelled when this process's parent
-// dies. It needs no [Init]. Call cancel to stop watching.
+// dies, and not when one of its threads exits. It needs no [Init]. Call cancel to
+// stop watching.
 //
 // Call it early: once a parent has died, the process that adopted us looks
 // just like it. A parent outside our PID namespace cannot be watched, and

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Process is one run of a [Group].
@@ -15,7 +18,7 @@ type Process struct {
 	run     Run
 	options Options
 	watcher *exec.Cmd
-	command int
+	command proc.Identity
 	// status is zero for an adopted process.
 	status  statusReader
 	adopted bool
@@ -36,7 +39,33 @@ type Process struct {
 func (p *Process) Run() Run { return p.run }
 
 // CommandPID returns the PID of the command itself, and not of its watcher.
-func (p *Process) CommandPID() int { return p.command }
+func (p *Process) CommandPID() int { return p.command.PID }
+
+// Signal sends a signal to the command itself. It begins no stop, unless the command
+// then exits. The error is [os.ErrProcessDone] if it has exited already.
+func (p *Process) Signal(sig os.Signal) error {
+	number, ok := sig.(syscall.Signal)
+	switch {
+	case !ok:
+		return p.wrapError(fmt.Errorf("cannot send %v; use a syscall.Signal", sig))
+	case proc.Check() != nil:
+		return p.wrapError(fmt.Errorf("cannot tell which process is the command: %w", proc.Check()))
+	case p.command.Birth == 0 || p.command.Gone():
+		return os.ErrProcessDone
+	}
+	return signalProcess(p.command, number)
+}
+
+// Stop is [Group.Stop] for this run, and never for a later one of the same name. For
+// a run that has ended, it returns at once.
+func (p *Process) Stop(ctx context.Context) error {
+	select {
+	case <-p.done:
+		return p.wrapError(p.failure)
+	default:
+		return p.stop(ctx)
+	}
+}
 
 // Result waits for Done, and says how the run ended.
 func (p *Process) Result() Result {
@@ -66,7 +95,7 @@ func (p *Process) reap() {
 		return
 	}
 	// A spared process may hold the pipes for ever. Otherwise output was lost.
-	if spares := len(p.options.Spare) > 0 || p.options.SpareDetached; !spares || !errors.Is(err, exec.ErrWaitDelay) {
+	if !p.options.spares() || !errors.Is(err, exec.ErrWaitDelay) {
 		p.exit = err
 	}
 	// The watcher removes its record once the tree is gone. So a record that is

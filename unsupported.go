@@ -25,6 +25,7 @@ func inheritedFrom(int) []*os.File                       { return nil }
 func serve()                                             {}
 func isWatcher([]string) bool                            { return false }
 func askToStop(*os.Process) error                        { return unsupported() }
+func signalProcess(proc.Identity, syscall.Signal) error  { return unsupported() }
 func wrap(*exec.Cmd, Options, syscall.Signal, int) error { return unsupported() }
 func adopter(proc.Identity, Options) (*exec.Cmd, error)  { return nil, unsupported() }
 
