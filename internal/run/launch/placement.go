@@ -58,6 +58,14 @@ func Here() Origin {
 // is a front that is a whole foreground job, unless mustShare. The command would
 // then lead the foreground group, and programs such as timeout rely on that: they
 // call setpgid(0, 0), which would otherwise put them in the background.
+//
+//	The front                                     The command
+//	No terminal; leads its session, or is PID 1   OwnSession
+//	No terminal; leads its group                  OwnGroup, in the keeper's new session
+//	No terminal; leads nothing                    NewGroup, in the keeper's new session
+//	Leads the foreground group, with stdin and    OwnGroup, in the foreground
+//	stdout on the terminal
+//	In a pipeline, a script or the background     SharedGroup
 func (o Origin) Place(mustShare bool) Placement {
 	switch {
 	case !o.Terminal && (o.Session == o.PID || o.PID == 1):
