@@ -62,6 +62,23 @@ func TestServerGetsItsStreamsUntouchedWhateverTheyAre(t *testing.T) {
 	h.mcp("run --grace 1 no-such-server", 127)
 }
 
+func TestDaemonThatAnotherSessionUsesIsSparedUnlessThatIsTurnedOff(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root who is at the other end of a socket", testbed.OpenBSD)
+	for flags, spared := range map[string]bool{"": true, "--spare-in-use=0": false} {
+		t.Run(flags, func(t *testing.T) {
+			h := newHome(t)
+			p := h.Start(h.wrappedLine(flags, testbed.Act("detach [ listen socket say listening accept say ready hold ] line")...)...)
+			p.Expect("listening")
+			h.Start(testbed.Act("connect socket hold")...)
+			daemon := h.Pin(p.Expect("ready").PID)
+			p.Send("")
+			if p.Wait(); daemon.Gone() == spared {
+				t.Errorf("the daemon is gone: %v%s", daemon.Gone(), p)
+			}
+		})
+	}
+}
+
 func TestEntryInTheReleasedFormStillRuns(t *testing.T) {
 	h := newHome(t)
 	h.write(cursorFile, `{"mcpServers": {"s": {"command": "`+testbed.Diewith()+`", "args": ["--name", "s", "--scope", "cursor", "--", "echo", "hello"]}}}`)
@@ -100,6 +117,15 @@ func TestWrapWritesTheRunsFlags(t *testing.T) {
 	}
 	h.mcp("unwrap --yes", 0)
 	h.expectContent(cursorFile, oneServer)
+}
+
+func TestWrapWritesLimits(t *testing.T) {
+	testbed.OnlyLinux(t)
+	h := newHome(t)
+	line := h.wrappedLine("--max-memory 2G --max-processes 50", "echo", "hello")
+	if result := h.Run(line...); h.flagsOf("s") != "--max-memory 2G --max-processes 50" || result.Stdout != "hello\n" {
+		t.Errorf("%q gives %+v", line, result)
+	}
 }
 
 func TestWrapRefusesFlagsThatWouldBreakAServer(t *testing.T) {

@@ -87,6 +87,11 @@ func readFlags(args []string, shortSwitches, longSwitches string) (on map[string
 	return on, args
 }
 
+// EngineProcesses matches the command lines of what Podman, having no daemon, starts
+// under its client. They are to be spared. Some serve other containers too, and a
+// container whose conmon is killed stays in Podman's records as stopping.
+const EngineProcesses = `^(\S*/)?(conmon|conmonrs|aardvark-dns|slirp4netns|pasta|pasta\.avx2|rootlessport|fuse-overlayfs|catatonit -P)( |$)`
+
 // ending stops the container. The client has passed the stop's signal on, and the
 // grace period is over, so one more second is only for a client that did not.
 //

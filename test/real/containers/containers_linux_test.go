@@ -70,12 +70,16 @@ func TestContainerEndsWithItsRunHoweverThatEnds(t *testing.T) {
 				if sleepers := e.Run("pgrep -fc '^/busybox sleep'"); sleepers != "1\n" {
 					t.Errorf("after %s, the number of servers is %s", end, sleepers)
 				}
+				e.Await(`test "$(pgrep -xc conmon)" = 1`)
 			}
 
 			p := e.serve("diewith mcp run --grace 0.2 -- " + client + " run -i --name kept localhost/server")
 			e.Run("kill -KILL $(cat /run/host)")
 			p.Finish()
 			e.wantContainers("bystander:Up kept:Exited")
+			if result := e.Try("echo | diewith mcp run -- " + client + " run -i --rm --entrypoint /busybox localhost/server sh -c 'cat; exit 7'"); result != (testbed.Result{Code: 7, Stdout: "\n"}) {
+				t.Errorf("a server that exits at EOF gives %+v", result)
+			}
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/mcp/container"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // serverLinger is how long a server may take to exit unaided once its host has closed stdin.
@@ -52,12 +53,16 @@ func (s *Server) Request(command []string) plan.Request {
 	if request.WatchFd < 0 && watch.CheckDescriptor(unix.Stdin) == nil {
 		request.WatchFd = unix.Stdin
 	}
-	if !s.endsInUse && request.Contain == "" && os.Getpid() != 1 {
+	canSpare := request.Contain == "" && os.Getpid() != 1
+	if canSpare && !s.endsInUse {
 		request.Spare.InUse = true
 	}
 	if run, found := container.Parse(command); found {
 		labelled, ending := run.Label()
 		request.Args, request.OnStop = labelled, ending+request.OnStop
+		if canSpare && proc.Check() == nil {
+			request.Spare.Patterns = append(slices.Clip(request.Spare.Patterns), container.EngineProcesses)
+		}
 	}
 	return request
 }
