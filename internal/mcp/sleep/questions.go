@@ -1,0 +1,54 @@
+package sleep
+
+import (
+	"fmt"
+
+	"github.com/diewith/diewith/internal/mcp/jsonrpc"
+)
+
+// questions keeps track of the servers' requests to the host. Each new server
+// begins its IDs again, while the host must never see one twice: a late answer to
+// the last server could be taken for an answer to this one.
+type questions struct {
+	// open holds those that await an answer, by the ID that the host knows.
+	open map[jsonrpc.ID]question
+	// askedBy says which server first used an ID. Once it is full, any may have.
+	askedBy map[jsonrpc.ID]int
+	mapped  int
+}
+
+// question is a request as the server made it.
+type question struct {
+	id     jsonrpc.ID
+	method string
+}
+
+// add notes a request of the numbered server, and returns the ID for the host.
+func (q *questions) add(p jsonrpc.Piece, server int) jsonrpc.ID {
+	if q.open == nil {
+		q.open, q.askedBy = map[jsonrpc.ID]question{}, map[jsonrpc.ID]int{}
+	}
+	id := p.ID
+	if _, known := q.askedBy[id]; !known && len(q.askedBy) < mostEntries {
+		q.askedBy[id] = server
+	}
+	// The ID of a long line may have gone to the host already.
+	if server > 1 && q.askedBy[id] != server && p.Whole() {
+		q.mapped++
+		id = jsonrpc.ID(fmt.Sprintf(`"diewith-%d"`, q.mapped))
+	}
+	q.open[id] = question{p.ID, p.Method}
+	return id
+}
+
+// withdraw forgets a request that the server has cancelled, and returns the ID
+// that the host knows it by.
+func (q *questions) withdraw(id jsonrpc.ID) jsonrpc.ID {
+	for known, open := range q.open {
+		if open.id == id {
+			delete(q.open, known)
+			return known
+		}
+	}
+	return id
+}
