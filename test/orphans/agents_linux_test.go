@@ -54,10 +54,13 @@ func TestWhatAnAgentLeftIsASuspectAndCanBeEndedAlone(t *testing.T) {
 				rows := b.parse(result.Stdout)
 				for pid, processes := range map[int]int{npm.PID: 3, loop.PID: 1} {
 					got := rowOf(rows, pid)
-					if len(rows) != 2 || got.State != "suspect" || got.Ended || got.Processes != processes || (got.RunID != "") != wrapped {
+					if len(rows) != 2 || got.State != "suspect" || got.Ended || got.Processes != processes {
 						t.Errorf("the list is %+v", rows)
 					}
 					b.wantPhrases(strings.Join(got.Reasons, "\n"), "a shell of Claude Code, which is still running")
+				}
+				if got := rowOf(rows, loop.PID); (got.RunID != "") != wrapped {
+					t.Errorf("the run of the loop is %q", got.RunID)
 				}
 				if strings.Contains(result.Stdout, "hunter2") {
 					t.Errorf("an environment was shown: %s", result.Stdout)

@@ -22,7 +22,11 @@ func TestPortEndsASuspectAndNothingElse(t *testing.T) {
 		b.wantExit(b.orphans("--port "+port+" --end --yes"), 0, "ended "+named(s))
 		b.wantGone(s)
 		b.wantAlive(bystander)
-		b.wantExit(b.orphans("--port "+port+" --end --yes"), 0, "nothing listens on port "+port)
+		free := "nothing listens on port "
+		if onMacOS() {
+			free = "no process that we may examine holds port "
+		}
+		b.wantExit(b.orphans("--port "+port+" --end --yes"), 0, free+port)
 	})
 }
 

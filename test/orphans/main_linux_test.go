@@ -33,6 +33,9 @@ const (
 	busyThenReady = `actor=$1; until read -r stat </proc/self/stat; set -- $stat; [ ${14} -gt 0 ]; do :; done; exec "$actor" 'say ready hold'`
 )
 
+// onMacOS is true under the models, of which only those of macOS can run these tests.
+func onMacOS() bool { return testbed.ChosenModel() != testbed.NoModel }
+
 // bed adds this package's verbs to a testbed.Bed.
 type bed struct {
 	*testbed.Bed

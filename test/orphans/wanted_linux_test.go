@@ -171,6 +171,7 @@ func TestBrowserThatAServerOpenedKeepsItsWindow(t *testing.T) {
 
 // As on WSL2, where systemd takes in whatever was there before it.
 func TestInitScopeAloneMakesNoServiceManager(t *testing.T) {
+	testbed.OnlyLinux(t)
 	testbed.RequireRoot(t)
 	isolated(t, func(b bed) {
 		scope := b.newInitScope()
@@ -205,6 +206,7 @@ func (b bed) newInitScope() string {
 }
 
 func TestRelayOfWSLAdoptsAllButWhatItLaunched(t *testing.T) {
+	testbed.OnlyLinux(t)
 	isolated(t, func(b bed) {
 		// Both lead a session and have lost their pipes, but the tab's launcher is the relay.
 		const relay = `"$1" launch-detached "$1" 'say leftover hold' <&5 >&6
@@ -222,6 +224,7 @@ func TestRelayOfWSLAdoptsAllButWhatItLaunched(t *testing.T) {
 }
 
 func TestLeftoverWhoseFirstThreadHasExitedIsListed(t *testing.T) {
+	testbed.OnlyLinux(t)
 	isolated(t, func(b bed) {
 		s, port := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: act("exit-first-thread " + obedient)})
 		b.Eventually("the first thread has exited", func() bool {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
 // sockets makes Unix sockets for a test to hand to the processes of a tree.
@@ -93,8 +95,9 @@ func TestOnlyALiveClientOutsideTheTreeCounts(t *testing.T) {
 	waiting := s.dial(address)
 	s.want(map[int]string{server: "it is serving 2 clients", worker: "it is serving 2 clients"})
 	s.want(map[int]string{server: "it is serving a client", worker: "", inside: ""})
-	s.check(waiting.Close())
-	s.want(map[int]string{server: "", worker: "", inside: ""})
+	if s.check(waiting.Close()); kernel.System != kernel.MacOS { // which only counts those that wait
+		s.want(map[int]string{server: "", worker: "", inside: ""})
+	}
 }
 
 func TestOnlyADisplayOutsideTheTreeCounts(t *testing.T) {
