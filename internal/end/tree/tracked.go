@@ -77,7 +77,7 @@ func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
 
 // Follow is for the run's own supervisor, which has watched it without a break
 // since command began as that row says. The snapshot then serves this run alone.
-func (t *Tracked) Follow(_ int, command proc.Info) *Forks {
+func (t *Tracked) Follow(command proc.Info) *Forks {
 	// An adopted process has no keeper among its ancestors.
 	started := t.evidence.Keeper.PID != 0 && command.PID != 0
 	t.SessionHeld, t.groupHeld = true, true

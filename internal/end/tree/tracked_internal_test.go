@@ -111,7 +111,7 @@ func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
 func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
 	snapshot := NewSnapshot(100)
 	tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
-	tracked.Follow(0, proc.Info{})
+	tracked.Follow(proc.Info{})
 	snapshot.markers = map[proc.Identity]marker{}
 	snapshot.load([]proc.Info{
 		with(row(commandPID, 110, 1, commandPID, commandPID), proc.Lineage{ID: 6, ParentID: 5}),

@@ -192,7 +192,7 @@ func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
 		}
 		evidence.Place(command.Info())
 		tracked := tree.Track(evidence, k.subject.Snapshot)
-		finder, k.subject.Forks = tracked, tracked.Follow(p.Launch.Origin.PID, command.Info())
+		finder, k.subject.Forks = tracked, tracked.Follow(command.Info())
 	default:
 		finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
 	}
