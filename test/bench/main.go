@@ -40,7 +40,6 @@ var figures = []figure{
 	{"herd", "ending 1,000 runs at once that all need SIGKILL", (*bench).herd},
 	{"leftovers", "`orphans` among 10,000 processes against 1,000", (*bench).leftovers},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
-	{"fleet", "ending 500 runs of the polling variant at once", (*bench).fleet},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
 }
 

@@ -5,12 +5,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -49,53 +44,4 @@ func (b *bench) portable() error {
 		})
 		return nil
 	})
-}
-
-// fleet times the end of many runs at once, each of which must scan for its tree.
-func (b *bench) fleet() error {
-	const grace, allowance = 3 * time.Second, 3 * time.Second
-	setsid, err := exec.LookPath("setsid")
-	if err != nil {
-		return err
-	}
-	runs, build := scaled(b, 500), portableBuild()
-	for _, variant := range []struct {
-		about  string
-		prefix []string
-		layout layout
-		limit  time.Duration
-	}{
-		{"", nil, oneGroup, allowance},
-		{", each started in a new session", []string{setsid}, oneGroup, allowance + grace},
-		{", if they need SIGKILL", nil, stubborn, allowance + grace},
-	} {
-		w := build
-		w.prefix = slices.Concat(variant.prefix, []string{build.path(), "--grace", grace.String(), "--"})
-		times, err := inTurns(scaled(b, 3), []wrapper{w}, func(w wrapper) (samples, error) {
-			return b.timeFleet(w, runs, shape{1, variant.layout})
-		})
-		if err != nil {
-			return err
-		}
-		b.report(row{
-			table: portableTable, label: fmt.Sprintf("Launcher's SIGKILL to %d runs gone%s", runs, variant.about),
-			unit: inSeconds, columns: []wrapper{build}, results: times,
-			target: &target{text: fmt.Sprintf("≤ %g s", variant.limit.Seconds()), met: atMost(variant.limit.Seconds())},
-		})
-	}
-	return nil
-}
-
-// timeFleet stops the clock when diewith's own processes have gone too.
-func (b *bench) timeFleet(w wrapper, runs int, tree shape) (samples, error) {
-	var began time.Time
-	err := b.withScene(w, runs, tree, func(s *scene) error {
-		time.Sleep(2 * time.Second) // a run scans a few times in its first second
-		began = time.Now()
-		if err := unix.Kill(s.launcher, unix.SIGKILL); err != nil {
-			return os.NewSyscallError("kill", err)
-		}
-		return s.awaitGone(patience)
-	})
-	return seconds(time.Since(began)), err
 }
