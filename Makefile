@@ -20,7 +20,7 @@ STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit
 # The tests build the binary themselves, so a cached result could be stale.
 test: ## the quick tests, then those of the portable variant
 	go test -count=1 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
-	go test -count=1 -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/mcp
+	go test -count=1 -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
 
 storm-test: ## the tests with thousands of processes, in both variants
