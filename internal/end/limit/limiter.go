@@ -269,7 +269,7 @@ func (l *Limiter) endJobs(chosen []*jobs.Job, all []proc.Info) *ending {
 	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
 	ender.GuessInherited()
 	options := drive.Options{Policy: l.run.Stop.Policy, Signal: l.run.Stop.Signal}
-	options.Policy.WaitAll = false
+	options.Policy.WaitAll, options.Policy.Settle = false, 0
 	driver := drive.New(options, drive.Subject{Trees: []drive.Tree{{Ender: ender}}, Command: tree.Gone{}, Snapshot: l.run.Snapshot})
 	driver.Fire(stop.CommandExit, result.Cause{})
 	driver.Advance()

@@ -18,10 +18,10 @@ const (
 )
 
 // Samples take one part of a core in calmShare while half of each limit is free,
-// and rise to one in tightShare. A tree so large that this would leave it unseen
-// for over longestUnseen gets one in largeShare.
+// and rise to one in tightShare. A tree that is changing gets one in busyShare, and
+// so does one so large that it would otherwise go unseen for over longestUnseen.
 const (
-	calmShare, largeShare, tightShare = 500, 100, 50
+	calmShare, busyShare, tightShare = 500, 100, 50
 	longestUnseen                     = 5 * time.Second
 )
 
@@ -60,6 +60,9 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 	p.sampled, p.cost, p.held, p.lowest, p.alarmed = at, cost, held, level, false
 	p.pause = min(longestPause, at/2) // a tree takes shape early
 	share, untilFull, grew := float64(calmShare), float64(time.Hour), false
+	if differs(before.held.Memory, held.Memory) || differs(before.held.Processes, held.Processes) {
+		share = busyShare
+	}
 	for r, rate := range [...]float64{processes: processesPerSecond, memory: bytesPerSecond} {
 		r := resource(r)
 		limit, headroom := float64(r.of(Amount(p.limits))), float64(p.headroom(r))
@@ -80,12 +83,15 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 		p.falseAlarms++
 	}
 	p.pause = max(p.pause, shortestPause)
-	affordable := min(time.Duration(max(share, tightShare))*cost, max(longestUnseen, largeShare*cost))
+	affordable := min(time.Duration(max(share, tightShare))*cost, max(longestUnseen, busyShare*cost))
 	p.sampleDue = max(at+min(max(p.pause, affordable), time.Duration(untilFull)), p.earliest())
 	if p.glanceDue = at + p.pause; level == (usage.Level{}) || p.sampleDue < p.glanceDue+p.pause/2 {
 		p.glanceDue = p.sampleDue
 	}
 }
+
+// differs reports whether a figure has changed by over a fiftieth.
+func differs(before, now uint64) bool { return max(before, now)-min(before, now) > before/50 }
 
 // earliest keeps a busy machine, or a run that swings near its limit, from making
 // the samples a burden of their own.

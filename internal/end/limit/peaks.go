@@ -12,16 +12,17 @@ type peaks struct {
 	result.Peak
 	// estimate is that of the last sample that was measured exactly.
 	estimate uint64
-	// affordable is when that will have been paid for.
-	affordable time.Duration
+	// paidOff is when the measuring so far will have averaged out to its share of a core.
+	paidOff time.Duration
 }
 
+// peakBurst is how much processor time the measuring may take ahead of its share.
+const peakBurst = 300 * time.Millisecond
+
 func (p *peaks) worthMeasuring(at time.Duration, estimate uint64) bool {
-	const noticeable = 50 // one part in this many
-	changed := max(estimate, p.estimate)-min(estimate, p.estimate) > p.estimate/noticeable
-	return p.HasMemory && estimate > p.Memory && changed && at >= p.affordable
+	return p.HasMemory && estimate > p.Memory && differs(p.estimate, estimate) && at >= p.paidOff-tightShare*peakBurst
 }
 
 func (p *peaks) measured(at, cost time.Duration, held uint64) {
-	p.Memory, p.affordable = max(p.Memory, held), at+tightShare*cost
+	p.Memory, p.paidOff = max(p.Memory, held), max(p.paidOff, at)+tightShare*cost
 }
