@@ -69,7 +69,7 @@ func ReserveThreads() {
 			if started.Add(1) == spare {
 				_ = unix.Close(done[1])
 			}
-			for again := true; again; again = started.Load() < spare {
+			for started.Load() < spare {
 				watch.Await(nil, hold)
 			}
 		}()
