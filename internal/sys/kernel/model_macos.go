@@ -4,12 +4,10 @@ package kernel
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -125,61 +123,18 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 	case call == 2 && flavor == 4:
 		r = newRecord(96)
 		r.put64(8, int64(t.pages)*int64(os.Getpagesize()))
+		r.put64(16, t.cpu*macOSTicks/100)
+		r.put64(24, 0)
 		if r.put32(88, 0); t.running {
 			r.put32(88, 1)
 		}
 	case call == 9 && flavor == 0:
 		return macOSRusage(pid, buf)
-	case call == 2 && flavor == 1:
-		return copy(buf, macOSDescriptors(pid)), nil // cut short in silence
-	case call == 3 && (flavor == 3 || flavor == 6):
-		if r = macOSStream(pid, arg, flavor == 3); r == nil {
-			return 0, unix.EBADF
-		}
 	default:
-		return 0, unix.EINVAL
+		return macOSHoldings(call, pid, flavor, arg, buf)
 	}
 	if len(buf) < len(r) {
 		return 0, unix.ENOMEM
 	}
 	return copy(buf, r), nil
-}
-
-// descriptorOf returns a descriptor's type as macOS numbers it, and its inode.
-func descriptorOf(pid, fd int) (kind, inode int64) {
-	target, _ := os.Readlink(entry(pid, "fd/"+strconv.Itoa(fd)))
-	name, rest, _ := strings.Cut(target, ":[")
-	return cmp.Or(map[string]int64{"socket": 2, "pipe": 6}[name], 1), number(strings.TrimSuffix(rest, "]"))
-}
-
-func macOSDescriptors(pid int) (list []byte) {
-	for _, fd := range numberedEntries(entry(pid, "fd")) {
-		kind, _ := descriptorOf(pid, fd)
-		r := newRecord(8)
-		r.put32(0, int64(fd))
-		r.put32(4, kind)
-		list = append(list, r...)
-	}
-	return list
-}
-
-// macOSStream makes a struct socket_fdinfo or pipe_fdinfo. Each end of a pipe has
-// a handle of its own, and neither is an inode that Linux's fstat gives.
-func macOSStream(pid, fd int, socket bool) record {
-	var link unix.Stat_t
-	kind, inode := descriptorOf(pid, fd)
-	if kind == 1 || socket != (kind == 2) || unix.Lstat(entry(pid, "fd/"+strconv.Itoa(fd)), &link) != nil {
-		return nil
-	}
-	if socket {
-		r := newRecord(792)
-		r.put32(0, 3)
-		r.put64(160, inode<<8)
-		return r
-	}
-	r, writes := newRecord(184), int64(link.Mode&unix.S_IWUSR/unix.S_IWUSR)
-	r.put32(0, 1+writes)
-	r.put64(160, inode<<8|writes)
-	r.put64(168, inode<<8|(1-writes))
-	return r
 }

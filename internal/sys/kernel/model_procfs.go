@@ -28,6 +28,8 @@ type task struct {
 	start                                  time.Duration
 	zombie, stopped, running, kernelThread bool
 	name                                   string
+	// cpu is its user and system time, in ticks.
+	cpu int64
 	// These are addresses in the process's memory.
 	stack, args, environment, end int64
 }
@@ -71,7 +73,7 @@ func parseStat(pid int, path string) (task, error) {
 	return task{
 		pid: pid, parent: int(field(4)), group: int(field(5)), session: int(field(6)),
 		terminal: uint64(field(7)), start: time.Duration(field(22)) * tick, pages: uint64(field(24)),
-		ignored: uint64(field(33)), running: fields[0] == "R",
+		ignored: uint64(field(33)), cpu: field(14) + field(15), running: fields[0] == "R",
 		zombie: fields[0] == "Z" && field(20) <= 1, stopped: fields[0] == "T" || fields[0] == "t",
 		kernelThread: field(9)&0x200000 != 0, // PF_KTHREAD
 		name:         line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),
