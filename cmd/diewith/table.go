@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/term"
 
 	"github.com/diewith/diewith/internal/format/display"
-	"github.com/diewith/diewith/internal/survey/overview"
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // terminalWidth is 0 if the file is not a terminal.
@@ -49,11 +46,3 @@ func printWrapped(out io.Writer, width int, indent, paragraph string) {
 		fmt.Fprintln(out, line)
 	}
 }
-
-func commandLine(process proc.Identity) string           { return overview.CommandLine(process) }
-func joinNumbers(numbers []int, separator string) string { return display.Numbers(numbers, separator) }
-func formatSeconds(seconds float64) string               { return display.Seconds(seconds) }
-func formatCPU(seconds float64) string                   { return display.CPU(seconds) }
-func count(n int, noun string) string                    { return display.Count(n, noun) }
-func formatAge(age time.Duration) string                 { return display.Age(age) }
-func formatBytes(bytes uint64) string                    { return display.Bytes(bytes) }

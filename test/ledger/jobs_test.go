@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -40,14 +41,14 @@ func numeric(process testbed.Pinned) string { return "0000" + itoa(process.PID) 
 // listen returns a listening socket for a process to hold.
 func (b bed) listen() (socket *os.File, port string) {
 	b.t.Helper()
+	testbed.KernelLimit(b.t, "it does not show who holds a port", testbed.OpenBSD)
 	if err := inspect.Check(); err != nil {
 		b.t.Skip(err)
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	b.Check(err)
-	defer listener.Close()
 	socket, err = listener.File()
-	b.Check(err)
+	b.Check(errors.Join(err, listener.Close()))
 	b.t.Cleanup(func() { _ = socket.Close() })
 	return socket, itoa(listener.Addr().(*net.TCPAddr).Port)
 }

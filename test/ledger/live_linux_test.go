@@ -33,9 +33,9 @@ func (b bed) startLive(variables, flags string) live {
 	return l
 }
 
-func (l live) match(pattern string) string {
+func (l live) match(pattern string) {
 	l.bed.t.Helper()
-	return l.Await(pattern, regexp.MustCompile("(?m)"+pattern).MatchString)
+	l.Await(pattern, regexp.MustCompile("(?m)"+pattern).MatchString)
 }
 
 func (l live) wantSelected(process testbed.Pinned) {
@@ -218,9 +218,10 @@ func TestLiveShowsALeftoverWithItsEvidenceAndEndsIt(t *testing.T) {
 	host.Send("")
 	host.Wait()
 	l := b.startLive("", "")
-	l.See("its stdin has no writer")
+	l.See("its stdin has no writer", "Not shown: 1 detached leftover")
 	l.match(`^> abandoned +` + itoa(lost.PID) + ` `)
 	l.Press("a")
+	l.match(`^  detached +` + itoa(daemon.PID) + ` `)
 	l.Press("x")
 	l.See("End the leftover", "1 process will go")
 	l.Press("y")

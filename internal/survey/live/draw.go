@@ -183,7 +183,11 @@ func describe(part *overview.Part, width, height int) []string {
 	if note := part.Note(); note != "" {
 		rest = append(rest, wrapWithin(note, width, height-len(rest)-1)...)
 	}
-	return append(wrapWithin(part.Command, width, height-len(rest)), rest...)
+	command, room := part.Command, height-len(rest)
+	if len(display.Wrap(width, "", command)) > room {
+		command = part.Brief
+	}
+	return append(wrapWithin(command, width, room), rest...)
 }
 
 // wrapWithin joins what does not fit to the last line, which will lose its middle.

@@ -108,7 +108,7 @@ func (s *screen) ask() {
 	}
 	s.question = &question{Ending: ending, name: nameOf(s.selected)}
 	for _, process := range ending.Processes {
-		s.question.commands = append(s.question.commands, cmp.Or(overview.CommandLine(process.Identity), process.Name))
+		s.question.commands = append(s.question.commands, cmp.Or(overview.Brief(process.Identity), process.Name))
 	}
 }
 

@@ -47,7 +47,9 @@ func commandLine(args []string) string {
 // evaluated finds the command in the long script that Claude Code wraps it in.
 var evaluated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&& eval '((?:'"'"'|[^'])*)'`) })
 
-// brief is a command line for a narrow column.
+// Brief is CommandLine for a narrow column.
+func Brief(process proc.Identity) string { return brief(argumentsOf(process)) }
+
 func brief(args []string) string {
 	if len(args) == 0 || !filepath.IsAbs(args[0]) {
 		return commandLine(args)

@@ -87,3 +87,23 @@ func TestWhatAWrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
 		s.bed.WantExit(w.agent.end(), 0)
 	})
 }
+
+func TestWhatAnUnwrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
+	withHost(t, claude, func(s *session) {
+		w := startWork(s, object{"command": "npm run dev >first.log 2>&1 &"})
+		w.wantEachSeen("suspect")
+		w.screen.See("Claude Code")
+		w.endLoopOnScreen()
+		w.want(true, true, false)
+		s.run(testbed.Diewith(), "orphans", "--port", firstPort, "--end", "--yes")
+		w.want(false, true, false)
+		w.screen.Press("Escape")
+		w.screen.See("1 leftover:")
+		w.screen.Press("Home", "x")
+		w.screen.See("npm run dev", "vite", "will go")
+		w.screen.Press("y")
+		w.screen.See("no runs and no leftovers")
+		w.want(false, false, false)
+		s.bed.WantExit(w.agent.end(), 0)
+	})
+}

@@ -44,8 +44,8 @@ func TestPicture(t *testing.T) {
 		screen.Await("quiet servers", regexp.MustCompile(secondPort+` +0% +[6-9]s`).MatchString)
 		agent.shell("while :; do :; done &")
 		screen.Await("the loop", regexp.MustCompile(`\d\d% .* while`).MatchString)
-		screen.Press("End")
-		screen.See("> suspect")
+		screen.Press("End", "Up")
+		screen.Await("the selection", regexp.MustCompile(`> .* `+secondPort).MatchString)
 		shown := screen.Do("capture-pane", "-p", "-e", "-N")
 		for _, private := range []string{home, s.here, filepath.Dir(testbed.Diewith())} {
 			if strings.Contains(shown, private) {
@@ -53,7 +53,7 @@ func TestPicture(t *testing.T) {
 			}
 		}
 		s.bed.Check(os.WriteFile(os.Getenv("PICTURE"), []byte(drawSVG(shown, width, height)), 0o644))
-		agent.end()
+		s.run(testbed.Diewith(), "stop", "claude")
 		s.run(testbed.Diewith(), "orphans", "--port", "3000", "--end", "--yes")
 	})
 }
