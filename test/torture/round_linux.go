@@ -79,12 +79,12 @@ func newRound(seed uint64, number int) *round {
 	if random.IntN(2) == 0 {
 		r.steps = append(r.steps, step{pick(random, seconds...), delay() / 4})
 	}
-	switch {
+	switch lot := random.IntN(5); {
 	case first == limit:
 		r.flags += " --max-memory 64K"
-	case random.IntN(4) == 0: // these leave the command alone
+	case lot == 0: // these leave the command alone
 		r.steps = slices.Insert(r.steps, 0, step{pick(random, shifted, adopt, only, only), delay()})
-	case random.IntN(4) == 0:
+	case lot == 1:
 		r.flags += fmt.Sprint(" --max-processes ", 1+random.IntN(6))
 	}
 	r.onStop, r.victim = random.IntN(4) == 0, random.IntN(100)

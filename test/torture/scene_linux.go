@@ -124,21 +124,25 @@ func (s *scene) perform(action action) {
 			runtime.Gosched()
 		}
 		s.perform(keeper)
-	case keeper, both:
-		// It is the front's first child, and may not have been born yet.
-		s.bed.Eventually("there is a keeper", func() bool {
-			children, _ := proc.Children(s.front.PID)
-			if len(children) > 0 {
-				if child, err := proc.Read(children[0]); err == nil && child.PPID == s.front.PID && !s.front.Gone() {
-					s.bed.Known(child).Signal(syscall.SIGKILL)
-				}
-			}
-			return len(children) > 0 || s.front.Gone()
-		})
-		if action == both {
-			s.front.Signal(syscall.SIGKILL)
-		}
+	case keeper:
+		s.killKeeper()
+	case both:
+		s.killKeeper()
+		s.front.Signal(syscall.SIGKILL)
 	}
+}
+
+func (s *scene) killKeeper() {
+	// It is the front's first child, and may not have been born yet.
+	s.bed.Eventually("there is a keeper", func() bool {
+		children, _ := proc.Children(s.front.PID)
+		if len(children) > 0 {
+			if child, err := proc.Read(children[0]); err == nil && child.PPID == s.front.PID && !s.front.Gone() {
+				s.bed.Known(child).Signal(syscall.SIGKILL)
+			}
+		}
+		return len(children) > 0 || s.front.Gone()
+	})
 }
 
 // stopOneJob names one of the command's descendants to stop --only, which may refuse.

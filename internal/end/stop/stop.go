@@ -215,6 +215,7 @@ func finite(grace, wait time.Duration) time.Duration {
 
 func (p Policy) stopping(step Step, event Event) Step {
 	phase, grace := step.State.Phase, p.grace(step.State)
+	timeIsUp := event == Deadline || event == Hurry || event == Overdue
 	switch {
 	case event == Term, event == Interrupt:
 		// Many servers take a second signal as "stop now".
@@ -226,9 +227,9 @@ func (p Policy) stopping(step Step, event Event) Step {
 	case event == FrontKilled && step.State.Termed:
 		// The launcher has waited as long as it will, and may start a successor now.
 		step.State.Termed, step.Actions = false, KillAsked
-	case phase == StoppingCommand && (event == Deadline || event == CommandExit || event == Hurry || event == Overdue):
+	case phase == StoppingCommand && (timeIsUp || event == CommandExit):
 		return p.afterCommand(step, event)
-	case phase == Settling && (event == Deadline || event == Hurry || event == Overdue):
+	case phase == Settling && timeIsUp:
 		return p.askRest(step)
 	case phase == StoppingParents && (event == Deadline || event == Hurry):
 		if grace != Forever {

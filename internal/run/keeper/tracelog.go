@@ -18,7 +18,7 @@ type TraceSource interface {
 	Lost() uint64
 }
 
-// Log logs events and keeps their summary.
+// TraceLog logs events and keeps their summary.
 type TraceLog struct {
 	log     *eventlog.Logger
 	summary trace.Summary
