@@ -31,7 +31,12 @@ if os.fork() == 0:
             os.dup2(streams[fd], fd)
         os.execvp(sys.argv[3], sys.argv[3:])
     os._exit(0)
-sys.exit(max(os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(2)))`
+codes = []
+try:
+    while True:
+        codes.append(os.waitstatus_to_exitcode(os.wait()[1]))
+except ChildProcessError:
+    sys.exit(max(codes))`
 
 const brief = "say started exit 4"
 

@@ -10,6 +10,15 @@ import (
 	"github.com/diewith/diewith/test/testbed"
 )
 
+// enderOfFilter takes the process's stdin for a pipe of the tree's, and its stdout
+// for the launcher's.
+func enderOfFilter(filter proc.Identity) *tree.Ender {
+	ender := tree.NewEnder(&only{filter}, tree.SpareRules{}, proc.Info{})
+	stdout, _ := proc.PipeAt(filter.PID, syscall.Stdout, nil)
+	ender.ReadersLast, ender.Inherited = true, []proc.PipeID{stdout.ID}
+	return ender
+}
+
 // On a busy machine, scans are further apart than a reader may be idle.
 func TestReaderIsIdleOnlyFromTheScanThatFindsItsWriterGone(t *testing.T) {
 	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
@@ -19,8 +28,7 @@ func TestReaderIsIdleOnlyFromTheScanThatFindsItsWriterGone(t *testing.T) {
 		activity, err := proc.ReadActivity(process.PID)
 		return err == nil && !activity.Running
 	})
-	ender := tree.NewEnder(&only{process.Identity}, tree.SpareRules{}, proc.Info{})
-	ender.ReadersLast = true
+	ender := enderOfFilter(process.Identity)
 	askedAfter := func(gap time.Duration) int {
 		ender.AgeReaders(gap)
 		return ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}).Fresh
@@ -39,8 +47,7 @@ func TestBusyReaderIsAskedOnlyAfterTheDeadline(t *testing.T) {
 	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
 	b := testbed.New(t)
 	p := b.Start(testbed.Shell(`trap 'echo asked >&3; exit' USR1; echo ready $$ >&3; while [ -d "$PWD" ]; do :; done`)...)
-	ender := tree.NewEnder(&only{b.Pin(p.Expect("ready").PID).Identity}, tree.SpareRules{}, proc.Info{})
-	ender.ReadersLast = true
+	ender := enderOfFilter(b.Pin(p.Expect("ready").PID).Identity)
 	for range 4 {
 		ender.AgeReaders(time.Hour)
 		if census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}); census.Fresh != 0 {
