@@ -39,6 +39,8 @@ var figures = []figure{
 	{"sweep", "ending 1,000 orphaned trees that ignore SIGTERM", (*bench).sweep},
 	{"herd", "ending 1,000 runs at once that all need SIGKILL", (*bench).herd},
 	{"leftovers", "`orphans` among 10,000 processes against 1,000", (*bench).leftovers},
+	{"live", "a refresh of `ps --live` among 5,000 processes, against top", (*bench).live},
+	{"live-huge", "the same among 20,000 against 2,000", (*bench).liveHuge},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
 }
