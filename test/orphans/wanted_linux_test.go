@@ -19,9 +19,10 @@ import (
 // start at descriptor 8.
 func (b bed) bashOfADeadHost(script string, holds ...*os.File) started {
 	b.t.Helper()
-	in, out := b.input().broken(), b.output().broken()
+	streams, closeFarEnds := b.LauncherPipes()
+	closeFarEnds()
 	return b.start(server{
-		in: in, out: out, holds: append([]*os.File{b.output().broken().near}, holds...),
+		in: link{near: streams[0]}, out: link{near: streams[1]}, holds: append(streams[2:], holds...),
 		program: []string{testbed.RequireTool(b.t, "bash"), "-c", `exec 2>&7 7>&-; A=$0; ` + script, testbed.Actor()},
 	})
 }
@@ -115,18 +116,25 @@ func TestWhatASparedJobStartsDuringTheStopIsLeft(t *testing.T) {
 	})
 }
 
-func TestLastStageOfABackgroundPipelineIsOnlyASuspect(t *testing.T) {
+func TestLastStageOfAPipelineIsOnlyASuspect(t *testing.T) {
 	isolated(t, func(b bed) {
-		s := b.bashOfADeadHost(`exec </dev/null; seq 900 | xargs -n 1 "$A" 'say work hold' & read -r _ <&4`)
-		work := s.reported("work")
-		xargs := b.Pin(work.PPID)
-		b.childrenOf(s.PID, 1) // seq has finished
-		s.Signal(syscall.SIGKILL)
-		s.AwaitGone()
-		if got := b.wantRow("--end --yes", xargs.PID, "suspect"); got.Ended || work.Gone() {
-			t.Errorf("it was ended: %+v", got)
+		const pipeline = `seq 900 | xargs -n 1 "$A" 'say work hold'`
+		scripts := []string{"exec </dev/null; " + pipeline + " & read -r _ <&4", "exec 2>&1; " + pipeline + " & read -r _ <&4"}
+		if !onMacOS() { // where a pipe's number says nothing of its age
+			scripts = append(scripts, pipeline+"; :")
 		}
-		xargs.Signal(syscall.SIGKILL) // or it starts the next
+		for _, script := range scripts {
+			s := b.bashOfADeadHost(script)
+			work := s.reported("work")
+			xargs := b.Pin(work.PPID)
+			b.childrenOf(s.PID, 1) // seq has finished
+			s.Signal(syscall.SIGKILL)
+			s.AwaitGone()
+			if got := b.wantRow("--end --yes", xargs.PID, "suspect"); got.Ended || work.Gone() {
+				t.Errorf("%s: it was ended: %+v", script, got)
+			}
+			b.wantExit(b.orphans("--end --yes "+itoa(xargs.PID)), 0)
+		}
 	})
 }
 

@@ -76,6 +76,9 @@ func TestVerdicts(t *testing.T) {
 		{"two that feed each other", world{1: {streams: toTee}, 2: {streams: fds{0: reads(50), 1: writes(1)}}}, "detached [1 2]", ""},
 		{"the last stage of a background job", world{1: {streams: fedByGone, background: true}}, "suspect [1]", "stdout has no reader"},
 		{"the last stage, on a host's socket", world{1: {streams: fds{0: reads(50), 1: socket(10)}}}, "suspect [1]", "stdout has no reader"},
+		{"the last stage, beside a host's two pipes", world{1: {streams: fds{0: reads(50), 1: out, 2: errors}}}, "suspect [1]", "stdout has no reader"},
+		{"the same, made on another processor", world{1: {streams: fds{0: reads(1000), 1: writes(1030), 2: writes(1031)}}}, "suspect [1]", "stdout has no reader"},
+		{"pipes from two batches of numbers", world{1: {streams: fds{0: reads(1024), 1: writes(4097), 2: writes(4098)}}}, "abandoned [1]", ""},
 		{"the server of a background job", world{1: {streams: three, background: true}}, "abandoned [1]", ""},
 
 		{"a child that is serving", world{1: shell, 2: {parent: 1, streams: three, serving: true}}, "suspect [1 2]", "serving"},

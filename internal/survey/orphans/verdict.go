@@ -97,11 +97,22 @@ func (stages pipeline) fedItself(input, output peers.Descriptor) bool {
 	if output.Near.Kind != peers.Pipe {
 		return true
 	}
-	// A shell does not give its own stdin to a background job. But the launcher may
-	// have been that job. Then it made the two pipes in turn, which Linux's numbers show.
-	const nearby = 4
-	madeTogether := input.Near.ID < output.Near.ID && output.Near.ID-input.Near.ID <= nearby
-	return stages[0].inBackground && !madeTogether
+	if madeBefore(input.Near.ID, output.Near.ID) {
+		return false
+	}
+	// A shell does not give its own stdin to a background job. And a launcher that
+	// made stdout and stderr in turn would have made stdin just before them.
+	errors := stages[0].stream(stderr).Near
+	return stages[0].inBackground || errors.Kind == peers.Pipe && errors.ID == output.Near.ID+1
+}
+
+// madeBefore reports whether two pipes' numbers show that one thread made them in
+// this order. Linux counts up within batches, of which each processor takes its
+// own. Other systems' numbers show nothing.
+func madeBefore(first, second uint64) bool {
+	const batch = 1024
+	sameBatch := (first-1)/batch == (second-1)/batch
+	return sameBatch && first < second || first%batch == 0 && second%batch == 1
 }
 
 // bySurroundings adds what makes a suspect of a tree whatever its streams say.

@@ -149,6 +149,12 @@ func TestXNUPeerIsGoneOnlyWhenFullyClosed(t *testing.T) {
 			t.Errorf("a socket in state %#x: gone is %t", state, got)
 		}
 	}
+	for kind, want := range map[uint32]bool{2: false, 3: true} { // TCP, and Unix
+		lost := record(t, xnuSocketSize, cSocket[cUnix]{Handle: 1, Kind: kind, State: 0x2030})
+		if !lost.socketDescriptor(1).PeerGone || lost.socketDescriptor(3).PeerGone != want {
+			t.Errorf("past stderr, a lost socket of kind %d is %+v", kind, lost.socketDescriptor(3))
+		}
+	}
 	type cPipe struct {
 		File             cFileInfo
 		Stat             cStat

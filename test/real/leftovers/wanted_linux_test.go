@@ -62,28 +62,16 @@ func (d desk) await(name string) (found testbed.Pinned) {
 // is to die. The script reports "ready".
 func (d desk) host(script string) (bash testbed.Pinned, die func()) {
 	d.t.Helper()
-	dir, err := os.Stat(d.Dir)
-	d.Check(err)
 	cmd := d.Command(testbed.Act("launch line", testbed.Shell(`exec bash -c "$1" <&5 >&6 2>&7 5<&- 6>&- 7>&-`, script)...)...)
-	var ours []*os.File
-	for fd := range 3 {
-		near, far, err := os.Pipe()
-		d.Check(err)
-		d.Check(near.Chown(int(dir.Sys().(*syscall.Stat_t).Uid), -1))
-		if fd != syscall.Stdin {
-			near, far = far, near
-		}
-		cmd.ExtraFiles, ours = append(cmd.ExtraFiles, near), append(ours, near, far)
-	}
+	var closeFarEnds func()
+	cmd.ExtraFiles, closeFarEnds = d.LauncherPipes()
 	p := d.StartCommand(cmd)
 	bash = d.Pin(p.Expect("launched").PID)
 	p.Expect("ready")
 	return bash, func() {
 		p.Send("")
 		p.Wait()
-		for _, end := range ours {
-			d.Check(end.Close())
-		}
+		closeFarEnds()
 	}
 }
 
