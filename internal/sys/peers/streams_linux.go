@@ -1,3 +1,5 @@
+//go:build !model
+
 package peers
 
 import (
@@ -90,9 +92,11 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 			continue // it has been closed since
 		}
 		d := Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr || flags&unix.O_CLOEXEC == 0}
-		if stream.Kind == Socket {
+		switch stream.Kind {
+		case Other, ClosedTerminal:
+		case Socket:
 			err = in.followSocket(pid, &d)
-		} else if stream.Kind == Pipe {
+		case Pipe:
 			d.Near.Writing = flags&unix.O_ACCMODE == unix.O_WRONLY
 			if d.Far = (End{stream, !d.Near.Writing}); d.Inherited {
 				d.PeerGone, err = pipePeerGone(pid, fd, flags, stream.ID)
