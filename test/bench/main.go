@@ -41,6 +41,7 @@ var figures = []figure{
 	{"leftovers", "`orphans` among 10,000 processes against 1,000", (*bench).leftovers},
 	{"live", "a refresh of `ps --live` among 5,000 processes, against top", (*bench).live},
 	{"live-huge", "the same among 20,000 against 2,000", (*bench).liveHuge},
+	{"sleep", "five MCP servers asleep, and the cost of a call and of a wake", (*bench).sleep},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
 }
