@@ -37,6 +37,7 @@ type Limiter struct {
 	limits  Limits
 	started time.Time
 	pacer   pacer
+	exact   confirmation
 	races   [len(resources)]race
 	peaks   peaks
 
@@ -54,9 +55,10 @@ type Limiter struct {
 // metered is why and since when the meter has a sample.
 type metered struct {
 	// ending is the Limiter's at that time.
-	ending *ending
-	// forPeak says that the estimate was within the limit.
-	forPeak       bool
+	ending   *ending
+	estimate uint64
+	// suspected says that the run seemed to be over the limit.
+	suspected     bool
 	at, processor time.Duration
 }
 
@@ -95,7 +97,7 @@ func (l *Limiter) Begin(run Run) {
 // restart has the next sample taken soon, and judged by new limits.
 func (l *Limiter) restart(limits Limits) {
 	due := l.now() + hurriedPause
-	l.pacer = pacer{limits: limits, sampleDue: due, glanceDue: due}
+	l.pacer, l.exact = pacer{limits: limits, sampleDue: due, glanceDue: due}, confirmation{}
 }
 
 func (l *Limiter) now() time.Duration { return time.Since(l.started) }
@@ -179,20 +181,20 @@ func (l *Limiter) sample(own *drive.Driver) {
 	s.cost = processorTime() - began
 	estimate := s.total()
 	l.peaks.Processes = max(l.peaks.Processes, estimate.Processes)
-	over := limits.passedBy(estimate, memory)
+	projected, wanted := l.exact.project(s, limits.Memory)
+	likely := Amount{Memory: projected, Processes: estimate.Processes}
 	switch {
 	case limits.passedBy(estimate, processes):
 		l.overrun(s, processes, own)
-	case l.metered == nil && (over || l.peaks.worthMeasuring(s.at, estimate.Memory)):
-		l.metered = &metered{ending: l.ending, forPeak: !over, at: l.now(), processor: processorTime()}
-		l.peaks.estimate = estimate.Memory
+	case l.metered == nil && (wanted || l.peaks.worthMeasuring(s.at, estimate.Memory)):
+		l.metered = &metered{ending: l.ending, estimate: estimate.Memory, suspected: limits.passedBy(likely, memory), at: l.now(), processor: processorTime()}
+		l.peaks.measuring(estimate.Memory)
 		l.pacer.postpone(s.at, s.cost)
 		l.meter.asked <- s
-	case over:
+	case wanted:
 		l.pacer.postpone(s.at, s.cost)
 	default:
-		l.races = [len(resources)]race{}
-		l.pacer.record(s.at, s.cost, estimate, s.level)
+		l.within(s, likely)
 	}
 }
 
@@ -220,16 +222,25 @@ func (l *Limiter) measured(s *sample, own *drive.Driver) {
 	cost := processorTime() - asked.processor
 	l.metered = nil
 	l.peaks.measured(l.now(), cost, held.Memory)
-	if !asked.forPeak {
-		s.cost += cost
+	if asked.suspected {
+		s.cost += cost // the next sample may well need the same
 	}
 	switch {
 	case asked.ending != l.ending: // they are about what has been dealt with since
 	case l.pacer.limits.passedBy(held, memory):
 		l.overrun(s, memory, own)
 	default:
-		l.pacer.record(s.at, s.cost, held, s.level)
+		l.exact = confirmation{held: held.Memory, at: s.at, cost: cost, estimate: asked.estimate, level: s.level.Memory}
+		l.within(s, held)
 	}
+}
+
+// within takes note of a sample that was under every limit.
+func (l *Limiter) within(s *sample, held Amount) {
+	if l.ending == nil {
+		l.races = [len(resources)]race{}
+	}
+	l.pacer.record(s.at, s.cost, held, s.level)
 }
 
 func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {

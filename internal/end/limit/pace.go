@@ -22,7 +22,7 @@ const (
 // so does one so large that it would otherwise go unseen for over longestUnseen.
 const (
 	calmShare, busyShare, tightShare = 500, 100, 50
-	longestUnseen                     = 5 * time.Second
+	longestUnseen                    = 5 * time.Second
 )
 
 // pacer says when to sample. A sample costs more the larger the tree is, so between

@@ -10,19 +10,20 @@ import (
 // it says when one is worth its cost though no limit is in sight.
 type peaks struct {
 	result.Peak
-	// estimate is that of the last sample that was measured exactly.
-	estimate uint64
-	// paidOff is when the measuring so far will have averaged out to its share of a core.
+	// last and highest are among the estimates of the samples that were measured.
+	last, highest uint64
+	// paidOff is when the last measuring will have averaged out to its share of a core.
 	paidOff time.Duration
 }
 
-// peakBurst is how much processor time the measuring may take ahead of its share.
-const peakBurst = 300 * time.Millisecond
-
 func (p *peaks) worthMeasuring(at time.Duration, estimate uint64) bool {
-	return p.HasMemory && estimate > p.Memory && differs(p.estimate, estimate) && at >= p.paidOff-tightShare*peakBurst
+	// A record by a tenth can come only so many times, so it need not wait.
+	record := estimate > p.highest+p.highest/10
+	return p.HasMemory && estimate > p.Memory && (record || differs(p.last, estimate) && at >= p.paidOff)
 }
 
+func (p *peaks) measuring(estimate uint64) { p.last, p.highest = estimate, max(p.highest, estimate) }
+
 func (p *peaks) measured(at, cost time.Duration, held uint64) {
-	p.Memory, p.paidOff = max(p.Memory, held), max(p.paidOff, at)+tightShare*cost
+	p.Memory, p.paidOff = max(p.Memory, held), at+tightShare*cost
 }

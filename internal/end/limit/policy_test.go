@@ -216,3 +216,54 @@ func TestSamplesComeSoonerAsTheHeadroomShrinks(t *testing.T) {
 		}
 	}
 }
+
+func TestAPeakIsMeasuredWhenItMayBeNew(t *testing.T) {
+	var p peaks
+	p.HasMemory = true
+	p.measuring(1000)
+	p.measured(0, time.Second, 600)
+	paidOff := tightShare * time.Second
+	for _, c := range []struct {
+		at       time.Duration
+		estimate uint64
+		want     bool
+	}{{0, 1050, false}, {0, 1200, true}, {paidOff, 1010, false}, {paidOff, 1050, true}, {paidOff, 700, true}, {paidOff, 600, false}} {
+		if got := p.worthMeasuring(c.at, c.estimate); got != c.want {
+			t.Errorf("%+v gave %t", c, got)
+		}
+	}
+}
+
+func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
+	const limit, cost = 1000, time.Second
+	type look struct {
+		at              time.Duration
+		estimate, level uint64
+	}
+	for _, c := range []struct {
+		name   string
+		looks  []look
+		held   uint64
+		wanted bool
+	}{
+		{"unchanged", []look{{time.Minute, 3000, 5000}}, 600, false},
+		{"unchanged for long", []look{{calmShare * cost, 3000, 5000}}, 600, true},
+		{"grown within the headroom", []look{{cost, 3400, 5400}}, 1000, false},
+		{"grown beyond it", []look{{cost, 3401, 5000}}, 1001, true},
+		{"grown since some forks exited", []look{{cost, 2000, 5000}, {2 * cost, 2500, 5000}}, 1100, true},
+		{"the machine has grown, soon after", []look{{cost, 3000, 6000}}, 600, false},
+		{"the machine has grown", []look{{cost, 3000, 4000}, {tightShare * cost, 3000, 4500}}, 600, true},
+		{"the estimate is within the limit", []look{{time.Hour, 500, 9000}}, 500, false},
+	} {
+		exact := confirmation{held: 600, cost: cost, estimate: 3000, level: 5000}
+		var held uint64
+		var wanted bool
+		for _, l := range c.looks {
+			s := sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: l.estimate}, at: l.at, level: usage.Level{Memory: l.level}}
+			held, wanted = exact.project(&s, limit)
+		}
+		if held != c.held || wanted != c.wanted {
+			t.Errorf("%s: got %d, %t; want %d, %t", c.name, held, wanted, c.held, c.wanted)
+		}
+	}
+}

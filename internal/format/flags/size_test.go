@@ -14,9 +14,9 @@ func sixteenGigabytes() (uint64, error) { return 16 << 30, nil }
 func TestSizesAreReadAsPeopleWriteThem(t *testing.T) {
 	for value, want := range map[string]uint64{
 		"512M": 512 << 20, "2G": 2 << 30, "1.5GiB": 3 << 29, "2g": 2 << 30, "2GB": 2 << 30, "512Mi": 512 << 20, "64kb": 64 << 10,
-		".5T": 1 << 39, " 2G\r\n": 2 << 30, "50%": 8 << 30, "12.5%": 2 << 30, "100%": 16 << 30,
+		".5T": 1 << 39, "50%": 8 << 30, "12.5%": 2 << 30, "100%": 16 << 30,
 	} {
-		if got, err := flags.Size(value, sixteenGigabytes); got != want || err != nil {
+		if got, err := flags.Size(" "+value+"\r\n", sixteenGigabytes); got != want || err != nil {
 			t.Errorf("%q gave %d, %v; want %d", value, got, err, want)
 		}
 		if again, err := flags.Size(text.Size(want), nil); again != want || err != nil {

@@ -47,8 +47,7 @@ func Held(pid int) uint64 {
 	if forked && sameMemory(pid, parent) {
 		return 0
 	}
-	dir, _ := statusOf(pid, nil)
-	held, err := heldIn(dir)
+	held, err := heldIn(statusOf(pid, nil))
 	if !errors.Is(err, os.ErrPermission) {
 		return held
 	}

@@ -9,13 +9,17 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
+// littleShared is as much shared memory as a process may map and have it all counted.
+// Asking what it is takes three times as long, and each of a browser's has a little.
+const littleShared = 8 << 20
+
 // heldIn reads Held from a process's directory. The kernel's own totals do, unless
-// they are too old to tell the kinds of page apart, or there is shared memory.
-func heldIn(dir string) (uint64, error) {
+// they are too old to tell the kinds of page apart, or there is much shared memory.
+func heldIn(dir string, status []byte) (uint64, error) {
 	rollup, _ := proc.ReadFile(dir+"smaps_rollup", nil)
 	shared, itemised := sum(rollup, "Pss_Shmem:"), has(rollup, "Pss_Anon:")
-	if itemised && shared == 0 {
-		return private(sum(rollup, "Pss_Anon:"), rollup), nil
+	if itemised && sum(status, "RssShmem:") <= littleShared {
+		return private(sum(rollup, "Pss_Anon:"), rollup) + shared, nil
 	}
 	smaps, err := proc.ReadFile(dir+"smaps", nil)
 	if !itemised {

@@ -97,18 +97,19 @@ Pss: 700 kB
 Anonymous: 0 kB
 VmFlags: rd wr sh
 `
+	const much = "RssShmem: 9000 kB"
 	const heading = "00400000-00b00000 ---p 00000000 00:00 0 [rollup]\n"
 	for name, c := range map[string]struct {
-		rollup string
-		want   uint64
+		rollup, status string
+		want           uint64
 	}{
-		"totals by kind, with swap": {heading + "Pss: 9000 kB\nPss_Anon: 500 kB\nPss_Shmem: 0 kB\nLazyFree: 100 kB\nSwap: 80 kB\nSwapPss: 40 kB\n", 440},
-		"shared memory":             {heading + "Pss_Anon: 104 kB\nPss_Shmem: 750 kB\n", 174},
-		"a deleted file on disk":    {heading + "Pss_Anon: 104 kB\nPss_Shmem: 1 kB\n", 125},
-		"totals with no kinds":      {heading + "Pss: 1750 kB\n", 174},
-		"no totals":                 {"", 174},
+		"totals by kind, with swap": {heading + "Pss: 9000 kB\nPss_Anon: 500 kB\nPss_Shmem: 7 kB\nLazyFree: 100 kB\nSwap: 80 kB\nSwapPss: 40 kB\n", "RssShmem: 14 kB", 447},
+		"shared memory":             {heading + "Pss_Anon: 104 kB\nPss_Shmem: 750 kB\n", much, 174},
+		"a deleted file on disk":    {heading + "Pss_Anon: 104 kB\nPss_Shmem: 1 kB\n", much, 125},
+		"totals with no kinds":      {heading + "Pss: 1750 kB\n", much, 174},
+		"no totals":                 {"", "", 174},
 	} {
-		if got := must(heldIn(writeFiles(t, map[string]string{"smaps": smaps, "smaps_rollup": c.rollup}))); got != c.want<<10 {
+		if got := must(heldIn(writeFiles(t, map[string]string{"smaps": smaps, "smaps_rollup": c.rollup}), []byte(c.status))); got != c.want<<10 {
 			t.Errorf("%s: got %d kB, want %d", name, got>>10, c.want)
 		}
 	}
