@@ -11,6 +11,7 @@
 //	map FILE        read all of a file through a mapping
 //	grow SIZE RATE  take that much, at RATE MiB a second
 //	fork N          make N copies, which share all of that and only wait
+//	dirty           write to all that the last take filled, which parts it from the copies
 //	hide            forbid debugging, and so the reading of exact figures
 //	survive         report got-TERM at each SIGTERM, and go on
 //	tally           at SIGTERM, print the MiB taken and the seconds spent growing, and exit

@@ -20,6 +20,7 @@ const (
 
 var (
 	script = os.Args[1:]
+	filled []byte
 	termed = make(chan struct{}, 16)
 	// taken is in MiB, and growingSince in nanoseconds since the epoch.
 	taken, growingSince atomic.Int64
@@ -43,7 +44,11 @@ func main() {
 func play(verb string) {
 	switch verb {
 	case "take":
-		fill(number(), unix.MAP_PRIVATE)
+		filled = fill(number(), unix.MAP_PRIVATE)
+	case "dirty":
+		for page := 0; page < len(filled); page += os.Getpagesize() {
+			filled[page]++
+		}
 	case "share":
 		fill(number(), unix.MAP_SHARED)
 	case "lend":

@@ -1,0 +1,2 @@
+// Package limits tests --max-memory and --max-processes.
+package limits

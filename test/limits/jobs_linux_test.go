@@ -1,0 +1,234 @@
+package limits
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/diewith/diewith/test/testbed"
+)
+
+// overruns are a job that passes each limit, and the least that it holds.
+var overruns = []struct {
+	reason, value, script string
+	limit                 uint64
+	bed                   func(*testing.T) *testbed.Bed
+}{
+	{"max-memory", "32M", "take 40", 32 * mebibyte, memoryBed},
+	{"max-processes", "6", "fork 8", 6, newBed},
+}
+
+func TestTheRunawayJobIsEndedAndTheCommandGoesOn(t *testing.T) {
+	for _, c := range overruns {
+		for _, setting := range []string{"plain", "ordinary user", "PID 1", "variable", "mcp run", "PID namespace"} {
+			t.Run(c.reason+"/"+setting, func(t *testing.T) {
+				b := c.bed(t)
+				flag, script := "--"+c.reason+" "+c.value, "setsid say ready "+c.script+" hold"
+				command := agent(`"$HOG" ` + script)
+				cmd := b.Command(wrap(flag, command...)...)
+				switch setting {
+				case "ordinary user":
+					cmd = b.AsOrdinaryUser().Command(cmd.Args...)
+				case "PID 1":
+					cmd = b.PID1Command(t, cmd.Args...)
+				case "variable":
+					b.Env = append(b.Env, "DIEWITH_"+strings.ToUpper(strings.ReplaceAll(c.reason, "-", "_"))+"="+c.value)
+					cmd = b.Command(wrap("", command...)...)
+				case "mcp run":
+					cmd = b.Command(slices.Insert(cmd.Args, 1, "mcp", "run")...)
+				case "PID namespace":
+					testbed.OnlyNative(t)
+					testbed.RequireRoot(t)
+					cmd = b.Command(wrap("--contain pidns "+flag, command...)...)
+				}
+				r := startCommand(t, b, cmd)
+				job, e := r.Expect("ready").PID, r.next("limit")
+				// The event has the launcher's number for the job, which is not the job's own.
+				if e.Target != "job" || e.Reason != c.reason || e.Limit != c.limit || e.Total <= c.limit || e.Held < c.limit/2 ||
+					!slices.Equal(e.Command, hog(script)) || e.PID == 0 || (e.PID != job) != (setting == "PID namespace") {
+					t.Errorf("job %d gave %+v", job, e)
+				}
+				r.ExpectStdout("status 143")
+				done, stderr := r.wantCommandWentOn()
+				if first, _, _ := strings.Cut(stderr, "\n"); first != "diewith: "+e.Message || strings.Count(stderr, "--max-") != 1 ||
+					!strings.Contains(first, "over "+flag+";") || !strings.HasSuffix(first, script) {
+					t.Errorf("stderr is %q", stderr)
+				}
+				if peak := map[string]*uint64{"max-memory": done.PeakMemory, "max-processes": done.PeakProcesses}[c.reason]; peak == nil || *peak < e.Total {
+					t.Errorf("the run held %d, but done is %+v", e.Total, done)
+				}
+			})
+		}
+	}
+}
+
+func TestOneOverrunCostsOneJobAndNotTheOneThatGrewLast(t *testing.T) {
+	b := memoryBed(t)
+	r := start(t, b, "--max-memory 64M --grace 400ms", agent(
+		`"$HOG" setsid survive take 44 say large hold & large=$!; read line; "$HOG" setsid survive take 24 say small hold & wait $large`)...)
+	large := r.Expect("large")
+	r.Send("")
+	small := b.Pin(r.Expect("small").PID)
+	r.wantJobEnded(large.PID)
+	r.ExpectStdout("status 137")
+	if small.Gone() || r.Expect("got-TERM").PID != large.PID || r.Count("got-TERM") != 1 {
+		t.Errorf("the smaller job was signalled%s", r.Process)
+	}
+	r.wantCommandWentOn()
+}
+
+func TestEachOverrunIsJudgedAfresh(t *testing.T) {
+	r := start(t, memoryBed(t), "--max-memory 32M", agent(`for i in 1 2 3; do "$HOG" setsid say ready take 40 hold; done`)...)
+	for range 3 {
+		r.wantJobEnded(r.Expect("ready").PID)
+	}
+	r.ExpectStdout("status 143")
+	r.wantCommandWentOn()
+}
+
+func TestAJobThatHasStoppedGrowingGetsItsGracePeriod(t *testing.T) {
+	r := start(t, memoryBed(t), "--max-memory 32M --grace 1h", agent(`"$HOG" setsid survive take 36 termed take 4 say cleaning line`)...)
+	r.wantJobEnded(r.Expect("cleaning").PID)
+	if r.GoneWithin(300 * time.Millisecond) {
+		t.Fatal("the run has ended")
+	}
+	r.Send("")
+	r.ExpectStdout("status 0")
+	r.wantCommandWentOn()
+}
+
+func TestAJobThatKeepsGrowingGetsSIGKILLEarly(t *testing.T) {
+	for _, c := range overruns {
+		t.Run(c.reason, func(t *testing.T) {
+			more := map[string]string{"max-memory": "take 32", "max-processes": "fork 24"}[c.reason]
+			r := start(t, c.bed(t), "--grace 1h --"+c.reason+" "+c.value, agent(`"$HOG" setsid survive say ready `+c.script+" termed "+more+" hold")...)
+			r.wantJobEnded(r.Expect("ready").PID)
+			r.ExpectStdout("status 137")
+			r.wantCommandWentOn()
+		})
+	}
+}
+
+func TestAJobGetsTheOrdinaryStop(t *testing.T) {
+	b := memoryBed(t)
+	// The parent stops its own child, and what it leaves behind is still the job's.
+	job := `setsid on HUP [ say parent-asked spawn [ say orphan hold ] line exit 3 ] spawn [ report HUP say child hold ] line launch hold`
+	r := start(t, b, "--max-memory 32M --stop-signal HUP --grace 1h",
+		testbed.Act("spawn [ say bystander hold ] spawn [ "+job+" ] hold", hog("take 40 hold")...)...)
+	bystander, child := b.Pin(r.Expect("bystander").PID), r.Expect("child")
+	r.Send("")
+	r.wantJobEnded(child.PPID)
+	r.Expect("parent-asked")
+	orphan := b.Pin(r.Expect("orphan").PID)
+	if r.Count("got-HUP") != 0 {
+		t.Error("the child was not left to its parent")
+	}
+	r.Send("")
+	orphan.AwaitGone()
+	if r.Expect("got-HUP").PID != child.PID || bystander.Gone() {
+		t.Errorf("the wrong process was signalled%s", r.Process)
+	}
+}
+
+func TestATerminalDoesNotPayForWhatItStarted(t *testing.T) {
+	b := memoryBed(t)
+	r := start(t, b, "--max-memory 48M", testbed.Act(
+		"detach [ say terminal group [ say editor hold ] line group [ say runaway exec ] hold ] hold", hog("take 56 hold")...)...)
+	terminal, editor := b.Pin(r.Expect("terminal").PID), b.Pin(r.Expect("editor").PID)
+	r.Send("")
+	runaway := r.Expect("runaway").PID
+	r.wantJobEnded(runaway)
+	b.Eventually("the runaway is gone", func() bool { return syscall.Kill(runaway, 0) != nil })
+	if terminal.Gone() || editor.Gone() {
+		t.Errorf("more than the runaway was ended%s", r.Process)
+	}
+}
+
+func TestACrowdOfSessionsIsEndedWithTheJobThatMadeIt(t *testing.T) {
+	r := start(t, newBed(t), "--max-processes 24", agent(
+		`setsid sh -c 'echo ready $$ >&3; for i in $(seq 30); do setsid sleep 60 & done; wait'`)...)
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStdout("status 143")
+	r.wantCommandWentOn()
+}
+
+func TestAnOrphanIsAJob(t *testing.T) {
+	b := memoryBed(t)
+	r := start(t, b, "--max-memory 32M", agent(`exec 6<&0; ("$HOG" say ready line take 40 hold <&6 &); "$ACTOR" 'on USR1 [ exit 0 ] say waiting hold'`)...)
+	orphan, waiting := b.Pin(r.Expect("ready").PID), b.Pin(r.Expect("waiting").PID)
+	r.Send("")
+	r.wantJobEnded(orphan.PID)
+	orphan.AwaitGone()
+	waiting.Signal(syscall.SIGUSR1)
+	r.ExpectStdout("status 0")
+	r.wantCommandWentOn()
+}
+
+func TestANestedRunLosesItsCommandAndCleansUp(t *testing.T) {
+	b := memoryBed(t)
+	inner := testbed.Wrap("", hog("say ready take 56 hold")...)
+	r := start(t, b, "--max-memory 48M", agent(testbed.Quote(inner...))...)
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStdout("status 143")
+	r.wantCommandWentOn()
+	if records := b.Records(); len(records) > 0 {
+		t.Errorf("the ledger holds %v", records)
+	}
+}
+
+func TestASpareRuleIsNoShelterFromALimit(t *testing.T) {
+	r := start(t, memoryBed(t), "--max-memory 32M --spare-detached", agent(`"$HOG" setsid say ready take 40 hold`)...)
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStdout("status 143")
+	r.wantCommandWentOn()
+}
+
+func TestAJobKeepsItsCeilingWhenTheRunBeginsToStop(t *testing.T) {
+	b := memoryBed(t)
+	r := start(t, b, "--max-memory 32M --grace 1h --order all", testbed.Act("launch hold", hog("setsid survive take 40 termed termed take 32 hold")...)...)
+	r.wantJobEnded(r.Expect("got-TERM").PID)
+	r.Signal(syscall.SIGTERM)
+	if done := r.next("done"); done.Reason != "signal" {
+		t.Errorf("done is %+v", done)
+	}
+	b.WantExit(r.Finish(), 143)
+}
+
+func TestAJobThatCannotBeEndedCostsNoOther(t *testing.T) {
+	testbed.RequireRoot(t)
+	setpriv := testbed.RequireTool(t, "setpriv")
+	b := newBed(t)
+	asNobody := fmt.Sprintf(`setpriv --reuid %d "$HOG" setsid say ready fork 8 hold`, testbed.Nobody)
+	command := testbed.Shell(`"$HOG" setsid say small hold & read line; ` + asNobody + ` & read line; "$HOG" setsid say second fork 12 hold; wait`)
+	r := startCommand(t, b, b.Command(append([]string{setpriv, "--bounding-set", "-kill"}, wrap("--max-processes 8 --grace 0", command...)...)...))
+	small := b.Pin(r.Expect("small").PID)
+	r.Send("")
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStderr("which this user may not signal")
+	r.Send("")
+	if r.wantJobEnded(r.Expect("second").PID); small.Gone() {
+		t.Errorf("the small job was ended%s", r.Process)
+	}
+}
+
+func TestAForkStormCostsItsJobAndNotTheCommand(t *testing.T) {
+	testbed.RequireRoot(t)
+	prlimit := testbed.RequireTool(t, "prlimit")
+	if !testbed.InOwnNamespace(t) {
+		return
+	}
+	b := testbed.New(t)
+	storm := testbed.Quote(append([]string{prlimit, "--nproc=120"}, testbed.Act("setsid say ready storm")...)...)
+	cmd := b.AsOrdinaryUser().Command(wrap("--max-processes 30 --grace 200ms", agent(storm)...)...)
+	// The kernel counts processes by user, so the run has one that nothing else does.
+	cmd.SysProcAttr.Credential.Uid = 61126
+	b.Check(os.Chmod(b.Dir, 0o755))
+	r := startCommand(t, b, cmd)
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStdout("status 137")
+	r.wantCommandWentOn()
+}
