@@ -78,7 +78,7 @@ func manPage() string {
 	fmt.Fprintln(page, ".SH EXAMPLES")
 	page.item("diewith mcp run -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
 	page.item("diewith --grace 10 --spare firefox -- ./server", "Allow ten seconds to clean up, and leave a browser running.")
-	page.item("diewith mcp wrap", "Protect every server in this user's MCP hosts, after showing the changes.")
+	page.item("diewith mcp wrap", "Protect the servers in this user's MCP hosts, after showing the changes.")
 	page.item("diewith sweep --dry-run", "Show the trees that have lost their diewith.")
 	page.after(`.SH "SEE ALSO"`, "kill(1), ps(1), and the pages under docs/ in diewith's source.")
 	return page.String()

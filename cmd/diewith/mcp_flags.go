@@ -113,12 +113,8 @@ func (e *entryFlags) merge(reader *flagReader) func(*mcpconfig.Server, []string)
 		for _, given := range e.given {
 			merged = withFlag(merged, given)
 		}
-		if at := slices.IndexFunc(e.given, func(w writtenFlag) bool { return w.name == "sleep" }); at >= 0 {
-			after, _ := flags.Duration(e.given[at].value) // it has been checked
-			if after > 0 && container.Involved(s.OwnLine()) {
-				e.awake, after = append(e.awake, serverLabel(s)), 0
-			}
-			merged = slices.DeleteFunc(merged, func(w writtenFlag) bool { return after == 0 && (w.name == "sleep" || w.name == "stateless") })
+		if e.keepsAwake(s) {
+			merged = slices.DeleteFunc(merged, writtenFlag.isForSleep)
 		}
 		var trial []string
 		for _, w := range merged {
@@ -133,6 +129,22 @@ func (e *entryFlags) merge(reader *flagReader) func(*mcpconfig.Server, []string)
 		}
 		return words
 	}
+}
+
+func (w writtenFlag) isForSleep() bool { return w.name == "sleep" || w.name == "stateless" }
+
+// keepsAwake reports whether the given flags come to "never sleep" for a server.
+func (e *entryFlags) keepsAwake(s *mcpconfig.Server) bool {
+	for _, given := range e.given {
+		if after, _ := flags.Duration(given.value); given.name == "sleep" && after == 0 {
+			return true
+		}
+	}
+	denied := slices.ContainsFunc(e.given, writtenFlag.isForSleep) && container.Involved(s.OwnLine())
+	if denied {
+		e.awake = append(e.awake, serverLabel(s))
+	}
+	return denied
 }
 
 // try runs an empty command with the flags that were merged since the last try. So

@@ -91,7 +91,10 @@ func TestEntryInTheReleasedFormStillRuns(t *testing.T) {
 // flagsOf returns what stands between mcp run and the server's program.
 func (h *home) flagsOf(name string) string {
 	line := strings.Join(h.entryLine(name), " ")
-	_, line, _ = strings.Cut(line, " mcp run --name "+name+" --scope cursor")
+	_, line, found := strings.Cut(line, " mcp run --name "+name+" --scope cursor")
+	if !found {
+		h.t.Fatalf("%s is not wrapped as usual: %q", name, h.entryLine(name))
+	}
 	flags, _, _ := strings.Cut(line, " -- ")
 	return strings.TrimSpace(flags)
 }
@@ -126,6 +129,26 @@ func TestWrapWritesLimits(t *testing.T) {
 	if result := h.Run(line...); h.flagsOf("s") != "--max-memory 2G --max-processes 50" || result.Stdout != "hello\n" {
 		t.Errorf("%q gives %+v", line, result)
 	}
+}
+
+func TestWrapTurnsSleepOnAndOff(t *testing.T) {
+	testbed.OnlyLinux(t)
+	h := newHome(t)
+	original := servers(entry("s", "a b"), entry("boxed", "docker run -i image"))
+	h.write(cursorFile, original)
+	h.mcp("wrap --yes --stateless", 125, "needs --sleep")
+	h.expectContent(cursorFile, original)
+	h.mcp("wrap --dry-run --sleep 5m", 0, "boxed gets no --sleep")
+	for _, step := range [][2]string{
+		{"--sleep 5m", "--sleep 5m"}, {"--stateless", "--sleep 5m --stateless"}, {"--sleep 1h", "--sleep 1h --stateless"}, {"--sleep 0", ""},
+	} {
+		h.mcp("wrap --yes "+step[0], 0)
+		if got := h.flagsOf("s"); got != step[1] || h.flagsOf("boxed") != "" {
+			t.Errorf("after wrap %s, the flags are %q, and the container's %q", step[0], got, h.flagsOf("boxed"))
+		}
+	}
+	h.mcp("unwrap --yes", 0)
+	h.expectContent(cursorFile, original)
 }
 
 func TestWrapRefusesFlagsThatWouldBreakAServer(t *testing.T) {
