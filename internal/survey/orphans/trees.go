@@ -179,7 +179,7 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 	if slices.ContainsFunc(slices.Concat(inputs, outputs, others), func(d peers.Descriptor) bool { return held[d.Far] }) {
 		return alone != Detached // it talks to the tree, and would show that it had lost it
 	}
-	if alone != Abandoned || !all(slices.Concat(inputs, outputs), func(d peers.Descriptor) bool { return held[d.Near] }) {
+	if alone != Abandoned || !every(slices.Concat(inputs, outputs), func(d peers.Descriptor) bool { return held[d.Near] }) {
 		return false
 	}
 	// It shares the launcher's streams. If it is in use, then either it is a job

@@ -58,15 +58,15 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	hidden := func(d peers.Descriptor) bool { return d.Hidden && !lost(d) }
 	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
 	inputs, outputs, others := stages.outer()
-	noReader := all(outputs, lost)
-	noWriter := noReader && all(inputs, func(d peers.Descriptor) bool { return lost(d) && !stages.fedItself(d, outputs[0]) })
+	noReader := every(outputs, lost)
+	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && !stages.fedItself(d, outputs[0]) })
 
 	v := verdict{state: Detached}
 	switch {
 	case stages[0].hidden || slices.ContainsFunc(outputs, hidden) || noReader && slices.ContainsFunc(inputs, hidden):
 		v.unseen = true
 	case slices.ContainsFunc(outputs, onClosedTerminal),
-		slices.ContainsFunc(inputs, onClosedTerminal) && all(outputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() }):
+		slices.ContainsFunc(inputs, onClosedTerminal) && every(outputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() }):
 		v.suspect("its terminal has closed")
 	case noWriter && !stages.underNohup():
 		return verdict{state: Abandoned, reasons: []string{bothGone}}
@@ -102,8 +102,8 @@ func (stages pipeline) fedItself(input, output peers.Descriptor) bool {
 	}
 	// A shell does not give its own stdin to a background job. And a launcher that
 	// made stdout and stderr in turn would have made stdin just before them.
-	errors := stages[0].stream(stderr).Near
-	return stages[0].inBackground || errors.Kind == peers.Pipe && errors.ID == output.Near.ID+1
+	diagnostics := stages[0].stream(stderr).Near
+	return stages[0].inBackground || diagnostics.Kind == peers.Pipe && diagnostics.ID == output.Near.ID+1
 }
 
 // madeBefore reports whether two pipes' numbers show that one thread made them in
@@ -126,7 +126,7 @@ func (v *verdict) bySurroundings(members []*process) {
 	}
 }
 
-// all is false for an empty list, which is no evidence.
-func all[T any](list []T, holds func(T) bool) bool {
+// every is false for an empty list, which is no evidence.
+func every[T any](list []T, holds func(T) bool) bool {
 	return len(list) > 0 && !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
 }

@@ -182,6 +182,7 @@ func (l laptop) wantPortHolders() {
 		phrase     string
 	}{
 		{"root", "80", 1, "the service nginx.service of systemd (1)"},
+		{"root", "80", 1, "To stop the service: sudo systemctl stop nginx.service"},
 		{"postgres", "5432", 1, "the service postgresql@15-main.service"},
 		{"dev", "22", 1, "is held by user 0"},
 		{"dev", "6380", 1, "may be a daemon"},

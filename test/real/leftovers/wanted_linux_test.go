@@ -174,7 +174,6 @@ func TestBrowserThatAServerOpenedKeepsItsWindow(t *testing.T) {
 		rows := d.orphans("--end", "--yes")
 		d.wantState(rows, server, "abandoned", "")
 		d.wantState(rows, browser, "suspect", "it has a window on /tmp/.X11-unix/X")
-		t.Logf("%+v", rows)
 		for _, got := range rows {
 			if got.State == "abandoned" && got.PID != server.PID {
 				t.Errorf("this was ended too: %+v", got)
