@@ -26,6 +26,9 @@ func TestDetachedGitGCEndsWithTheRunUnlessItIsWaitedFor(t *testing.T) {
 		"--wait-all":          {flags: "--wait-all", delay: "0.2", packs: 1},
 		"gc.autoDetach=false": {config: "-c gc.autoDetach=false", delay: "0.2", packs: 1},
 	}, func(t *testing.T, b *testbed.Bed, c setting) {
+		if c.packs == 2 {
+			testbed.KernelLimit(t, "a system program that detaches between two scans shows no marker", testbed.MacOS, testbed.Sandbox)
+		}
 		git := testbed.RequireTool(t, "git")
 		b.Env = append(b.Env, "HOME="+b.Dir, "XDG_CONFIG_HOME=", "GIT_CONFIG_NOSYSTEM=1", "REAL_GIT="+git, "DELAY="+c.delay)
 		b.WantExit(b.Run(shell(prepare)...), 0)
