@@ -77,6 +77,16 @@ func TestSIGTERMEndsEither(t *testing.T) {
 	})
 }
 
+func TestSIGTERMEndsAServerThatIsSuspended(t *testing.T) {
+	b := newBed(t)
+	h := open(t, b, "")
+	server := h.called()
+	server.Signal(syscall.SIGSTOP)
+	b.Pin(b.Pin(server.PPID).PPID).AwaitStopped(true) // the front stops as its command does
+	h.Signal(syscall.SIGTERM)
+	h.finish(143)
+}
+
 func TestPsShowsAndStopEndsEither(t *testing.T) {
 	asleepAndAwake(t, func(t *testing.T, start starter, awake bool) {
 		b := newBed(t)

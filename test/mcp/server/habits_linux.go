@@ -12,7 +12,7 @@ import (
 )
 
 // held keeps the collector from closing what a habit has opened.
-var held any
+var held any //nolint:unused // it is only there to hold
 
 func takeUp(habit string) (err error) {
 	switch habit {
