@@ -18,7 +18,7 @@ const after = time.Minute
 //	sleeps                         it must go to sleep within twice its time
 //	awake WHY                      it must not, for a reason with those words
 //	exit CAUSE    start    eof     the server exits; is wanted and starts; the host closes
-//	over                           the session must be over
+//	asleep    over                 the session must be in that phase
 //
 // Anything that a side gets and the script does not name fails the test. The braces
 // and version of a LINE that starts with a quote are left out.

@@ -149,7 +149,7 @@ func TestWhatKeepsAServerAwake(t *testing.T) {
 	for name, script := range map[string][]string{
 		"no handshake":        {"awake handshake", opening, dozes},
 		"a pending request":   {opening, "host>> " + call, "awake pending", `server>> "result":"LONG","id":9`, dozes},
-		"until its cancelled": {opening, "host>> " + call, "awake pending", `host>> "method":"notifications/cancelled","params":{"requestId":9}`, dozes},
+		"one until cancelled": {opening, "host>> " + call, "awake pending", `host>> "method":"notifications/cancelled","params":{"requestId":9}`, dozes},
 		"a question":          {opening, `server>> "id":0,"method":"roots/list"`, "awake host's answer", `host>> "id":0,"result":{}`, dozes},
 		"a subscription": {opening, subscribed, "awake subscribes",
 			`host>> "id":3,"method":"resources/unsubscribe","params":{"uri":"u"}`, `server>> "id":3,"result":{}`, dozes},
