@@ -77,11 +77,8 @@ func (o *stopOptions) wishes(survey *runs.Survey, words []string) (wishes []wish
 	for _, word := range words {
 		w := wish{what: fmt.Sprintf("%q", word), matches: survey.Matching(word)}
 		pid, err := flags.PID(word)
-		if o.onlyJob {
-			w = wish{"process " + strconv.Itoa(pid), survey.Holding([]int{pid}), nil, fmt.Sprintf("; diewith orphans %d says what it is", pid)}
-		}
-		if err == nil && (o.onlyJob || !slices.ContainsFunc(w.matches, func(r *runs.Run) bool { return r.Name == word || r.ID == word })) {
-			w.pids = []int{pid}
+		if o.onlyJob || err == nil && len(w.matches) == 1 && w.matches[0].Name != word && slices.Contains(w.matches[0].PIDs(), pid) {
+			w = wish{"process " + strconv.Itoa(pid), survey.Holding([]int{pid}), []int{pid}, fmt.Sprintf("; diewith orphans %d says what it is", pid)}
 		}
 		wishes = append(wishes, w)
 	}

@@ -186,7 +186,7 @@ func (s *session) begin(agreed *question) {
 		if err != nil {
 			s.outcomes <- fmt.Sprintf("While ending %s: %v", agreed.name, err)
 		} else {
-			s.outcomes <- fmt.Sprintf("Ended %s: %s%s", agreed.name, text.Count(aftermath.Ended.Count), aftermath.Clauses())
+			s.outcomes <- fmt.Sprintf("Ended %s%s.", agreed.name, aftermath.Clauses())
 		}
 	})
 }

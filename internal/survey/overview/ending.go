@@ -49,6 +49,9 @@ func PlanEnding(part *Part) (Ending, error) {
 		return results[0].Aftermath, err
 	}}
 	survey.Runs[0].Ender.Each(func(member *tree.Member) { ending.Processes = append(ending.Processes, member.Info()) })
+	if proxy, found := survey.Runs[0].Proxy(); found {
+		ending.Processes = slices.Insert(ending.Processes, 0, proxy)
+	}
 	return ending, nil
 }
 
