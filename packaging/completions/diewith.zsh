@@ -37,7 +37,7 @@ if ((CURRENT > 2)); then
 fi
 if ((CURRENT > 2)); then
 	case ${mode}_$words[2] in
-	mcp_list | mcp_wrap | mcp_unwrap)
+	mcp_list | mcp_wrap | mcp_unwrap | mcp_run)
 		mode+=_$words[2]
 		shift words
 		((CURRENT--))
@@ -65,11 +65,13 @@ run)
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
 		'--spare-in-use[leave running the descendants that have a window, or a client outside]' \
 		'--spare-detached[leave running the descendants in a session of their own]' \
-		'--on-stop=[run this shell command once the tree is gone, for up to 10s]:COMMAND: ' \
+		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
 		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
 		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
 		'--wait-all[when the command exits, wait for its descendants instead]' \
+		'--max-memory=[the most memory that the run may hold\: 512M, 2G, 1.5GiB or 50%]:SIZE: ' \
+		'--max-processes=[the most processes that the run may have, the command among them]:COUNT: ' \
 		'--ppid=[the launcher, a parent or further ancestor; start nothing if it is gone]:PID:_pids' \
 		'*--pid=[also watch this process (repeatable)]:PID:_pids' \
 		'--watch-fd=[also stop when the other end of this pipe or socket closes]:FD: ' \
@@ -79,7 +81,7 @@ run)
 		'--scope=[a label that ps and sweep can select runs by]:SCOPE: ' \
 		'--replace[first stop the earlier run with this --name, scope and directory]' \
 		'--status-fd=[write the command'\''s PID, and later the result, there as JSON lines]:FD: ' \
-		'--fail-on-leak[exit 123 if the command succeeds but leaves processes behind]' \
+		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
 		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
 		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
@@ -104,6 +106,7 @@ orphans)
 	_arguments -s \
 		'--end[end the abandoned trees, or those chosen by --port or PID; asks first]' \
 		'--yes[with --end, do not ask]' \
+		'--all[also list the detached, such as daemons and nohup jobs]' \
 		'*--port=[say who holds this TCP or UDP port (repeatable)]:N: ' \
 		'--grace=[from SIGTERM to SIGKILL (default 2s)]:DURATION: ' \
 		'--json[print JSON]' \
@@ -116,7 +119,8 @@ ps)
 		'--name=[only runs with this name]:NAME: ' \
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
-		'--tree[draw each tree]' \
+		'--tree[show each run'\''s jobs]' \
+		'--live[show runs, jobs and leftovers on a full screen, and end them from there]' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
@@ -127,6 +131,7 @@ stop)
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
 		'*--port=[the run that listens on this port (repeatable)]:N: ' \
+		'--only[end just the job that holds the PID or the port, and leave the rest of its run]' \
 		'--grace=[a limit on each run'\''s own grace period]:DURATION: ' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
@@ -149,33 +154,107 @@ mcp)
 	_arguments -s \
 		'-h[show this help]' \
 		'--help[show this help]' \
-		'1:subcommand:((list\:"show each host'\''s servers, and which are wrapped" wrap\:"put diewith in front of each stdio server" unwrap\:"take diewith out again"))'
+		'1:subcommand:((list\:"show each host'\''s servers, and which are wrapped" wrap\:"put diewith in front of each stdio server" unwrap\:"take diewith out again" run\:"run one server; this is what wrap writes"))'
 	;;
 mcp_list)
 	_arguments -s \
-		'--json[print JSON]' \
 		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
+		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'*:FILE:_files'
 	;;
 mcp_wrap)
 	_arguments -s \
+		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
 		'--yes[do not ask]' \
 		'--dry-run[show the changes, and make none]' \
-		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
+		'--sleep=[stop a server that nobody has called after this long, until it is needed]:DURATION: ' \
+		'--stateless[a call leaves nothing in the server'\''s memory, so it may sleep again]' \
+		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
+		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
+		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
+		'--spare-in-use[spare what has a window, or a client outside (default; =0 turns it off)]' \
+		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
+		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
+		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
+		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
+		'--wait-all[when the command exits, wait for its descendants instead]' \
+		'--max-memory=[the most memory that the run may hold\: 512M, 2G, 1.5GiB or 50%]:SIZE: ' \
+		'--max-processes=[the most processes that the run may have, the command among them]:COUNT: ' \
+		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
+		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
+		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
+		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
+		'--group[forward signals to the command'\''s process group]' \
+		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
+		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
+		'--poll-interval=[how often the poll backend checks (default 100ms)]:DURATION: ' \
+		'--trace[log every fork, exec and exit in the tree]' \
+		'--log=[append to this file instead of stderr]:FILE:_files' \
+		'--log-format=[text (default) or json]:FORMAT:(text json)' \
+		'-v[log every step]' \
+		'--verbose[log every step]' \
+		'-q[log only why a command could not be started]' \
+		'--quiet[log only why a command could not be started]' \
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'*:FILE:_files'
 	;;
 mcp_unwrap)
 	_arguments -s \
+		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
 		'--yes[do not ask]' \
 		'--dry-run[show the changes, and make none]' \
-		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'*:FILE:_files'
+	;;
+mcp_run)
+	_arguments -s \
+		'--sleep=[stop a server that nobody has called after this long, until it is needed]:DURATION: ' \
+		'--stateless[a call leaves nothing in the server'\''s memory, so it may sleep again]' \
+		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
+		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
+		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
+		'--spare-in-use[spare what has a window, or a client outside (default; =0 turns it off)]' \
+		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
+		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
+		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
+		'--stop-delay=[hold SIGTERM back for this long; a second one ends the wait]:DURATION: ' \
+		'--wait-all[when the command exits, wait for its descendants instead]' \
+		'--max-memory=[the most memory that the run may hold\: 512M, 2G, 1.5GiB or 50%]:SIZE: ' \
+		'--max-processes=[the most processes that the run may have, the command among them]:COUNT: ' \
+		'--ppid=[the launcher, a parent or further ancestor; start nothing if it is gone]:PID:_pids' \
+		'*--pid=[also watch this process (repeatable)]:PID:_pids' \
+		'--watch-fd=[watch this pipe or socket in place of stdin]:FD: ' \
+		'--no-parent[do not watch the parent]' \
+		'--create-time=[when the process of --ppid or --pid started, as psutil gives it]:SECONDS: ' \
+		'--name=[the run'\''s name in ps and sweep (default\: the command'\''s base name)]:NAME: ' \
+		'--scope=[a label that ps and sweep can select runs by]:SCOPE: ' \
+		'--replace[first stop the earlier run with this --name, scope and directory]' \
+		'--status-fd=[write the command'\''s PID, and later the result, there as JSON lines]:FD: ' \
+		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
+		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
+		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
+		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
+		'--group[forward signals to the command'\''s process group]' \
+		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
+		'--backend=[how to learn of a death\: auto (default), pidfd, pdeath, poll or bpf]:BACKEND:(auto pidfd pdeath poll bpf)' \
+		'--poll-interval=[how often the poll backend checks (default 100ms)]:DURATION: ' \
+		'--trace[log every fork, exec and exit in the tree]' \
+		'--log=[append to this file instead of stderr]:FILE:_files' \
+		'--log-format=[text (default) or json]:FORMAT:(text json)' \
+		'-v[log every step]' \
+		'--verbose[log every step]' \
+		'-q[log only why a command could not be started]' \
+		'--quiet[log only why a command could not be started]' \
+		'-h[show this help]' \
+		'--help[show this help]'
 	;;
 guard)
 	_arguments -s \
