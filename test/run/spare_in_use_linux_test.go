@@ -103,10 +103,12 @@ read line`
 }
 
 func TestInsideClientOfASparedDaemonIsEnded(t *testing.T) {
+	twice := strings.TrimSuffix(serving, "hold") + "accept say accepted hold"
 	b := newSocketBed(t)
-	p := b.Start(wrap(spareInUse, act("spawn [ "+serving+" ] line spawn [ connect socket say doomed hold ] line")...)...)
+	p := b.Start(wrap(spareInUse, act("spawn [ "+twice+" ] line spawn [ connect socket say doomed hold ] line")...)...)
 	daemon := connect(b, p)
 	p.Send("")
+	p.Expect("accepted")
 	doomed := b.Pin(p.Expect("doomed").PID)
 	p.Send("")
 	if p.Wait(); !doomed.Gone() {

@@ -35,9 +35,6 @@ func TestWorkerGetsSIGTERMLikeAnyOtherChild(t *testing.T) {
 		"live feeder, one each": {"pipe", "socket", act(obedient), true},
 		"input has ended":       {"closed", "pipe", act(obedient), true},
 	}, func(t *testing.T, b *testbed.Bed, c run) {
-		if c.stdin != c.stdout && c.stdout == "socket" {
-			testbed.OnlyLinux(t) // the models do not pair sockets
-		}
 		command := testbed.Python(t, feeder, append([]string{c.stdin, c.stdout}, c.worker...)...)
 		if c.inside {
 			command = act("launch hold", command...)
@@ -87,7 +84,7 @@ func TestWorkerIsAskedWhileItsFilterFinishes(t *testing.T) {
 
 // ksh builds its pipelines from sockets, and so does Node.
 func TestFilterBetweenTwoSocketsStillFinishes(t *testing.T) {
-	testbed.OnlyLinux(t) // the models do not pair sockets
+	requirePipes(t)
 	const program = `import socket, subprocess
 (ours, input), (output, last) = socket.socketpair(), socket.socketpair()
 subprocess.Popen("sort | { sleep 0.2; cat; }", shell=True, stdin=input, stdout=output)

@@ -192,10 +192,7 @@ func TestChromiumStaysWithItsHelpersOnlyIfItHasAWindow(t *testing.T) {
 				output, _ := os.ReadFile(b.Dir + "/output")
 				return strings.Count(string(output), "the page ticks")
 			}
-			if flags != "" {
-				browser = "env -u DISPLAY " + browser
-			}
-			p, _ := onDisplay(t, b, browser+" --no-first-run --disable-gpu --user-data-dir=profile --enable-logging=stderr "+flags+" "+page+" & :")
+			p, _ := onDisplay(t, b, browser+" --no-first-run --user-data-dir=profile --enable-logging=stderr "+flags+" "+page+" & :")
 			b.Eventually("the page runs", func() bool { return ticks() > 0 })
 			before := chromiums(b)
 			if name == "headless" {
