@@ -64,9 +64,10 @@ func TestTerminalIsTakenBackFromAGroupOfZombies(t *testing.T) {
 	b := newBed(t)
 	// A shell is killed while its job has the terminal. Where diewith adopts no
 	// orphans, the job goes to a launcher that does not reap it.
-	killedShell := shell(`set -m; sh -c 'trap "" HUP; kill -KILL $PPID; exec sleep 60'; :`)
+	killedShell := shell(`set -m; "$@"; :`, act("say ready hold")...)
 	script := shell(`"$@"; echo foreground $(ps -o tpgid= -o pgid= -p $$) >&3`, wrap("", killedShell...)...)
 	s := b.StartOnTerminal(b.Command(act("subreaper launch hold", script...)...))
+	b.Pin(s.Expect("ready").PPID).Signal(syscall.SIGKILL)
 	if got := s.Expect("foreground"); got.PID != got.PPID {
 		t.Errorf("group %d has the terminal, and not the script's, %d", got.PID, got.PPID)
 	}

@@ -42,8 +42,7 @@ type Ender struct {
 	aftermath result.Aftermath
 	delegated bool
 	readers   readers
-	// workers is nil until they have been looked for.
-	workers map[stdio]bool
+	workers   workers
 	// live counts the members in the last scan, and maskLooks the masks read since.
 	live, maskLooks int
 }
@@ -90,7 +89,7 @@ func (c *Census) Add(other Census) {
 
 // NewEnder returns an Ender. command is the command's row as it was spawned.
 func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
-	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}}
+	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}, workers: newWorkers()}
 	if rules.Standing() {
 		ender.sparing = newSparing(rules, command)
 	}

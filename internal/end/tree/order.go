@@ -42,8 +42,8 @@ type Turn struct {
 // AskAll asks everyone to exit whose turn it is, and who has not been asked.
 func (e *Ender) AskAll(turn Turn) Census {
 	early := time.Since(e.began) < e.Patience
-	if e.ReadersLast && e.workers == nil {
-		e.workers = e.findWorkers()
+	if e.ReadersLast && e.workers.due {
+		e.findWorkers()
 	}
 	e.readers.beginScan(e, !turn.ReadersWait)
 	return e.scanToSignal(func(member *Member) (fresh bool) {

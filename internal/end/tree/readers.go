@@ -180,8 +180,13 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 		starting = activity.Running && e.age(member) < 2*idleTime
 	}
 	stdin, found := proc.PipeAt(member.pid, unix.Stdin, e.Inherited)
-	if found && (stdin.Socket || !stdin.Writes) && !e.isWorker(member.pid) {
-		return []proc.Pipe{stdin}, false
+	if found && (stdin.Socket || !stdin.Writes) {
+		switch worker, known := e.isWorker(member.pid); {
+		case !known:
+			return nil, true
+		case !worker:
+			return []proc.Pipe{stdin}, false
+		}
 	}
 	if starting || !closely {
 		return nil, starting

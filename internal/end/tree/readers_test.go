@@ -58,3 +58,42 @@ func TestBusyReaderIsAskedOnlyAfterTheDeadline(t *testing.T) {
 	ender.KillAll(true, syscall.SIGUSR1)
 	p.Expect("asked")
 }
+
+// late is a finder whose first walk misses everyone, as one may while a parent dies.
+type late struct {
+	tree.Finder
+	walks int
+}
+
+func (l *late) Walk(visit func(*tree.Member)) (steady bool) {
+	l.walks++
+	return l.walks == 1 || l.Finder.Walk(visit)
+}
+
+func TestWorkerThatTheFirstWalkMissesIsAskedInTheNextScan(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
+	// Both its stdin and its stdout lead to this process, which is no member.
+	p, process := witness(testbed.New(t))
+	ender := tree.NewEnder(&late{Finder: &only{process.Identity}}, tree.SpareRules{}, proc.Info{})
+	ender.ReadersLast = true
+	turn := tree.Turn{Signal: syscall.SIGUSR1, ReadersWait: true}
+	if first, second := ender.AskAll(turn).Fresh, ender.AskAll(turn).Fresh; first != 0 || second != 1 {
+		t.Fatalf("the two scans asked %d and %d processes", first, second)
+	}
+	p.Expect("got-USR1")
+}
+
+func TestProcessInUseThatTheFirstWalkMissesGetsNoSignal(t *testing.T) {
+	testbed.KernelLimit(t, "it tells only root who is at the other end of a socket", testbed.OpenBSD)
+	b := testbed.New(t)
+	p := b.Start(testbed.Act("listen socket say listening accept say ready hold")...)
+	p.Expect("listening")
+	b.Start(testbed.Act("connect socket hold")...)
+	server := b.Pin(p.Expect("ready").PID)
+	ender := tree.NewEnder(&late{Finder: &only{server.Identity}}, tree.SpareRules{InUse: true}, proc.Info{})
+	ender.Begin(proc.Now())
+	turn := tree.Turn{Signal: syscall.SIGTERM}
+	if first, second := ender.AskAll(turn), ender.AskAll(turn); first.Fresh != 0 || second.Spared != 1 {
+		t.Errorf("the two scans found %+v and %+v", first, second)
+	}
+}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"maps"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -26,18 +27,44 @@ func (e *Ender) stdioOf(pid int) (streams stdio, found bool) {
 	return streams, found
 }
 
-// isWorker also knows the processes that a worker has since started on its own streams.
-func (e *Ender) isWorker(pid int) bool {
-	if len(e.workers) == 0 {
-		return false
-	}
-	streams, _ := e.stdioOf(pid)
-	return e.workers[streams]
+// workers is what is known of them.
+type workers struct {
+	// stdins has the workers by PID. streams also finds what they start later, but
+	// cannot stand alone: macOS renames a pipe once its reader has gone.
+	stdins  map[int]proc.Pipe
+	streams map[stdio]bool
+	// judged holds the PIDs that have been looked at, and sawAll says that the tree was
+	// small enough for all to be.
+	judged map[int]bool
+	sawAll bool
+	// due says that the next scan must begin with a look.
+	due bool
 }
 
-// findWorkers returns the workers' streams. It must come before the signals that
-// end the writers of a pipeline, whose filters would then look unfed.
-func (e *Ender) findWorkers() map[stdio]bool {
+func newWorkers() workers {
+	return workers{stdins: map[int]proc.Pipe{}, streams: map[stdio]bool{}, judged: map[int]bool{}, due: true}
+}
+
+// isWorker is for a process whose stdin is a pipe of the tree's. known is false until
+// the next scan for one that the last look missed, as a walk may while its parent dies.
+func (e *Ender) isWorker(pid int) (worker, known bool) {
+	w := &e.workers
+	streams, found := e.stdioOf(pid)
+	switch {
+	case !found:
+	case w.stdins[pid] == streams.in, w.streams[streams]:
+		return true, true
+	case w.sawAll && !w.judged[pid]:
+		w.due = true
+		return false, false
+	}
+	return false, true
+}
+
+// findWorkers judges each process once. The first look must come before the signals
+// that end the writers of a pipeline, whose filters would then look unfed.
+func (e *Ender) findWorkers() {
+	w := &e.workers
 	var members []*Member
 	candidates, sawAll := map[*Member]stdio{}, true
 	e.finder.Walk(func(member *Member) {
@@ -51,9 +78,12 @@ func (e *Ender) findWorkers() map[stdio]bool {
 		member.endsWalk = !found && member.lastOfCrowd != 0 || len(members) == mostWorkerLooks
 		sawAll = !member.endsWalk
 	})
-	workers := map[stdio]bool{}
-	if len(candidates) == 0 {
-		return workers
+	fresh := slices.DeleteFunc(slices.Collect(maps.Keys(candidates)), func(m *Member) bool { return w.judged[m.pid] })
+	for _, member := range members {
+		w.judged[member.pid] = true
+	}
+	if w.sawAll, w.due = sawAll, false; len(fresh) == 0 {
+		return
 	}
 	var onSockets []int
 	for member, streams := range candidates {
@@ -63,7 +93,8 @@ func (e *Ender) findWorkers() map[stdio]bool {
 	}
 	sockets, _ := peers.UnixSockets(onSockets) // without peers, it is as if the feeder had gone
 	pipes := e.plumbingOf(members, sockets)
-	for member, streams := range candidates {
+	for _, member := range fresh {
+		streams := candidates[member]
 		feeders := pipes.across(streams.in)
 		out := outputAfterFilters(member, feeders, candidates, pipes)
 		consumers := pipes.across(out)
@@ -71,10 +102,9 @@ func (e *Ender) findWorkers() map[stdio]bool {
 		// one kind, and nobody but an ancestor reads the output.
 		unfed := len(feeders) == 0 && (sawAll || out.Socket) && streams.in.Socket == out.Socket
 		if overlap(feeders, consumers) || unfed && !slices.ContainsFunc(consumers, func(m *Member) bool { return !member.descendsFrom(m) }) {
-			workers[streams] = true
+			w.stdins[member.pid], w.streams[streams] = streams.in, true
 		}
 	}
-	return workers
 }
 
 // outputAfterFilters follows a process's output down a pipeline, as in

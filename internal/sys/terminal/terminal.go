@@ -92,9 +92,10 @@ func hasDied(group int) bool {
 	if errors.Is(unix.Kill(-group, 0), unix.ESRCH) {
 		return true
 	}
-	table, _ := proc.Table()
+	table, err := proc.Table()
 	members := slices.DeleteFunc(table, func(info proc.Info) bool { return info.PGID != group })
-	if len(members) == 0 { // they are hidden from us, or have just been reaped
+	// They may be hidden from us, or have just been reaped. macOS hides only zombies.
+	if len(members) == 0 && (err != nil || kernel.System != kernel.MacOS) {
 		return errors.Is(unix.Kill(-group, 0), unix.ESRCH)
 	}
 	return !slices.ContainsFunc(members, func(info proc.Info) bool { return !info.Zombie })
