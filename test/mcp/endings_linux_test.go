@@ -77,12 +77,12 @@ func TestSIGTERMEndsEither(t *testing.T) {
 	})
 }
 
-func TestSIGTERMEndsAServerThatIsSuspended(t *testing.T) {
+func TestSIGTERMEndsAWakingThatIsSuspended(t *testing.T) {
 	b := newBed(t)
 	h := open(t, b, "")
-	server := h.called()
-	server.Signal(syscall.SIGSTOP)
-	b.Pin(b.Pin(server.PPID).PPID).AwaitStopped(true) // the front stops as its command does
+	front := b.Pin(b.Pin(h.called().PPID).PPID)
+	front.Signal(syscall.SIGSTOP) // as Ctrl-Z at the host's terminal would
+	front.AwaitStopped(true)
 	h.Signal(syscall.SIGTERM)
 	h.finish(143)
 }

@@ -88,7 +88,7 @@ func (w *waking) close() {
 func (w *waking) signal(sig syscall.Signal) {
 	if w != nil && !w.front.Exited() {
 		_ = w.front.Member().Signal(sig) // it is our own child
-		// A front stops whenever its command does, and could then begin no stop.
+		// Ctrl-Z at the host's terminal stops the front too, which could then begin no stop.
 		if info, err := proc.Read(w.front.Info().PID); err == nil && info.Stopped && sig == unix.SIGTERM {
 			_ = w.front.Member().Signal(unix.SIGCONT)
 		}
