@@ -138,7 +138,8 @@ func TestSSHMasterStaysForAnotherSessionsConnection(t *testing.T) {
 func onDisplay(t *testing.T, b *testbed.Bed, line string) (p *testbed.Process, client func(args ...string) testbed.Result) {
 	t.Helper()
 	b.Patience *= 2
-	b.AsOrdinaryUser().Env = append(b.Env, "HOME="+b.Dir, "TMPDIR="+b.Dir, "DISPLAY=:7")
+	b.AsOrdinaryUser()
+	b.Env = append(b.Env, "HOME="+b.Dir, "TMPDIR="+b.Dir, "DISPLAY=:7")
 	// This display has no file, only a name in that namespace.
 	cmd := b.Command(testbed.RequireTool(t, "Xvfb"), ":7", "-nolisten", "unix", "-nolock", "-noreset", "-displayfd", "1")
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWNET
