@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -57,14 +58,15 @@ func TestAHundredMegabytesPassEachWayInBoundedMemory(t *testing.T) {
 // fill writes lines until the reader holds them up, and returns how many bytes went.
 func (h *host) fill(line string) (written int) {
 	h.t.Helper()
-	for lines := []byte(strings.Repeat(line+"\n", 4000/len(line))); written < 32<<20; {
+	for lines := []byte(strings.Repeat(line+"\n", 4000/len(line))); written < 8<<20; {
 		h.bed.Check(h.Stdin.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
 		n, err := h.Stdin.Write(lines) // whole or not at all, at this size
-		if written += n; errors.Is(err, os.ErrDeadlineExceeded) {
+		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+			h.bed.Check(err)
+		} else if activity, _ := proc.ReadActivity(h.PID); !activity.Running { // and so is not just slow
 			h.bed.Check(h.Stdin.SetWriteDeadline(time.Time{}))
 			return written
 		}
-		h.bed.Check(err)
 	}
 	h.t.Fatalf("%d bytes were taken, though nobody reads", written)
 	return written
