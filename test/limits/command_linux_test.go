@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -50,23 +51,22 @@ func TestTheRunEndsWith122IfTheCommandHoldsTheMost(t *testing.T) {
 	}
 }
 
-func TestARunWithinItsLimitsIsLeftAloneAndReportsItsPeaks(t *testing.T) {
+func TestARunAtItsLimitIsLeftAloneAndReportsItsPeaks(t *testing.T) {
 	b := memoryBed(t)
-	// Ending the second job proves that the first was sampled, at the limit and not over it.
-	r := start(t, b, "--max-memory 50% --max-processes 5", agent(`"$HOG" setsid take 24 fork 1 say ready hold & read line; "$HOG" setsid say second fork 1 line fork 4 hold`)...)
-	r.Expect("ready")
-	r.Send("")
-	second := r.Expect("second")
-	if r.GoneWithin(700 * time.Millisecond) {
-		t.Fatal("the run has ended")
+	r := start(t, b, "-v --max-memory 50% --max-processes 4", agent(`"$HOG" setsid fork 2 take 10 line take 14 line`)...)
+	// The sample that finds the second figure begins after the forks.
+	for _, figure := range []string{"1[0-9]", "(2[4-9]|3[01])"} {
+		seen := regexp.MustCompile("the most memory so far: " + figure + "[.0-9]*M")
+		b.Eventually(seen.String(), func() bool {
+			_, stderr := r.Output()
+			return seen.MatchString(stderr)
+		})
+		r.Send("")
 	}
-	r.Send("")
-	if e := r.wantJobEnded(second.PID); e.Total < 6 {
-		t.Errorf("got %+v", e)
-	}
+	r.ExpectStdout("status 0")
 	done, _ := r.wantCommandWentOn()
-	if done.PeakMemory == nil || *done.PeakMemory < 24*mebibyte || *done.PeakMemory > 40*mebibyte {
-		t.Errorf("done is %+v, with the peak %d", done, *done.PeakMemory)
+	if done.PeakMemory == nil || *done.PeakMemory < 24*mebibyte || *done.PeakMemory > 32*mebibyte || done.PeakProcesses == nil || *done.PeakProcesses != 4 {
+		t.Errorf("done is %+v%s", done, r.Process)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -221,6 +222,9 @@ func (l *Limiter) measured(s *sample, own *drive.Driver) {
 	asked, held := *l.metered, s.total()
 	cost := processorTime() - asked.processor
 	l.metered = nil
+	if held.Memory > l.peaks.Memory {
+		l.run.Log.Logf(eventlog.Verbose, "peak", l.run.Command.PID, "the most memory so far: %s, in %s", text.Size(held.Memory), text.Count(len(s.rows)))
+	}
 	l.peaks.measured(l.now(), cost, held.Memory)
 	if asked.suspected {
 		s.cost += cost // the next sample may well need the same

@@ -267,3 +267,19 @@ func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
 		}
 	}
 }
+
+func TestPagesCountOnceThoughTheirSharersLetGoDuringTheMeasuring(t *testing.T) {
+	const workers, shared, own = 6, 600, 200
+	s := sample{memory: map[int]uint64{}}
+	for pid := range workers {
+		s.rows, s.memory[pid] = append(s.rows, proc.Info{Identity: proc.Identity{PID: pid}}), shared+own
+	}
+	// Each but the last unmaps the shared pages just after it has been measured.
+	s.measure(
+		func(pid int) uint64 { return own + shared/uint64(workers-pid) },
+		func(pid int) uint64 { return own + shared*uint64(pid/(workers-1)) },
+	)
+	if got := s.total().Memory; got > shared+workers*own || got < shared {
+		t.Errorf("got %d, but there was never more than %d", got, shared+workers*own)
+	}
+}

@@ -42,14 +42,18 @@ func (s *sample) estimate() {
 	}
 }
 
-func (s *sample) measure() {
-	for _, row := range s.rows {
-		s.memory[row.PID] = usage.Held(row.PID)
+// measure replaces the estimates with exact figures. A process that lets go of
+// shared pages meanwhile leaves its share to those that are measured after it, so
+// what its estimate has lost is taken off, and no page counts twice.
+func (s *sample) measure(held, estimate func(pid int) uint64) {
+	exact := make([]uint64, len(s.rows))
+	for i, row := range s.rows {
+		exact[i] = held(row.PID)
 	}
-	// A process that has exited or called exec meanwhile has left its share of any
-	// pages to those that were measured after it.
-	for _, row := range s.rows {
-		s.memory[row.PID] = min(s.memory[row.PID], usage.Estimate(row.PID))
+	for i, row := range s.rows {
+		before, after := s.memory[row.PID], estimate(row.PID)
+		lost := before - min(before, after)
+		s.memory[row.PID] = min(exact[i]-min(exact[i], lost), after)
 	}
 }
 
@@ -64,7 +68,7 @@ func startMeter() meter {
 		runtime.LockOSThread()
 		close(started)
 		for s := range m.asked {
-			s.measure()
+			s.measure(usage.Held, usage.Estimate)
 			m.answered <- s
 		}
 	}()

@@ -3,6 +3,7 @@ package keeper
 import (
 	"github.com/diewith/diewith/internal/end/limit"
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -10,7 +11,7 @@ import (
 // newLimiter returns nil if there is no limit. It must come before the command
 // starts, since the tree may leave no room for another thread.
 func (k *keeper) newLimiter() *limit.Limiter {
-	limiter := limit.New(k.plan.Limits, k.status != nil)
+	limiter := limit.New(k.plan.Limits, k.status != nil || k.log.Wants(eventlog.Verbose))
 	if limiter != nil {
 		self.ReserveThreads()
 	}
