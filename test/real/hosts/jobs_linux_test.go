@@ -56,10 +56,10 @@ func (w workplace) endLoopOnScreen() {
 	w.screen.See("Ended the")
 }
 
-// want also checks that the agent goes on.
-func (w workplace) want(first, second, loop bool) {
+// want takes which servers still run. The loop must be gone, and the agent must go on.
+func (w workplace) want(first, second bool) {
 	w.t.Helper()
-	if got := [3]bool{answers(firstPort), answers(secondPort), !w.loop.Gone()}; got != [3]bool{first, second, loop} {
+	if got := [3]bool{answers(firstPort), answers(secondPort), !w.loop.Gone()}; got != [3]bool{first, second, false} {
 		w.t.Fatalf("the first server, the second and the loop are running: %v", got)
 	}
 	if said := w.agent.shell("echo $((6*7))"); !strings.Contains(said, "42") {
@@ -77,13 +77,13 @@ func TestWhatAWrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
 			t.Errorf("ps --tree says:\n%s", tree)
 		}
 		w.endLoopOnScreen()
-		w.want(true, true, false)
+		w.want(true, true)
 		s.run(testbed.Diewith(), "stop", "--only", "--port", firstPort)
-		w.want(false, true, false)
+		w.want(false, true)
 		if said := w.agent.shell(testbed.Diewith() + " stop --port " + secondPort); !strings.Contains(said, "ended the job npm run dev") {
 			t.Errorf("the agent's own stop said %q", said)
 		}
-		w.want(false, false, false)
+		w.want(false, false)
 		s.bed.WantExit(w.agent.end(), 0)
 	})
 }
@@ -94,16 +94,16 @@ func TestWhatAnUnwrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T)
 		w.wantEachSeen("suspect")
 		w.screen.See("Claude Code")
 		w.endLoopOnScreen()
-		w.want(true, true, false)
+		w.want(true, true)
 		s.run(testbed.Diewith(), "orphans", "--port", firstPort, "--end", "--yes")
-		w.want(false, true, false)
+		w.want(false, true)
 		w.screen.Press("Escape")
 		w.screen.See("1 leftover:")
 		w.screen.Press("Home", "x")
 		w.screen.See("npm run dev", "vite", "will go")
 		w.screen.Press("y")
 		w.screen.See("no runs and no leftovers")
-		w.want(false, false, false)
+		w.want(false, false)
 		s.bed.WantExit(w.agent.end(), 0)
 	})
 }
