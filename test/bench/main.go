@@ -44,6 +44,7 @@ var figures = []figure{
 	{"sleep", "five MCP servers asleep, and the cost of a call and of a wake", (*bench).sleep},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
+	{"limits", "how late --max-memory acts, and what watching costs", (*bench).limits},
 }
 
 type options struct {
