@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"path/filepath"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// writeImage writes an OCI layout with one image for all of Linux's binaries.
+func (r release) writeImage() error {
+	var images []mutate.IndexAddendum
+	for _, b := range r.binaries {
+		if b.os != "linux" {
+			continue
+		}
+		target := v1.Platform{OS: b.os, Architecture: b.arch}
+		if b.arch == "arm" {
+			target.Variant = "v7"
+		}
+		image, err := r.image(target, b.data)
+		if err != nil {
+			return err
+		}
+		images = append(images, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &target}})
+	}
+	if len(images) == 0 {
+		return nil
+	}
+	folder, err := layout.Write(filepath.Join(output, "oci"), empty.Index)
+	if err != nil {
+		return err
+	}
+	return folder.AppendIndex(mutate.AppendManifests(empty.Index, images...))
+}
+
+func (r release) image(target v1.Platform, binary []byte) (v1.Image, error) {
+	archive, err := r.tar("", file{"diewith", binary})
+	if err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
+		OS: target.OS, Architecture: target.Architecture, Variant: target.Variant,
+		Created: v1.Time{Time: r.time}, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: []string{"/diewith"}, Labels: map[string]string{
+			"org.opencontainers.image.description": summary,
+			"org.opencontainers.image.licenses":    license,
+			"org.opencontainers.image.source":      repository,
+			"org.opencontainers.image.version":     r.version.String(),
+		}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.Append(base, mutate.Addendum{Layer: layer, History: v1.History{Created: v1.Time{Time: r.time}}})
+}
