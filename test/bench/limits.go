@@ -40,7 +40,7 @@ func (b *bench) overshoot(limit int) error {
 	rates := results{}
 	over, err := inTurns(scaled(b, 10), b.builds(), func(w wrapper) (samples, error) {
 		// The pause keeps the samples from falling at the same sizes each time.
-		script := fmt.Sprintf(`sleep %.3f; "$0" setsid tally grow %d %d hold; exit 0`, 1+rand.Float64(), limit+1024, rate)
+		script := fmt.Sprintf(`sleep %.3f; "$0" setsid tally grow %d %d hold 3>/dev/null 4>/dev/null; exit 0`, 1+rand.Float64(), limit+1024, rate)
 		limited := w.with("-q", "--max-memory", strconv.Itoa(limit)+"M")
 		said, err := output(limited.wrap("sh", "-c", script, testbed.Program("hog", "test/hog"))...)
 		var taken, seconds float64

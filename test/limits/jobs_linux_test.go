@@ -3,6 +3,7 @@ package limits
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,30 +23,35 @@ var overruns = []struct {
 	{"max-processes", "6", "fork 8", 6, newBed},
 }
 
+// commandIn returns a run with one flag, in one of the settings that limits work in.
+func commandIn(t *testing.T, b *testbed.Bed, setting, flag string, command []string) *exec.Cmd {
+	t.Helper()
+	args := wrap(flag, command...)
+	switch setting {
+	case "ordinary user":
+		b.AsOrdinaryUser()
+	case "PID 1":
+		return b.PID1Command(t, args...)
+	case "variable":
+		b.Env = append(b.Env, strings.ToUpper(strings.NewReplacer("--", "DIEWITH_", "-", "_", " ", "=").Replace(flag)))
+		args = wrap("", command...)
+	case "mcp run":
+		args = slices.Insert(args, 1, "mcp", "run")
+	case "PID namespace":
+		testbed.OnlyNative(t)
+		testbed.RequireRoot(t)
+		args = wrap("--contain pidns "+flag, command...)
+	}
+	return b.Command(args...)
+}
+
 func TestTheRunawayJobIsEndedAndTheCommandGoesOn(t *testing.T) {
 	for _, c := range overruns {
 		for _, setting := range []string{"plain", "ordinary user", "PID 1", "variable", "mcp run", "PID namespace"} {
 			t.Run(c.reason+"/"+setting, func(t *testing.T) {
 				b := c.bed(t)
 				flag, script := "--"+c.reason+" "+c.value, "setsid say ready "+c.script+" hold"
-				command := agent(`"$HOG" ` + script)
-				cmd := b.Command(wrap(flag, command...)...)
-				switch setting {
-				case "ordinary user":
-					cmd = b.AsOrdinaryUser().Command(cmd.Args...)
-				case "PID 1":
-					cmd = b.PID1Command(t, cmd.Args...)
-				case "variable":
-					b.Env = append(b.Env, "DIEWITH_"+strings.ToUpper(strings.ReplaceAll(c.reason, "-", "_"))+"="+c.value)
-					cmd = b.Command(wrap("", command...)...)
-				case "mcp run":
-					cmd = b.Command(slices.Insert(cmd.Args, 1, "mcp", "run")...)
-				case "PID namespace":
-					testbed.OnlyNative(t)
-					testbed.RequireRoot(t)
-					cmd = b.Command(wrap("--contain pidns "+flag, command...)...)
-				}
-				r := startCommand(t, b, cmd)
+				r := startCommand(t, b, commandIn(t, b, setting, flag, agent(`"$HOG" `+script)))
 				job, e := r.Expect("ready").PID, r.next("limit")
 				// The event has the launcher's number for the job, which is not the job's own.
 				if e.Target != "job" || e.Reason != c.reason || e.Limit != c.limit || e.Total <= c.limit || e.Held < c.limit/2 ||
