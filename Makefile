@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist clean
+.PHONY: build demo install test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist package-test clean
 
 build: ## bin/diewith
 	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
@@ -61,12 +61,15 @@ bench: .cache/released-$(RELEASED)/diewith ## every figure in docs/performance.m
 .cache/released-%/diewith:
 	mkdir -p $(@D) && git archive $* | tar -x -C $(@D) && cd $(@D) && go build -o diewith ./cmd/diewith
 
-generate: ## the eBPF objects, the man page and the completions
+generate: ## the eBPF objects, the man page, the completions and the manual's flag tables
 	scripts/generate-bpf
 	go test ./cmd/diewith -run TestGeneratedFiles -update
 
 dist: ## archives, packages and checksums in dist/
 	scripts/dist
+
+package-test: ## lint, build, install and test the npm packages, wheels, image, formula and action
+	scripts/check-packages
 
 clean:
 	rm -rf bin dist .cache
