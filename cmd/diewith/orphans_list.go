@@ -44,13 +44,14 @@ type orphanRow struct {
 
 // refusal says why --end leaves a tree that was asked for.
 func (r *orphanRow) refusal() string {
-	switch {
-	case r.State == orphans.Detached:
+	switch r.State {
+	case orphans.Detached:
 		return fmt.Sprintf("it may be a daemon or a nohup job; if it is not wanted, run: diewith orphans --end %d", r.PID)
-	case r.State == orphans.InUse:
+	case orphans.InUse:
 		return strings.Join(append([]string{"it is in use: " + r.Reasons[0]}, r.tree.Remedies...), ". ")
+	default:
+		return "it was not in the list that you agreed to"
 	}
-	return "it was not in the list that you agreed to"
 }
 
 // orphanList is a survey with all that is shown of it, read before any signal.

@@ -67,6 +67,8 @@ func TestJobThatCanOutliveAnAbandonedShellIsLeft(t *testing.T) {
 			"nohup timeout 1h " + job + " >log 2>&1",
 			"nohup timeout 1h " + job,
 			"nohup env --default-signal " + job + " >log 2>&1",
+			"nohup env --default-signal " + job + " 2>&1 | tee log",
+			"nohup timeout 1h " + job + " | tee log",
 			"setsid " + job + " >log 2>&1 </dev/null",
 			job + " >log",
 			job,

@@ -72,6 +72,8 @@ func TestVerdicts(t *testing.T) {
 		{"a pipeline into a file", world{1: {streams: toTee}, 2: {streams: fds{0: reads(50)}}}, "detached [1 2]", ""},
 		{"a pipeline with no input", world{1: {streams: fds{1: writes(50)}}, 2: {streams: tee}}, "suspect [1 2]", ""},
 		{"a nohup pipeline", world{1: shell, 2: {parent: 1, nohup: true, streams: fds{1: writes(50)}}, 3: {parent: 1, streams: tee}}, "abandoned [1], detached [2 3]", ""},
+		{"a background pipeline that hides nohup", world{1: shell, 2: {parent: 1, streams: toTee}, 3: {parent: 1, background: true, streams: tee}}, "abandoned [1], suspect [2 3]", ""},
+		{"a background pipeline with no nohup", world{1: {background: true, streams: toTee}, 2: {background: true, streams: tee}}, "abandoned [1 2]", ""},
 		{"a nohup job that shares a log", world{1: {streams: toTee}, 2: {parent: 1, streams: tee}, 3: {parent: 1, nohup: true, streams: toTee}}, "suspect [1 2 3]", ""},
 		{"two that feed each other", world{1: {streams: toTee}, 2: {streams: fds{0: reads(50), 1: writes(1)}}}, "detached [1 2]", ""},
 		{"the last stage of a background job", world{1: {streams: fedByGone, background: true}}, "suspect [1]", "stdout has no reader"},

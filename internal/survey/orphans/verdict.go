@@ -36,6 +36,12 @@ func (stages pipeline) underNohup() bool {
 	return slices.ContainsFunc(stages, func(p *process) bool { return p.ignoresHangup })
 }
 
+// mayHideNohup is true of `nohup node server.js | tee log &`. One stage shows that
+// it is a background job, and another has reset the signals that would show nohup.
+func (stages pipeline) mayHideNohup() bool {
+	return slices.ContainsFunc(stages, func(p *process) bool { return p.inBackground != stages[0].inBackground })
+}
+
 // verdict is what some evidence amounts to. Detached has no reasons.
 type verdict struct {
 	state   State
@@ -68,12 +74,15 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	case slices.ContainsFunc(outputs, onClosedTerminal),
 		slices.ContainsFunc(inputs, onClosedTerminal) && every(outputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() }):
 		v.suspect("its terminal has closed")
-	case noWriter && !stages.underNohup():
-		return verdict{state: Abandoned, reasons: []string{bothGone}}
-	case noWriter:
+	case noWriter && stages.underNohup():
 		// nohup leaves pipes as they are, but so does a host that runs under nohup.
 		v.suspect(bothGone)
 		v.suspect("it ignores SIGHUP, as a job under nohup does")
+	case noWriter && stages.mayHideNohup():
+		v.suspect(bothGone)
+		v.suspect("it was started in the background, perhaps under nohup")
+	case noWriter:
+		return verdict{state: Abandoned, reasons: []string{bothGone}}
 	case noReader && !stages.underNohup():
 		v.suspect("its stdout has no reader")
 	}
