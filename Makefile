@@ -17,10 +17,13 @@ install: build ## the binary, man page and completions, under PREFIX
 
 STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit
 
-# The tests build the binary themselves, so a cached result could be stale.
+# The tests build the binary themselves, so a cached result could be stale. The packages
+# share that build, and several run at once, as they mostly wait.
+GO_TEST = bin=$$(mktemp -d) && trap 'rm -r "$$bin"' EXIT && chmod 755 "$$bin" && TESTBED_BIN=$$bin go test -count=1 -p 4
+
 test: ## the quick tests, then those of the portable variant
-	go test -count=1 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
-	go test -count=1 -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp
+	$(GO_TEST) -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
+	$(GO_TEST) -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
 
 storm-test: ## the tests with thousands of processes, in both variants
