@@ -82,7 +82,7 @@ func TestMemoryCountsThoughItsFiguresAreHidden(t *testing.T) {
 }
 
 func TestWritingToPagesThatAForkSharesCounts(t *testing.T) {
-	r := start(t, memoryBed(t), "--max-memory 40M", agent(`"$HOG" setsid take 24 fork 1 say ready line say writing dirty hold`)...)
+	r := start(t, memoryBed(t), "--max-memory 64M", agent(`"$HOG" setsid take 48 fork 1 say ready line say writing dirty hold`)...)
 	job := r.Expect("ready").PID
 	if r.GoneWithin(300 * time.Millisecond) { // in which it is found to be within the limit
 		t.Fatal("the run has ended")

@@ -18,8 +18,8 @@ func (c *confirmation) project(s *sample, limit uint64) (held uint64, wanted boo
 	c.estimate, c.level = min(c.estimate, estimate), min(c.level, s.level.Memory)
 	held = min(estimate, c.held+estimate-c.estimate)
 	// Writing to a page that a fork shares takes memory, and changes no estimate.
-	share := time.Duration(calmShare)
-	if c.held+s.level.Memory-c.level > limit {
+	share := time.Duration(2 * calmShare)
+	if c.held+aboveNoise(s.level.Memory-c.level, memoryNoise) > limit {
 		share = tightShare
 	}
 	return held, limit != 0 && estimate > limit && (held > limit || s.at >= c.at+share*c.cost)

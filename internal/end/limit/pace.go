@@ -82,7 +82,10 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 	default:
 		p.falseAlarms++
 	}
-	p.pause = max(p.pause, shortestPause)
+	// Even a glance costs too much to take that often of a run that is calm.
+	if p.pause = max(p.pause, shortestPause); share > calmShare/2 {
+		p.pause = max(p.pause, 2*shortestPause)
+	}
 	affordable := min(time.Duration(max(share, tightShare))*cost, max(longestUnseen, busyShare*cost))
 	p.sampleDue = max(at+min(max(p.pause, affordable), time.Duration(untilFull)), p.earliest())
 	if p.glanceDue = at + p.pause; level == (usage.Level{}) || p.sampleDue < p.glanceDue+p.pause/2 {
@@ -99,12 +102,24 @@ func (p *pacer) earliest() time.Duration {
 	return p.sampled + max(hurriedPause, p.cost*time.Duration(min(3<<min(p.falseAlarms, 8), tightShare)))
 }
 
+// Any machine's level moves by this much all the time. A run that grows by less is
+// left to the next sample.
+const memoryNoise, taskNoise = 32 << 20, 64
+
+func aboveNoise(rise, noise uint64) uint64 {
+	if rise < noise {
+		return 0
+	}
+	return rise
+}
+
 // glance takes the machine's level, and may bring the next sample forward.
 func (p *pacer) glance(at time.Duration, level usage.Level) {
 	p.lowest = usage.Level{Memory: min(p.lowest.Memory, level.Memory), Tasks: min(p.lowest.Tasks, level.Tasks)}
-	mayHold := Amount{Memory: p.held.Memory + level.Memory - p.lowest.Memory, Processes: p.held.Processes + level.Tasks - p.lowest.Tasks}
+	risen := Amount{Memory: aboveNoise(level.Memory-p.lowest.Memory, memoryNoise), Processes: aboveNoise(level.Tasks-p.lowest.Tasks, taskNoise)}
+	mayHold := Amount{Memory: p.held.Memory + risen.Memory, Processes: p.held.Processes + risen.Processes}
 	p.glanceDue = at + p.pause
-	if p.limits.Memory != 0 { // the pause shrinks with what may be left
+	if p.limits.Memory != 0 && risen.Memory != 0 { // the pause shrinks with what may be left
 		left := float64(p.limits.Memory - min(p.limits.Memory, mayHold.Memory))
 		p.glanceDue = at + max(time.Duration(min(float64(p.pause), left/bytesPerSecond*float64(time.Second))), shortestPause)
 	}

@@ -192,6 +192,7 @@ func TestAQuietRunIsCheapToWatch(t *testing.T) {
 	}{
 		"50 processes at half the limit":    {world{giga, 4 * time.Millisecond, steady(giga / 2), steady(giga)}, 0.0025},
 		"5,000 at half the limit":           {world{giga, 300 * time.Millisecond, steady(giga / 2), steady(giga)}, 0.011},
+		"a small limit, and a little noise": {world{10 * mega, 4 * time.Millisecond, steady(5 * mega), func(at time.Duration) uint64 { return churning(at) / 100 }}, 0.0025},
 		"at the limit":                      {world{giga, 4 * time.Millisecond, steady(giga), steady(giga)}, 0.021},
 		"among others that grow and shrink": {world{giga, 30 * time.Millisecond, steady(giga / 2), churning}, 0.025},
 	} {
@@ -235,7 +236,7 @@ func TestAPeakIsMeasuredWhenItMayBeNew(t *testing.T) {
 }
 
 func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
-	const limit, cost = 1000, time.Second
+	const limit, cost = 1000 * mega, time.Second
 	type look struct {
 		at              time.Duration
 		estimate, level uint64
@@ -247,7 +248,7 @@ func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
 		wanted bool
 	}{
 		{"unchanged", []look{{time.Minute, 3000, 5000}}, 600, false},
-		{"unchanged for long", []look{{calmShare * cost, 3000, 5000}}, 600, true},
+		{"unchanged for long", []look{{2 * calmShare * cost, 3000, 5000}}, 600, true},
 		{"grown within the headroom", []look{{cost, 3400, 5400}}, 1000, false},
 		{"grown beyond it", []look{{cost, 3401, 5000}}, 1001, true},
 		{"grown since some forks exited", []look{{cost, 2000, 5000}, {2 * cost, 2500, 5000}}, 1100, true},
@@ -255,15 +256,15 @@ func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
 		{"the machine has grown", []look{{cost, 3000, 4000}, {tightShare * cost, 3000, 4500}}, 600, true},
 		{"the estimate is within the limit", []look{{time.Hour, 500, 9000}}, 500, false},
 	} {
-		exact := confirmation{held: 600, cost: cost, estimate: 3000, level: 5000}
+		exact := confirmation{held: 600 * mega, cost: cost, estimate: 3000 * mega, level: 5000 * mega}
 		var held uint64
 		var wanted bool
 		for _, l := range c.looks {
-			s := sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: l.estimate}, at: l.at, level: usage.Level{Memory: l.level}}
+			s := sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: l.estimate * mega}, at: l.at, level: usage.Level{Memory: l.level * mega}}
 			held, wanted = exact.project(&s, limit)
 		}
-		if held != c.held || wanted != c.wanted {
-			t.Errorf("%s: got %d, %t; want %d, %t", c.name, held, wanted, c.held, c.wanted)
+		if held != c.held*mega || wanted != c.wanted {
+			t.Errorf("%s: got %d, %t; want %d, %t", c.name, held/mega, wanted, c.held, c.wanted)
 		}
 	}
 }
