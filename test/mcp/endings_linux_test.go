@@ -137,7 +137,7 @@ func TestTheTimeoutRunsThroughASleep(t *testing.T) {
 	p := b.Start(sleeping("--timeout 1.5", server()...)...)
 	p.Send(`{"id":1,"method":"initialize"}` + "\n" + `{"method":"notifications/initialized"}`)
 	t.Parallel() // only now, so that other tests run during the wait
-	if result := p.Finish(); result.Code != 124 || len(b.Records()) > 0 {
+	if result := p.Finish(); result.Code != 124 || !strings.Contains(result.Stderr, "timed out after 1.5s") || len(b.Records()) > 0 {
 		t.Errorf("got %+v, and the records %v", result, b.Records())
 	}
 }

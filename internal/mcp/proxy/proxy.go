@@ -195,7 +195,11 @@ func (p *proxy) act() {
 		p.waking.signal(unix.SIGTERM)
 	}
 	if p.waking == nil && now >= p.timeout {
-		p.timeout, p.exit = sleep.Never, exit{code: result.ExitTimeout}
+		if p.session.Phase() == sleep.Asleep { // or else the waking has said so
+			p.log.Logf(eventlog.Notice, "ended", os.Getpid(), "timed out after %s, with the server asleep", p.timeout)
+			p.exit = exit{code: result.ExitTimeout}
+		}
+		p.timeout = sleep.Never
 		p.leave("its time has run out")
 	}
 	if p.waking == nil && p.leaving != "" {
@@ -214,9 +218,6 @@ func (p *proxy) act() {
 }
 
 func (p *proxy) start() (err error) {
-	if p.timeout != sleep.Never {
-		p.request.Timeout = max(p.timeout-p.now(), 1)
-	}
 	p.waking, err = startWaking(p.request, p.environment)
 	p.request.Replace = false
 	return err
@@ -225,6 +226,10 @@ func (p *proxy) start() (err error) {
 func (p *proxy) wake() {
 	debug.SetGCPercent(100)
 	debug.SetMemoryLimit(1 << 62)
+	if p.timeout != sleep.Never {
+		const step = 10 * time.Millisecond // its log gives this figure
+		p.request.Timeout = max(p.timeout-p.now(), 0).Truncate(step) + step
+	}
 	if err := p.start(); err != nil {
 		p.session.End(err.Error())
 	} else {
