@@ -43,9 +43,10 @@ func (t Tripwire) Arm(job *Job) {
 		targets = []int{command.PID, command.PID}
 	}
 	for i, fd := range t.Ends {
-		_, ownerErr := unix.FcntlInt(uintptr(fd), unix.F_SETOWN, targets[i/2])
-		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETSIG, int(unix.SIGKILL)); err == nil && ownerErr == nil {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETSIG, int(unix.SIGKILL)); err == nil {
+			// The owner comes last, as gVisor signals it the moment that O_ASYNC is set.
 			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_ASYNC)
+			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETOWN, targets[i/2])
 		}
 	}
 }

@@ -23,6 +23,7 @@ await() { for i in $(seq 400); do [ -e $1 ] && return; sleep 0.05; done; }
 	for name, c := range map[string]struct{ script, want string }{
 		"exit status":     {`"$1" -- sh -c 'echo hello; exit 4'; echo $?`, "hello\n4\n"},
 		"command exits":   {`"$1" -q -- sh -c 'sh worker & until [ -e ready ]; do sleep 0.05; done'; cat asked`, "asked\n"},
+		"spare in use":    {`"$1" --spare-in-use -q -- sh -c 'sh worker & until [ -e ready ]; do sleep 0.05; done'; echo $?; cat asked`, "0\nasked\n"},
 		"SIGTERM":         {`"$1" -q -- sh -c 'sh worker; :' & await ready; kill $!; wait $!; echo $?; cat asked`, "143\nasked\n"},
 		"launcher killed": {`sh -c '"$0" -q -- sh worker; :' "$1" & await ready; kill -KILL $!; await asked; sleep 0.1; cat asked`, "asked\n"},
 		"diewith killed":  {`"$1" -q -- sh worker & await ready; kill -KILL $!; await asked; sleep 0.1; cat asked`, "asked\n"},
