@@ -140,6 +140,17 @@ func TestLastStageOfAPipelineIsOnlyASuspect(t *testing.T) {
 	})
 }
 
+func TestShellIsNotKeptInUseByAFilterBelowItself(t *testing.T) {
+	isolated(t, func(b bed) {
+		s := b.bashOfADeadHost(`"$A" 'say ready hold' > >(exec tee log); :`)
+		tee := b.childrenOf(s.ready[0].PID, 1)[0]
+		b.wantRow("--end --yes", s.PID, "abandoned")
+		if b.wantGone(s); !tee.Gone() {
+			t.Error("tee is left")
+		}
+	})
+}
+
 func TestPipelineIsOneAbandonedTree(t *testing.T) {
 	isolated(t, func(b bed) {
 		piped := b.bashOfADeadHost(`"$A" 'say ready hold' | tee log`)

@@ -81,8 +81,8 @@ func (m *machine) launchedWriter(output peers.Stream) proc.Info {
 	}
 	for _, writer := range writers {
 		started := m.withoutDiewith(writer)
-		if writes[started.PPID] || m.diewiths[writer.PID] {
-			continue
+		if slices.ContainsFunc(m.ancestors(started), func(p proc.Info) bool { return writes[p.PID] }) || m.diewiths[writer.PID] {
+			continue // it is not the first to have this stdout
 		}
 		if _, isService := m.service(started); !m.adopted(started) || len(writers) > 1 && isService {
 			launched = writer
