@@ -29,6 +29,9 @@ func (c *choice) add(w wish, onlyJob bool) bool {
 	run := w.matches[0]
 	jobs := run.JobsOf(w.pids...)
 	switch {
+	case onlyJob && len(jobs) == 0 && run.HoldsUs():
+		complain(0, fmt.Errorf("%s cannot be ended from here, as it is above this command or is part of %s itself; run diewith stop outside that run", w.what, run.Name))
+		return false
 	case onlyJob && len(jobs) == 0:
 		complain(0, fmt.Errorf("%s is not a job that can be ended alone, but part of %s itself; to end all of that run: diewith stop %s", w.what, run.Name, run.ID))
 		return false

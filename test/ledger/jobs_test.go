@@ -168,6 +168,14 @@ func TestStopFromInsideARunEndsOnlyTheOneJob(t *testing.T) {
 	}
 }
 
+func TestStopFromInsideARunDoesNotSuggestEndingThatRun(t *testing.T) {
+	b := newBed(t)
+	a := b.startAgent("", shell(`"$1" 'say ready hold' & read go; "$2" stop --only $$ 2>&1; echo "status $?"; read done`, testbed.Actor(), testbed.Diewith()))
+	a.Send("")
+	b.wantPhrases(a.ExpectStdout("status"), "outside that run", "status 1")
+	b.wantAlive(a.ready[0])
+}
+
 // own is the figures that add up.
 type own struct {
 	Processes int
