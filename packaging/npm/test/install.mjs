@@ -40,9 +40,11 @@ suite("installing", { concurrency: 2 }, () => {
       await checkCommand(project, await project.run("sh", "-c", "command -v diewith"));
     });
 
-    test(`${manager} installs the tarballs before they are published`, patience, async () => {
-      const project = new Project("empty");
-      await project.run(manager, "add", ...ownTarballs);
+    test(`${manager} installs the tarballs with no registry`, patience, async () => {
+      const project = new Project();
+      // For a tarball, pnpm 12 insists on finding even the optional dependencies.
+      project.write("pnpm-workspace.yaml", 'ignoredOptionalDependencies: ["@diewith/*"]');
+      await project.run(manager, "add", "--offline", ...ownTarballs);
       await checkCommand(project, path.join(project.dir, "node_modules/.bin/diewith"));
       assert.ok(project.load().isSupported());
     });
@@ -61,7 +63,7 @@ suite("installing", { concurrency: 2 }, () => {
   }
 
   test("npm installs the tarballs globally with no registry", patience, async () => {
-    const project = new Project("empty");
+    const project = new Project();
     await project.run("npm", "install", "--global", "--offline", "--prefix", "prefix", ...ownTarballs);
     const command = path.join(project.dir, "prefix/bin/diewith");
     await checkCommand(project, command);

@@ -65,9 +65,8 @@ export class Project {
     CI: "true",
   };
 
-  /** @param {"" | "empty"} folder Where in the registry it looks. */
-  constructor(folder = "") {
-    const settings = [`registry=${registryUrl}/${folder}`, "ignore-scripts=true", "audit=false", "fund=false", "update-notifier=false"];
+  constructor() {
+    const settings = [`registry=${registryUrl}`, "ignore-scripts=true", "audit=false", "fund=false", "update-notifier=false"];
     fs.writeFileSync(path.join(this.home, ".npmrc"), settings.join("\n"));
     this.write("package.json", "{}");
   }
