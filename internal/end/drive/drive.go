@@ -81,6 +81,8 @@ type Driver struct {
 	// snapshotFresh says that the snapshot has not been scanned yet.
 	snapshotFresh bool
 	empty         bool
+
+	askedLastReaders bool
 }
 
 // New returns a Driver for a run that has not begun to stop.

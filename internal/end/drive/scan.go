@@ -38,10 +38,25 @@ func (d *Driver) Advance() (scanned bool) {
 		d.scan()
 	}
 	scanned = d.followForks() || scanned
+	if late() && d.State.Phase == stop.Draining && !d.askedLastReaders {
+		d.askLastReaders()
+	}
 	if late() {
 		d.Fire(stop.Deadline, result.Cause{})
 	}
 	return scanned
+}
+
+// askLastReaders sees to it that no reader gets SIGKILL without SIGTERM and a moment
+// to act on it.
+func (d *Driver) askLastReaders() {
+	d.askedLastReaders = true
+	d.refresh()
+	for _, t := range d.subject.Trees {
+		if t.Ender.AskLastReaders(d.options.Signal) {
+			d.Deadline = now() + stop.DrainTime
+		}
+	}
 }
 
 func (d *Driver) timeoutDue() time.Duration {

@@ -115,9 +115,26 @@ func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
 	if known := e.recordOf(member); known.asked {
 		return known.lastChance
 	}
-	if e.isReading(member) {
-		return true
+	return e.isReading(member) || e.askLate(member, sig)
+}
+
+// AskLastReaders gives the stop signal to the readers that are still waiting for it
+// when the draining time is over, and reports whether there were any. They are at the
+// end of a chain, or the machine was too busy for us to find them idle.
+func (e *Ender) AskLastReaders(sig syscall.Signal) (asked bool) {
+	if e.readers.count == 0 {
+		return false
 	}
+	e.scanToSignal(func(member *Member) (fresh bool) {
+		fresh = !e.leftForOnStop(member) && !e.recordOf(member).asked && e.askLate(member, sig)
+		asked = asked || fresh
+		return fresh
+	})
+	return asked
+}
+
+// askLate gives a process its first stop signal after the deadline.
+func (e *Ender) askLate(member *Member, sig syscall.Signal) (asked bool) {
 	if e.exempt(member) {
 		return false
 	}
