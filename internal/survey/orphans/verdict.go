@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/diewith/diewith/internal/sys/kernel"
 	"github.com/diewith/diewith/internal/sys/peers"
 )
 
@@ -59,7 +60,6 @@ func (v *verdict) suspect(reason string) {
 
 // byStreams judges a pipeline as if the holders of the ends in closing had exited.
 func (stages pipeline) byStreams(closing ends) verdict {
-	const bothGone = "its stdin has no writer and its stdout has no reader"
 	lost := func(d peers.Descriptor) bool { return d.PeerGone || d.Inherited && closing[d.Far] }
 	hidden := func(d peers.Descriptor) bool { return d.Hidden && !lost(d) }
 	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
@@ -74,15 +74,8 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	case slices.ContainsFunc(outputs, onClosedTerminal),
 		slices.ContainsFunc(inputs, onClosedTerminal) && every(outputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() }):
 		v.suspect("its terminal has closed")
-	case noWriter && stages.underNohup():
-		// nohup leaves pipes as they are, but so does a host that runs under nohup.
-		v.suspect(bothGone)
-		v.suspect("it ignores SIGHUP, as a job under nohup does")
-	case noWriter && stages.mayHideNohup():
-		v.suspect(bothGone)
-		v.suspect("it was started in the background, perhaps under nohup")
 	case noWriter:
-		return verdict{state: Abandoned, reasons: []string{bothGone}}
+		return stages.withBothEndsGone()
 	case noReader && !stages.underNohup():
 		v.suspect("its stdout has no reader")
 	}
@@ -94,6 +87,19 @@ func (stages pipeline) byStreams(closing ends) verdict {
 		}
 	}
 	return v
+}
+
+// withBothEndsGone finds a pipeline abandoned, unless it may be meant to stay.
+func (stages pipeline) withBothEndsGone() verdict {
+	const bothGone = "its stdin has no writer and its stdout has no reader"
+	switch {
+	case stages.underNohup():
+		// nohup leaves pipes as they are, but so does a host that runs under nohup.
+		return verdict{state: Suspect, reasons: []string{bothGone, "it ignores SIGHUP, as a job under nohup does"}}
+	case stages.mayHideNohup():
+		return verdict{state: Suspect, reasons: []string{bothGone, "it was started in the background, perhaps under nohup"}}
+	}
+	return verdict{state: Abandoned, reasons: []string{bothGone}}
 }
 
 // fedItself reports whether an input may have come from a first stage that has
@@ -121,7 +127,7 @@ func (stages pipeline) fedItself(input, output peers.Descriptor) bool {
 func madeBefore(first, second uint64) bool {
 	const batch = 1024
 	sameBatch := (first-1)/batch == (second-1)/batch
-	return sameBatch && first < second || first%batch == 0 && second%batch == 1
+	return kernel.System == "linux" && (sameBatch && first < second || first%batch == 0 && second%batch == 1)
 }
 
 // bySurroundings adds what makes a suspect of a tree whatever its streams say.
