@@ -15,7 +15,7 @@ demo: build ## the same kill -9 without and with diewith
 install: build ## the binary, man page and completions, under PREFIX
 	scripts/install "$(DESTDIR)$(PREFIX)"
 
-STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit
+STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit|TenThousandOrphans|ManyShortLived
 
 # The tests build the binary themselves, so a cached result could be stale. The packages
 # share that build, and several run at once, as they mostly wait.
@@ -27,7 +27,7 @@ test: ## the quick tests, then those of the portable variant
 	cd examples/mcphost && go test -count=1 ./...
 
 storm-test: ## the tests with thousands of processes, in both variants
-	go test -count=1 -run '$(STORMS)' ./test/run
+	go test -count=1 -run '$(STORMS)' ./test/run ./test/inits ./test/limits ./bpf
 	go test -count=1 -run '$(STORMS)' -tags fallback ./test/run
 
 real-test: ## diewith around real servers, hosts and browsers, which must be installed

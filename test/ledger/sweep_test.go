@@ -198,7 +198,11 @@ func TestSweepHonoursTheRunsSpareRules(t *testing.T) {
 func TestSweepFromInsideATreeLeavesItsOwnAncestors(t *testing.T) {
 	for _, crashed := range []bool{false, true} {
 		t.Run(fmt.Sprint("crashed ", crashed), func(t *testing.T) {
-			b := newBed(t)
+			// Any daemon on the machine that hides its environment would be named too.
+			if t.Parallel(); !testbed.InOwnNamespace(t) {
+				return
+			}
+			b := bed{testbed.New(t), t}
 			r := b.startRun("", "spawn [ say ready hold ] line launch wait say swept hold", testbed.Diewith(), "sweep", "--active", "--all")
 			command := b.Pin(r.record.Spawn.Command.PID)
 			if crashed {

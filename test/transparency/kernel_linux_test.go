@@ -19,10 +19,10 @@ func TestNiceCountsAgainstTheLaunchersOtherWork(t *testing.T) {
 		t.Skip("this kernel has no autogroups")
 	}
 	testbed.DirectAndWrapped(t, "", func(t *testing.T, b *testbed.Bed, wrapper testbed.Wrapper) {
-		p := b.Start(shell(`nice -n 19 "$@"; exit`, act("say launched exec", wrapper(act(answering)...)...)...)...)
+		p := b.Start(shell(`nice -n 2 "$@"; exit`, act("say launched exec", wrapper(act(answering)...)...)...)...)
 		command := p.Expect("ready").PID
 		roundTrip(p, b.Pin(p.Expect("launched").PID))
-		if got := readProc(command, "autogroup"); got != readProc(p.PID, "autogroup") && !strings.HasSuffix(got, " nice 19\n") {
+		if got := readProc(command, "autogroup"); got != readProc(p.PID, "autogroup") && !strings.HasSuffix(got, " nice 2\n") {
 			t.Errorf("the command is in an autogroup of its own: %s", got)
 		}
 	})
