@@ -22,6 +22,9 @@ type program struct {
 	tools        []string
 	// prepare runs once, with no limit.
 	prepare string
+	// memory, in MiB, and processes are limits about a third above what Debian 12's
+	// build holds. Sampled peaks vary too much to take them from a trial run.
+	memory, processes uint64
 	// shares says that its processes' resident sizes add up to more than the limit,
 	// so that a rougher measure would end it. The script calls "resident" to show that.
 	shares bool
@@ -30,11 +33,12 @@ type program struct {
 const prelude = `set -e
 PATH=$(echo /usr/lib/postgresql/*/bin | tr ' ' :):/usr/bin:/bin HOME=$PWD TMPDIR=$PWD
 export HOME TMPDIR
+: >log
 resident() { ps -o rss= -p "$1" --ppid "$1" | awk '{ kB += $1 } END { print "resident", kB }'; }
 `
 
 var programs = []program{{
-	name: "Chromium", tools: []string{"chromium"},
+	name: "Chromium", tools: []string{"chromium"}, memory: 400, processes: 22,
 	prepare: `echo '<script>kept = new Uint8Array(150 << 20).fill(1); console.log("worked")</script>' >page.html`,
 	script: `rm -rf profile fifo; mkfifo fifo
 		chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile --enable-logging=stderr --remote-debugging-pipe \
@@ -43,7 +47,7 @@ var programs = []program{{
 		until grep -q CONSOLE.*worked log; do sleep 0.1; done
 		sleep $REST; printf '{"id":1,"method":"Browser.close"}\0' >&6; wait $!; echo worked`,
 }, {
-	name: "PostgreSQL", tools: []string{"pg_ctlcluster", "ps"}, shares: true,
+	name: "PostgreSQL", tools: []string{"pg_ctlcluster", "ps"}, memory: 130, processes: 33, shares: true,
 	prepare: `initdb --no-sync --no-locale --auth=trust -U test data
 		echo "create unlogged table t as select repeat('x', 1000) from generate_series(1, 60000)" | postgres --single -F -D data postgres`,
 	script: `postgres -F -D data -h '' -k "$PWD" -c shared_buffers=320MB -c autovacuum=off 2>log & server=$!
@@ -55,13 +59,15 @@ var programs = []program{{
 		until [ "$(echo read?)" = 'read1 read2 read3 read4' ]; do sleep 0.1; done
 		sleep $REST; resident $server; touch seen; kill $server; wait; rm read? seen; echo worked`,
 }, {
-	name: "make -j", tools: []string{"make", "cc"},
+	name: "make -j", tools: []string{"make", "cc"}, memory: 64, processes: 16,
 	prepare: `seq 100 | sed 's/.*/int f&(int n) { int s = 0; while (n--) s += n * & % 7; return s; }/' >unit.c
 		printf 'all: %s\n%%.o: unit.c\n\tcc -O2 -c $< -o $@\n' "$(seq -f %g.o -s ' ' 8)" >Makefile`,
 	script: `until make -r -s -B -j4 && [ $REST = 1.5 ]; do :; done; echo worked`,
 }, {
-	name: "gunicorn", tools: []string{"gunicorn", "curl", "ps"}, shares: true,
-	prepare: `echo 'model = b"x" * (80 << 20); app = lambda _, start: (start("200 OK", []), [b"%d" % model.count(b"x")])[1]' >app.py`,
+	name: "gunicorn", tools: []string{"gunicorn", "curl", "ps"}, memory: 155, processes: 14, shares: true,
+	// Python's own exit copies the shared pages, a brief peak that only some runs would sample.
+	prepare: `echo 'import atexit, os; atexit.register(os._exit, 0)
+model = b"x" * (80 << 20); app = lambda _, start: (start("200 OK", []), [b"%d" % model.count(b"x")])[1]' >app.py`,
 	script: `gunicorn --preload --workers 6 --bind unix:socket app:app 2>log & server=$!
 		until [ "$(grep -c 'Booting worker' log)" = 6 ]; do sleep 0.1; done
 		for request in $(seq 12); do curl -sSf --unix-socket socket http://localhost/ >/dev/null; done
@@ -94,8 +100,8 @@ func start(t *testing.T, b *testbed.Bed, memory, processes uint64, script string
 	}
 }
 
-// Each program runs three times: to find its peaks, with limits somewhat above
-// them, and with half of the memory, which shows that it was being watched.
+// Each program runs twice: with limits somewhat above what it holds, and with about
+// half of the memory that it needs, which shows that it was being watched.
 func TestRealProgramsNearALimitAreLeftAlone(t *testing.T) {
 	testbed.RequireRoot(t)
 	for _, p := range programs {
@@ -106,12 +112,8 @@ func TestRealProgramsNearALimitAreLeftAlone(t *testing.T) {
 			b := testbed.New(t).AsOrdinaryUser()
 			b.Patience *= 4
 			b.WantExit(b.Run(testbed.Shell(prelude+p.prepare)...), 0)
-			run, events := start(t, b, 3<<30, 1000, "REST=1.5; "+p.script)
-			b.WantExit(run.Finish(), 0)
-			peak, _ := events()
-
-			memory, processes := peak.Memory+peak.Memory/4, peak.Processes+peak.Processes/4+3
-			run, events = start(t, b, memory, processes, "REST=1.5; "+p.script)
+			memory, processes := p.memory<<20, p.processes
+			run, events := start(t, b, memory, processes, "REST=1.5; "+p.script)
 			result := run.Finish()
 			near, limited := events()
 			var resident uint64
@@ -124,7 +126,7 @@ func TestRealProgramsNearALimitAreLeftAlone(t *testing.T) {
 				t.Error("it was not near its limit")
 			}
 
-			run, events = start(t, b, peak.Memory/2, processes, "REST=600; "+p.script)
+			run, events = start(t, b, memory*2/5, processes, "REST=600; "+p.script)
 			b.Eventually("half of its memory is found to be too little", func() bool {
 				_, limited := events()
 				return limited
