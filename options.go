@@ -2,9 +2,6 @@ package diewith
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
@@ -81,21 +78,6 @@ const (
 	ContainCgroup Containment = "cgroup"
 )
 
-// check reports a value that the command's flags would have refused.
-func (o Options) check() error {
-	switch {
-	case !slices.Contains([]Order{"", OrderParentsFirst, OrderAll, OrderMainFirst}, o.Order):
-		return fmt.Errorf("diewith: Options.Order is %q; use one of the Order constants", o.Order)
-	case !slices.Contains([]Containment{"", ContainPIDNamespace, ContainCgroup}, o.Contain):
-		return fmt.Errorf("diewith: Options.Contain is %q; use one of the Contain constants", o.Contain)
-	case o.Timeout < 0:
-		return fmt.Errorf("diewith: Options.Timeout is %s; use 0 for none", o.Timeout)
-	case o.Contain != "" && o.spares():
-		return errors.New("diewith: Options.Contain ends every process, so it cannot spare any; drop it, or the Spare options")
-	}
-	return nil
-}
-
 func (o Options) spares() bool { return len(o.Spare) > 0 || o.SpareDetached || o.SpareInUse }
 
 // longestStop is the time from a stop's first signal to its last.
@@ -104,7 +86,7 @@ func (o Options) longestStop() time.Duration {
 	if o.Order == OrderMainFirst {
 		grace *= 2
 	}
-	return grace + stop.DrainTime
+	return grace + 2*stop.DrainTime // the last reader of a chain gets a second turn
 }
 
 func (o Options) grace() time.Duration { return max(cmp.Or(o.Grace, stop.DefaultGrace), 0) }
