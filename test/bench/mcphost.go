@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -99,8 +100,11 @@ func (h *mcpHost) awaitSleep() error {
 	return nil
 }
 
-// close relies on these servers exiting at EOF.
+// close signals the server, which would otherwise wait a minute for its roots.
 func (h *mcpHost) close() {
+	for _, pid := range h.tree() {
+		_ = syscall.Kill(pid, syscall.SIGTERM) // it may have exited
+	}
 	_ = h.in.Close()
 	giveUp := time.AfterFunc(patience, func() { _ = h.cmd.Process.Kill() })
 	defer giveUp.Stop()

@@ -133,7 +133,7 @@ func (b *bench) wakes() error {
 	for _, server := range slices.Sorted(maps.Keys(firstCalls)) {
 		starts, gains := results{}, results{}
 		for _, build := range b.builds() {
-			for range scaled(b, 15) {
+			for range scaled(b, 5) {
 				start, startErr := b.firstCall(wrapper{}, server)
 				wake, err := b.firstCall(sleeper(build, "--sleep", "1s"), server)
 				if err = errors.Join(startErr, err); err != nil {
