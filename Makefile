@@ -18,11 +18,11 @@ install: build ## the binary, man page and completions, under PREFIX
 STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit|TenThousandOrphans|ManyShortLived
 
 # The tests build the binary themselves, so a cached result could be stale. The packages
-# share that build, and several run at once, as they mostly wait.
-GO_TEST = bin=$$(mktemp -d) && trap 'rm -r "$$bin"' EXIT && chmod 755 "$$bin" && TESTBED_BIN=$$bin go test -count=1 -p 4
+# share that build. More run at once in the first line, where many only wait.
+GO_TEST = bin=$$(mktemp -d) && trap 'rm -r "$$bin"' EXIT && chmod 755 "$$bin" && TESTBED_BIN=$$bin go test -count=1
 
 test: ## the quick tests, then those of the portable variant
-	$(GO_TEST) -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
+	$(GO_TEST) -p 4 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
 	$(GO_TEST) -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp
 	cd examples/mcphost && go test -count=1 ./...
 
