@@ -8,9 +8,7 @@ import (
 
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/jobs"
-	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -104,10 +102,7 @@ func branchOf(pid int, processes []proc.Info, trunk []int) []proc.Info {
 func StopJobs(ctx context.Context, survey *Survey, chosen []*Job, limit time.Duration) []Result {
 	enders, byGrace := make([]*tree.Ender, len(chosen)), map[time.Duration][]drive.Tree{}
 	for i, job := range chosen {
-		grace, err := flags.Grace(job.Run.Grace)
-		if err != nil {
-			grace = stop.DefaultGrace
-		}
+		grace := job.Run.recordedGrace()
 		grace, enders[i] = min(grace, limit), tree.NewEnder(follow(job), tree.SpareRules{}, job.Root())
 		byGrace[grace] = append(byGrace[grace], drive.Tree{Ender: enders[i]})
 	}

@@ -22,10 +22,7 @@ func Stop(ctx context.Context, survey *Survey) ([]Result, error) {
 	for _, run := range survey.Runs {
 		t := run.Tree()
 		if t.Keeper == nil || t.Keeper() == nil {
-			grace, err := flags.Grace(run.Grace)
-			if err != nil {
-				grace = stop.DefaultGrace
-			}
+			grace := run.recordedGrace()
 			unwatched[grace] = append(unwatched[grace], t)
 			continue
 		}
@@ -40,6 +37,15 @@ func Stop(ctx context.Context, survey *Survey) ([]Result, error) {
 	// Something is left only if a diewith failed, or was killed during its stop.
 	driveAll(ctx, stop.DefaultGrace, survey, watched)
 	return conclude(survey, results)
+}
+
+// recordedGrace is the run's grace period, or the default if its record has none.
+func (r *Run) recordedGrace() time.Duration {
+	grace, err := flags.Grace(r.Grace)
+	if err != nil {
+		return stop.DefaultGrace
+	}
+	return grace
 }
 
 // nobody is the tree of a driver that only waits for a keeper.
