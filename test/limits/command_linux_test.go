@@ -53,9 +53,10 @@ func TestTheRunEndsWith122IfTheCommandHoldsTheMost(t *testing.T) {
 
 func TestARunAtItsLimitIsLeftAloneAndReportsItsPeaks(t *testing.T) {
 	b := memoryBed(t)
-	r := start(t, b, "-v --max-memory 50% --max-processes 4", agent(`"$HOG" setsid fork 2 take 10 line take 14 line`)...)
-	// The sample that finds the second figure begins after the forks.
-	for _, figure := range []string{"1[0-9]", "(2[4-9]|3[01])"} {
+	r := start(t, b, "-v --max-memory 50% --max-processes 4", agent(`"$HOG" setsid fork 2 take 12 line take 15 line`)...)
+	// The sample that finds the second figure begins after the forks. The log rounds,
+	// so a sample in mid-growth that it shows as 24M may be less than that.
+	for _, figure := range []string{"1[0-9]", "(2[5-9]|3[01])"} {
 		seen := regexp.MustCompile("the most memory so far: " + figure + "[.0-9]*M")
 		b.Eventually(seen.String(), func() bool {
 			_, stderr := r.Output()
