@@ -134,24 +134,25 @@ func (l *Logger) Flush() {
 	if drained == nil {
 		return
 	}
-	const (
-		patience = 25 * time.Millisecond
-		// A slow reader gets a second. A writer that only waits for a processor, as
-		// when a thousand runs end at once, gets a minute.
-		slowRounds, rounds = 40, 2400
-	)
-	for round, slow := 0, 0; round < rounds && slow < slowRounds; round++ {
+	// A slow reader gets a second in all. A writer that waits for a processor, or for
+	// its turn at a file, gets about a minute.
+	const patience, slowRounds, longestWait = 25 * time.Millisecond, 40, 30 * time.Second
+	for wait, slow := patience, 0; wait < longestWait && slow < slowRounds; {
 		before := l.backlog()
 		select {
 		case <-drained:
 			return
-		case <-time.After(patience):
+		case <-time.After(wait):
 		}
-		switch progressed, writable := l.backlog() != before, l.writable(0); {
-		case !progressed && !writable:
+		switch {
+		case l.backlog() != before:
+			wait, slow = patience, slow+1
+		case !l.writable(0):
 			return
-		case progressed:
-			slow++
+		default:
+			// When a thousand runs queue for one file, their wake-ups would otherwise
+			// take the processors from the one whose turn it is.
+			wait *= 4
 		}
 	}
 }
