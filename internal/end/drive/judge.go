@@ -29,7 +29,7 @@ func (j *judge) verdict(census tree.Census) (event stop.Event, found bool) {
 	}
 	// Killing the children of a process that we may not signal is no progress,
 	// since it can make more for ever.
-	progress := census.Live < j.fewest || census.Fresh > 0 && census.Denied == 0 || census.Dumping > 0
+	progress := census.Live < j.fewest || census.Fresh > 0 && census.Denied == 0 || census.Finishing > 0
 	if progress || !j.counted {
 		j.fewest, j.counted = census.Live, true
 	}

@@ -70,6 +70,14 @@ func (p *Pacer) rest(census tree.Census, limit time.Duration) bool {
 	return p.resting
 }
 
+// relax puts the next scan off if SIGCHLD will tell of every death, and nobody is
+// waiting for a signal. A scan could then find only a newcomer's own orphan.
+func (p *Pacer) relax(census tree.Census) {
+	if census.Steady && census.Live > 0 && census.Asked == census.Live {
+		p.gap = busyGap
+	}
+}
+
 // Scanned records a scan.
 func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
 	due := p.due()

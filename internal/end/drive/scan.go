@@ -125,6 +125,9 @@ func (d *Driver) scan() {
 	event, found := d.judge.verdict(total)
 	d.pacer.Scanned(began, now(), total)
 	d.pacer.immediate = d.judge.unsure()
+	if d.subject.Reaper && d.State.Phase < stop.Draining {
+		d.pacer.relax(total)
+	}
 	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
 		signals.MuteChildren(false)
 	}
@@ -143,7 +146,7 @@ func (d *Driver) scanTree(t Tree) (census tree.Census) {
 	switch phase := d.State.Phase; {
 	case phase >= stop.Draining && keeper != nil && t.Ender.LeaveKillingTo(keeper):
 		census = t.Ender.Each(func(*tree.Member) {})
-		census.Dumping++
+		census.Finishing++
 	case phase >= stop.Draining:
 		if t.Cgroup != "" && phase == stop.Killing && !t.Ender.AwaitsOnStop() {
 			// The scan is then only for any that left the cgroup.

@@ -70,9 +70,11 @@ type Census struct {
 	// Fresh counts those that got their first signal of this kind.
 	Fresh  int
 	Spared int
-	// Dumping counts those that were left to finish a core file, or a nested run's
+	// Asked counts those that have had their signal, and have no parent in the tree.
+	Asked int
+	// Finishing counts those that were left to finish a core file, or a nested run's
 	// --on-stop command.
-	Dumping int
+	Finishing int
 	// Steady is as for Finder.Walk.
 	Steady bool
 }
@@ -83,7 +85,8 @@ func (c *Census) Add(other Census) {
 	c.Denied += other.Denied
 	c.Fresh += other.Fresh
 	c.Spared += other.Spared
-	c.Dumping += other.Dumping
+	c.Asked += other.Asked
+	c.Finishing += other.Finishing
 	c.Steady = c.Steady && other.Steady
 }
 
@@ -197,8 +200,10 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 		census.Live++
 		if act(member) {
 			census.Fresh++
-		} else if e.recordOf(member).denied {
+		} else if known := e.recordOf(member); known.denied {
 			census.Denied++
+		} else if known.asked && member.Parent == nil {
+			census.Asked++
 		}
 	})
 	e.live, e.maskLooks = census.Live, 0

@@ -83,10 +83,10 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 		e.firstKill = time.Now()
 	}
 	e.readers.beginScan(e, draining)
-	var looks, dumping int
+	var looks, finishing int
 	census := e.scanToSignal(func(member *Member) (fresh bool) {
 		if e.leftForOnStop(member) {
-			dumping++
+			finishing++
 			return false
 		}
 		known := e.recordOf(member)
@@ -95,13 +95,13 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 		}
 		// A stuck core handler must not make the wait endless.
 		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && time.Since(e.firstKill) < time.Minute && proc.DumpingCore(member.pid) {
-			dumping++
+			finishing++
 			return false
 		}
 		member.dying = e.Kill(member) == nil && !known.killed
 		return member.dying
 	})
-	census.Dumping = dumping
+	census.Finishing = finishing
 	e.storm = storm{outrun: e.storm.outrun + 1}
 	if census.Fresh == 0 {
 		e.storm.outrun = 0
