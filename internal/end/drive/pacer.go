@@ -8,10 +8,11 @@ import (
 
 // Pacer says when the next scan is due. Nothing announces that a process deep in
 // the tree has been orphaned, so a stop keeps looking: at once while things
-// happen, less often while they do not, and never for more than half the time.
+// happen, and less often while they do not. Scans that signal nobody take half of the
+// time at most.
 // Times are readings of any one monotonic clock.
 type Pacer struct {
-	// ended and cost describe the last scan.
+	// ended and cost describe the last scan. One that sent signals counts as free.
 	ended, cost time.Duration
 	// lateness is how long the last scan had been due when it began.
 	lateness  time.Duration
@@ -62,10 +63,10 @@ func (p *Pacer) restart() { p.immediate, p.gap = true, 0 }
 
 // rest puts the next scan off while many processes die, for at most limit, and
 // reports whether it did. Scanning would only take a processor from them.
-func (p *Pacer) rest(census tree.Census, limit time.Duration) bool {
+func (p *Pacer) rest(census tree.Census, began, limit time.Duration) bool {
 	const perDeath = 25 * time.Microsecond
 	if p.resting = census.Live > tree.WideLevel && (!census.Steady || census.Fresh > 0); p.resting {
-		p.gap = max(min(time.Duration(census.Live)*perDeath, limit), shortestGap)
+		p.gap = max(min(began+time.Duration(census.Live)*perDeath-p.ended, limit), shortestGap)
 	}
 	return p.resting
 }
@@ -88,6 +89,9 @@ func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
 	p.gap = min(max(2*p.gap, shortestGap), longestGap)
 	if census.Fresh > 0 || !census.Steady {
 		p.gap = shortestGap
+	}
+	if census.Fresh > 0 {
+		p.cost = 0
 	}
 }
 

@@ -128,7 +128,7 @@ func (d *Driver) scan() {
 	if d.subject.Reaper && d.State.Phase < stop.Draining {
 		d.pacer.relax(total)
 	}
-	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, d.subject.Trees[0].Ender.Patience)) {
+	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, began, d.subject.Trees[0].Ender.Patience)) {
 		signals.MuteChildren(false)
 	}
 	d.CheckCommand()

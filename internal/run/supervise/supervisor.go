@@ -143,7 +143,7 @@ func (s *Supervisor) Loop() result.Result {
 			s.reap()
 		}
 		s.Limiter.Advance(s.driver)
-		if s.driver.Advance() && !s.driver.Resting() {
+		if s.driver.Advance() {
 			s.mayReap = true // SIGCHLD was off during the scan
 		}
 	}
