@@ -32,6 +32,9 @@
 // of its descendants, a sweep from a time namespace, or the library's Adopt beside a
 // marker with an empty ID.
 //
+// One round in twelve runs an MCP server beside its tree, under mcp run --sleep. Its
+// ending comes as the server falls asleep, or after a call that wakes it again.
+//
 // # Bystanders
 //
 // A bystander dies of any signal that diewith sends. One is the front's sibling, one

@@ -12,6 +12,8 @@ type grower struct {
 	budget int
 	// hidden allows the shapes that only a subreaper can find.
 	hidden bool
+	// idle leaves out a first thread that exits, which keeps a server awake.
+	idle bool
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -43,7 +45,9 @@ func (g *grower) process(depth int, bare bool) string {
 			words = append(words, g.child(depth+1, bare))
 		}
 	}
-	add(5, "exit-first-thread")
+	if !g.idle {
+		add(5, "exit-first-thread")
+	}
 	if depth == 0 {
 		return strings.Join(append(words, "say ready line"), " ")
 	}

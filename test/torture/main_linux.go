@@ -33,6 +33,7 @@ func main() {
 		portableDiewith()
 		testbed.Diewith()
 		testbed.Actor()
+		mcpServer()
 		if testbed.InNamespace() {
 			return torture(*rounds, *seed, *only, *jobs)
 		}

@@ -32,8 +32,8 @@ func (s *scene) checkRemains() {
 	for _, pid := range children {
 		info, err := proc.Read(pid)
 		// A keeper is named after its file until it has started, and is an orphan
-		// here if its front was killed. So is a witness.
-		orphanedKeeper := (s.has(front) || s.has(group) || s.frontDiedOfSIGTERM()) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness"}, info.Name)
+		// here if its front was killed. So is a witness, and a killed proxy's front.
+		orphanedKeeper := (s.has(front) || s.has(group) || s.frontDiedOfSIGTERM()) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness", "diewith-front"}, info.Name)
 		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
 			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
 		}

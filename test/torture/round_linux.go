@@ -32,6 +32,9 @@ const (
 	only    action = "stop --only"
 	shifted action = "sweep from a time namespace"
 	adopt   action = "adopt and stop another process"
+	// In a round that has these, the front is the proxy of mcp run --sleep.
+	doze action = "let the server begin to fall asleep"
+	call action = "call the server"
 )
 
 type round struct {
@@ -57,8 +60,9 @@ func newRound(seed uint64, number int) *round {
 	r.flags = fmt.Sprintf("--ppid %%PID --poll-interval 5ms --grace %s --order %s --contain %s --backend %s",
 		pick(random, "0", "5ms", "30ms"), pick(random, "parents-first", "parents-first", "all", "main-first"), r.mode, strings.Replace(r.backend, "portable", "poll", 1))
 
-	delay := func() time.Duration {
-		return time.Duration(random.Int64N(int64(pick[time.Duration](random, 1, 5, 20, 100) * time.Millisecond)))
+	if random.IntN(12) == 0 {
+		r.planServer(random)
+		return r
 	}
 	first := pick(random, launcher, front, keeper, group, sigterm, command, reaping, active, limit)
 	if random.IntN(7) == 0 {
@@ -67,8 +71,42 @@ func newRound(seed uint64, number int) *round {
 	// Only a subreaper or a container finds a daemon with no environment.
 	hidden := r.backend != "portable" && (first != both || r.mode != "none")
 	r.tree = (&grower{random: random, budget: 1 + random.IntN(10), hidden: hidden}).process(0, false)
-	r.steps = []step{{first, delay()}}
-	// The second step lands in mid-stop, and leaves one of diewith's processes.
+	r.steps = []step{{first, delay(random)}}
+	if random.IntN(2) == 0 {
+		r.steps = append(r.steps, secondEnding(random, first))
+	}
+	switch lot := random.IntN(5); {
+	case first == limit:
+		r.flags += " --max-memory 64K"
+	case lot == 0: // these leave the command alone
+		r.steps = slices.Insert(r.steps, 0, step{pick(random, shifted, adopt, only, only), delay(random)})
+	case lot == 1:
+		r.flags += fmt.Sprint(" --max-processes ", 1+random.IntN(6))
+	}
+	r.onStop, r.victim = random.IntN(4) == 0, random.IntN(100)
+	return r
+}
+
+// planServer has the ending come as a server falls asleep, or as it wakes.
+func (r *round) planServer(random *rand.Rand) {
+	r.terminal, r.steps = false, []step{{doze, 0}}
+	r.tree = (&grower{random: random, budget: random.IntN(5), idle: true}).process(0, false) + " hold"
+	if random.IntN(2) == 0 {
+		r.steps = append(r.steps, step{call, delay(random)})
+	}
+	first := pick(random, launcher, front, keeper, group, sigterm, command)
+	r.steps = append(r.steps, step{first, delay(random)})
+	if first == keeper || random.IntN(2) == 0 { // the proxy outlives a keeper
+		r.steps = append(r.steps, secondEnding(random, first))
+	}
+}
+
+func delay(random *rand.Rand) time.Duration {
+	return time.Duration(random.Int64N(int64(pick[time.Duration](random, 1, 5, 20, 100) * time.Millisecond)))
+}
+
+// secondEnding lands in mid-stop, and leaves one of diewith's processes.
+func secondEnding(random *rand.Rand, first action) step {
 	seconds := map[action][]action{
 		front: {launcher, group}, group: {launcher}, keeper: {launcher, sigterm}, both: {launcher},
 		reaping: {launcher}, active: {launcher},
@@ -76,19 +114,7 @@ func newRound(seed uint64, number int) *round {
 	if seconds == nil {
 		seconds = []action{launcher, front, keeper, group, sigterm}
 	}
-	if random.IntN(2) == 0 {
-		r.steps = append(r.steps, step{pick(random, seconds...), delay() / 4})
-	}
-	switch lot := random.IntN(5); {
-	case first == limit:
-		r.flags += " --max-memory 64K"
-	case lot == 0: // these leave the command alone
-		r.steps = slices.Insert(r.steps, 0, step{pick(random, shifted, adopt, only, only), delay()})
-	case lot == 1:
-		r.flags += fmt.Sprint(" --max-processes ", 1+random.IntN(6))
-	}
-	r.onStop, r.victim = random.IntN(4) == 0, random.IntN(100)
-	return r
+	return step{pick(random, seconds...), delay(random) / 4}
 }
 
 func (r *round) String() string {

@@ -53,6 +53,9 @@ func (r *round) play(t testbed.T) {
 	if !s.catcher.QuietWithin(s.bed.Patience) {
 		t.Fatalf("survivors: %s%s", s.descendants(), s.catcher)
 	}
+	if s.has(doze) && (s.has(front) || s.has(group)) {
+		s.bed.Run(s.diewith, "ps") // which removes a killed proxy's record
+	}
 	s.checkRemains()
 	s.checkOnStop()
 	for _, process := range s.bystanders {
@@ -70,6 +73,9 @@ func (s *scene) start() {
 		nested, flags = slices.Insert(nested, 1, "--on-stop=:"), append(flags, "--on-stop=echo >>"+onStopFile)
 	}
 	wrapped := slices.Concat([]string{s.diewith}, flags, []string{"--"}, testbed.Act(s.tree, nested...))
+	if s.has(doze) {
+		wrapped = s.asServer(flags, testbed.Act(s.tree, nested...))
+	}
 	script := "subreaper group [ spawn [ " + bystander + "say sibling mute hold ] line launch mute hold ] mute hold"
 	cmd := s.bed.Command(testbed.Act(script, wrapped...)...)
 	if s.terminal {
@@ -106,7 +112,11 @@ func (s *scene) perform(action action) {
 	case sigterm:
 		s.front.Signal(syscall.SIGTERM)
 	case command:
-		s.catcher.Send("")
+		s.letCommandExit()
+	case doze:
+		s.awaitDozing()
+	case call:
+		s.catcher.Send(`{"jsonrpc":"2.0","id":2,"method":"tools/call"}`)
 	case active:
 		s.sweepActive()
 	case limit:
@@ -132,17 +142,37 @@ func (s *scene) perform(action action) {
 	}
 }
 
+func (s *scene) letCommandExit() {
+	if s.has(doze) {
+		s.bed.Check(s.catcher.Stdin.Close())
+	} else {
+		s.catcher.Send("")
+	}
+}
+
+// killKeeper kills the front's first child. A sleeping server has none to kill.
 func (s *scene) killKeeper() {
-	// It is the front's first child, and may not have been born yet.
-	s.bed.Eventually("there is a keeper", func() bool {
-		children, _ := proc.Children(s.front.PID)
-		if len(children) > 0 {
-			if child, err := proc.Read(children[0]); err == nil && child.PPID == s.front.PID && !s.front.Gone() {
-				s.bed.Known(child).Signal(syscall.SIGKILL)
-			}
-		}
-		return len(children) > 0 || s.front.Gone()
-	})
+	keeper, found := s.firstChild(s.front)
+	if s.has(doze) && found {
+		keeper, found = s.firstChild(keeper)
+	} else if !s.has(doze) {
+		s.bed.Eventually("there is a keeper", func() bool {
+			keeper, found = s.firstChild(s.front)
+			return found || s.front.Gone()
+		})
+	}
+	if found {
+		keeper.Signal(syscall.SIGKILL)
+	}
+}
+
+func (s *scene) firstChild(parent testbed.Pinned) (_ testbed.Pinned, found bool) {
+	children, _ := proc.Children(parent.PID)
+	if len(children) == 0 {
+		return testbed.Pinned{}, false
+	}
+	child, err := proc.Read(children[0])
+	return s.bed.Known(child), err == nil && child.PPID == parent.PID && !parent.Gone()
 }
 
 // stopOneJob names one of the command's descendants to stop --only, which may refuse.
