@@ -138,12 +138,13 @@ func memberOf(info proc.Info, parent *Member) *Member {
 	return &Member{pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
 }
 
-// sameBirth holds while the process with the number has the same start time.
+// sameBirth holds while the process with the number has the same start time. A zombie
+// would accept a signal, and so be reported as ended by us.
 type sameBirth struct{}
 
 func (sameBirth) holds(m *Member) bool {
 	now, err := proc.Read(m.pid)
-	return err == nil && proc.SameBirth(now.Birth, m.info.Birth)
+	return err == nil && !now.Zombie && proc.SameBirth(now.Birth, m.info.Birth)
 }
 
 // OwnParent returns the Member for this process's parent, which can be signalled

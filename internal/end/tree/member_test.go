@@ -69,3 +69,18 @@ func TestGroupWithoutAHandleNeedsAKnownMember(t *testing.T) {
 		t.Error("a process that was never seen in the group proves it")
 	}
 }
+
+func TestProcessThatExitedAfterItWasFoundIsNotReportedAsEnded(t *testing.T) {
+	b := testbed.New(t)
+	p := b.Start(testbed.Act("spawn [ say ready line ] hold")...) // which reaps nothing
+	child := b.Pin(p.Expect("ready").PID)
+	p.Send("")
+	child.AwaitGone()
+	if err := syscall.Kill(child.PID, 0); err != nil {
+		t.Fatalf("there is no zombie: %v", err)
+	}
+	ender := tree.NewEnder(&only{child.Identity}, tree.SpareRules{}, proc.Info{})
+	if ender.AskAll(tree.Turn{Signal: syscall.SIGTERM}); ender.Aftermath().Ended.Count != 0 {
+		t.Errorf("the stop reports %+v", ender.Aftermath())
+	}
+}
