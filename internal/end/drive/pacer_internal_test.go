@@ -24,3 +24,31 @@ func TestBusyMachineSpacesScansOutExceptWhileDraining(t *testing.T) {
 		}
 	}
 }
+
+func TestScansAreSparedOnlyWhileEveryDeathWillBeAnnounced(t *testing.T) {
+	for name, c := range map[string]struct {
+		census tree.Census
+		want   time.Duration
+	}{
+		"all are asked children":   {tree.Census{Live: 2, Asked: 2, Steady: true}, busyGap},
+		"one is deeper, or waits":  {tree.Census{Live: 2, Asked: 1, Steady: true}, shortestGap},
+		"one may have been missed": {tree.Census{Live: 2, Asked: 2}, shortestGap},
+		"all that is left is kept": {tree.Census{Spared: 1, Steady: true}, shortestGap},
+	} {
+		var p Pacer
+		p.Scanned(0, 0, c.census)
+		if p.relax(c.census); p.due() != c.want {
+			t.Errorf("%s: the next scan is due after %v, want %v", name, p.due(), c.want)
+		}
+	}
+}
+
+func TestOnlyAScanThatSignalledNobodyIsPaidForWithAPause(t *testing.T) {
+	const cost = 40 * time.Millisecond
+	for fresh, want := range []time.Duration{cost, shortestGap} {
+		var p Pacer
+		if p.Scanned(0, cost, tree.Census{Live: 1, Fresh: fresh}); p.due()-cost != want {
+			t.Errorf("after %d signals the pause is %v, want %v", fresh, p.due()-cost, want)
+		}
+	}
+}
