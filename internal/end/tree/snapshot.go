@@ -11,6 +11,9 @@ import (
 // Snapshot is an indexed reading of the process table. Many runs can share one,
 // so that the cost of a sweep grows with the machine only once.
 type Snapshot struct {
+	// NoMarkers saves reading the environments, where no tree is a run.
+	NoMarkers bool
+
 	// since is the birth of the oldest run; no older process is a member.
 	since proc.Birth
 	// single says that there is one run, so whoever adopts its orphans is older.
@@ -77,7 +80,7 @@ func (s *Snapshot) index(info proc.Info) (blank bool) {
 	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
 		s.byLineage[parent] = append(s.byLineage[parent], info.PID)
 	}
-	if s.parentDecides(info) {
+	if s.NoMarkers || s.parentDecides(info) {
 		return false
 	}
 	found := s.markerOf(info)

@@ -3,6 +3,7 @@ package orphans
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/diewith/diewith/internal/end/drive"
@@ -22,6 +23,7 @@ func (s *Survey) End(ctx context.Context, grace time.Duration) (map[*Tree]result
 	if ledger.Snapshot != nil {
 		*ledger.Snapshot, snapshot = *snapshot, ledger.Snapshot
 	}
+	snapshot.NoMarkers = !slices.ContainsFunc(chosen, func(t *Tree) bool { return t.run != nil })
 	followers := newFollowers(s.machine, chosen)
 	driven := make([]drive.Tree, len(chosen))
 	for i, t := range chosen {
