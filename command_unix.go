@@ -43,7 +43,7 @@ func serve() {
 		}
 		return
 	}
-	if plan.IsWatcher(os.Args) {
+	if plan.IsWatcher(os.Args) || len(os.Args) > 0 && os.Args[0] == keeper.Name {
 		runtime.LockOSThread()
 	}
 	if code, served := role.Serve(os.Args, keeper.Hooks{}); served {

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/diewith/diewith/internal/run/standin"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
@@ -21,6 +23,7 @@ func pauseCommand() *command {
 }
 
 func pause() (int, error) {
+	runtime.LockOSThread()
 	if err := standin.Pause(); err != nil {
 		return spawn.ExitFailure, err
 	}

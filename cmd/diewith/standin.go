@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -49,6 +50,7 @@ func runInit(options *standin.Options, rest []string, okExits []int, unstarted f
 	if options.Args = rest; len(rest) == 0 {
 		return 0, usagef("no command was given; put one after the flags, or see -h")
 	}
+	runtime.LockOSThread()
 	outcome := standin.Run(*options)
 	if outcome.Failure.Code != 0 {
 		return unstarted(outcome.Failure.Code), nil

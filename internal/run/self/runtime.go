@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/sys/signals"
 )
@@ -45,7 +43,8 @@ func SettleRuntime() {
 }
 
 // ReserveThreads has the runtime start every thread that the run will need. It
-// aborts if it cannot start one, and the tree may use up the process limit.
+// aborts if it cannot start one, and the tree may use up the process limit. The
+// caller must be locked to its thread, or it would go on from one of the new ones.
 func ReserveThreads() {
 	// The loop's own thread runs nothing else. So the collector needs one for each
 	// processor, and the log's writer needs one. While all of those are held, the
@@ -54,27 +53,18 @@ func ReserveThreads() {
 	if !signals.OwnHandler {
 		spare += 3 // os/signal passes each signal through two more goroutines
 	}
-	// Waiting on a pipe keeps the caller on the first thread, as a channel would
-	// not. The kernel gives signals to that one, so each then wakes one thread.
-	var done [2]int
-	if unix.Pipe(done[:]) != nil {
-		return // the spawn will say that descriptors have run out
-	}
-	defer unix.Close(done[0])
 	var started atomic.Int32
+	done := make(chan struct{})
 	// A wait in a system call holds its thread, so the next goroutine gets a new one.
-	const hold = 10 * time.Millisecond
 	for range spare {
 		go func() {
 			if started.Add(1) == spare {
-				_ = unix.Close(done[1])
+				close(done)
 			}
 			for started.Load() < spare {
-				watch.Await(nil, hold)
+				watch.Await(nil, 10*time.Millisecond)
 			}
 		}()
 	}
-	for closed := []unix.PollFd{{Fd: int32(done[0]), Events: unix.POLLIN}}; closed[0].Revents == 0; {
-		watch.Await(closed, hold)
-	}
+	<-done
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// Pause runs no command, and reaps orphans until SIGTERM or SIGINT.
+// Pause runs no command, and reaps orphans until SIGTERM or SIGINT. The caller must be
+// locked to its thread.
 func Pause() error {
 	if err := signals.Catch(); err != nil {
 		return err
