@@ -72,7 +72,7 @@ func TestGroupWithoutAHandleNeedsAKnownMember(t *testing.T) {
 
 func TestProcessThatExitedAfterItWasFoundIsNotReportedAsEnded(t *testing.T) {
 	b := testbed.New(t)
-	p := b.Start(testbed.Act("spawn [ say ready line ] hold")...) // which reaps nothing
+	p := b.Start(testbed.Shell(`exec 6<&0; sh -c 'echo ready $$ >&3; read line' <&6 & exec cat <&4`)...) // cat reaps nothing
 	child := b.Pin(p.Expect("ready").PID)
 	p.Send("")
 	child.AwaitGone()
