@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -53,6 +54,29 @@ func (b *bench) leftovers() error {
 	return nil
 }
 
+// clearing times `orphans --end` on leftovers that all need SIGKILL.
+func (b *bench) clearing() error {
+	count, limit := scaled(b, 5000), runs.DefaultGrace.Seconds()+2
+	times, err := inTurns(scaled(b, 3), b.builds(), func(w wrapper) (took samples, _ error) {
+		err := amongAbandoned(count, func() error {
+			began := time.Now()
+			_, err := output(w.path(), "orphans", "--end", "--yes")
+			took = seconds(time.Since(began))
+			_, leftErr := timeOrphans(w, 0)
+			return errors.Join(err, leftErr)
+		})
+		return took, err
+	})
+	if err != nil {
+		return err
+	}
+	b.report(row{
+		table: scaleTable, label: fmt.Sprintf("`orphans --end` of %s leftovers that ignore SIGTERM", thousands(count)),
+		unit: inSeconds, columns: b.builds(), results: times, target: &target{text: fmt.Sprintf("≤ grace + 2 s, %g s", limit), met: atMost(limit)},
+	})
+	return nil
+}
+
 // timeOrphans fails unless just so many trees are listed.
 func timeOrphans(w wrapper, want int) (samples, error) {
 	began := time.Now()
@@ -69,12 +93,12 @@ func timeOrphans(w wrapper, want int) (samples, error) {
 }
 
 // amongAbandoned calls use while some children of PID 1 sleep, each on two
-// broken pipes of its own.
-func amongAbandoned(count int, use func() error) (err error) {
+// broken pipes of its own. They ignore SIGTERM.
+func amongAbandoned(count int, use func() error) error {
 	var started []proc.Identity
 	defer func() {
 		for _, id := range started {
-			err = errors.Join(err, tree.Known(id).Signal(unix.SIGKILL))
+			_ = tree.Known(id).Signal(unix.SIGKILL) // it may have been ended already
 		}
 		for _, id := range started {
 			for deadline := time.Now().Add(patience); !id.Gone() && time.Now().Before(deadline); {
@@ -103,7 +127,7 @@ func abandon() (proc.Identity, error) {
 		defer w.Close()
 		ends[i], ends[i+1] = r, w
 	}
-	sleeper := exec.Command("sleep", "600")
+	sleeper := exec.Command("env", "--ignore-signal=TERM", "sleep", "600")
 	sleeper.Stdin, sleeper.Stdout = ends[0], ends[3]
 	// Our parent is the namespace's PID 1.
 	sleeper.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_PARENT}

@@ -40,6 +40,15 @@ func (r results) add(more results) {
 	}
 }
 
+// at keeps one quantile of each wrapper's samples.
+func (r results) at(q float64) results {
+	kept := results{}
+	for name, s := range r {
+		kept[name] = samples{s.quantile(q)}
+	}
+	return kept
+}
+
 func (r results) dividedBy(divisor float64) results {
 	divided := results{}
 	for name, s := range r {

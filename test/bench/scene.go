@@ -23,6 +23,10 @@ type layout string
 const (
 	oneGroup    layout = "group"
 	sessionEach layout = "sessions"
+	// bushy has a session each too, and no process with over four children.
+	bushy layout = "bushy"
+	// daemons have a session each, and have lost their parent.
+	daemons layout = "daemons"
 	// stubborn is one group that ignores SIGTERM.
 	stubborn layout = "stubborn"
 )
@@ -162,10 +166,15 @@ func (s *scene) members() (wrapping, wrapped []proc.Info, _ error) {
 func (s *scene) close() error {
 	defer os.RemoveAll(s.dir)
 	defer unix.Close(s.presence)
-	if s.host == nil {
+	if s.host == nil || s.host.ProcessState != nil {
 		return nil
 	}
 	_ = s.lifeline.Close()
+	return s.awaitReaped()
+}
+
+// awaitReaped waits until nothing is left, not even a wrapper or a zombie.
+func (s *scene) awaitReaped() error {
 	giveUp := time.AfterFunc(patience, func() { _ = s.host.Process.Kill() })
 	defer giveUp.Stop()
 	if err := s.host.Wait(); err != nil {

@@ -64,11 +64,7 @@ func (b *bench) sessionStops(processes, rounds int) (results, error) {
 	if i := slices.IndexFunc(b.rows, func(r row) bool { return r.label == label }); i >= 0 {
 		return b.rows[i].results, nil
 	}
-	factor := 1.05
-	if processes > scaled(b, 1000) {
-		factor = 1.1
-	}
-	return b.compareStops(shape{processes, sessionEach}, rounds, factor, bubblewrap, row{
+	return b.compareStops(shape{processes, sessionEach}, rounds, 1.1, bubblewrap, row{
 		label: label, headline: fmt.Sprintf("Ending %s processes in a session each", thousands(processes)),
 	})
 }

@@ -2,7 +2,7 @@
 // threads, signal handlers or mappings weigh on a figure.
 //
 //   host COPIES PROGRAM...      start a launcher of PROGRAM, print its PID, reap all
-//   tree FIFO COUNT SHAPE       be COUNT sleepers: group, sessions or stubborn
+//   tree FIFO COUNT SHAPE       be COUNT sleepers: group, sessions, bushy, daemons or stubborn
 //   time PROGRAM...             print the nanoseconds from its exec to its exit
 //   time-pid1 PROGRAM...        the same, as PID 1 with a /proc of its own
 //   orphans COUNT               leave orphans to PID 1, and wait until they are reaped
@@ -79,14 +79,48 @@ static void host(int copies, char **program) {
 	}
 }
 
+// Returns in count processes, each of which has up to four children.
+static void branch(int count) {
+	for (int left = count - 1, children = 4; left > 0; children--) {
+		int share = (left + children - 1) / children;
+		left -= share;
+		if (must(fork(), "fork") == 0) {
+			branch(share);
+			return;
+		}
+	}
+}
+
+// Returns in count processes. All but this one have lost their parent, and have a
+// stdout of their own.
+static void daemons(int count) {
+	pid_t parent = must(fork(), "fork");
+	if (parent != 0) {
+		await_success(parent);
+		return;
+	}
+	while (--count > 0)
+		if (must(fork(), "fork") == 0) {
+			close(STDOUT_FILENO);
+			must(open("/dev/null", O_WRONLY), "/dev/null");
+			return;
+		}
+	_exit(0);
+}
+
 // The FIFO is opened here, below the wrapper, so that only the tree holds it.
 static void tree(const char *fifo, int count, const char *shape) {
 	int presence = must(open(fifo, O_WRONLY), fifo);
 	if (strcmp(shape, "stubborn") == 0)
 		signal(SIGTERM, SIG_IGN);
-	while (--count > 0 && must(fork(), "fork") != 0) {
-	}
-	if (strcmp(shape, "sessions") == 0)
+	if (strcmp(shape, "bushy") == 0)
+		branch(count);
+	else if (strcmp(shape, "daemons") == 0)
+		daemons(count);
+	else
+		while (--count > 0 && must(fork(), "fork") != 0) {
+		}
+	if (strcmp(shape, "group") != 0 && strcmp(shape, "stubborn") != 0)
 		setsid(); // refused only to a first process that leads a group already
 	must(write(presence, ".", 1), fifo);
 	sleep_until_released();
