@@ -1,6 +1,8 @@
 package runs
 
 import (
+	"errors"
+	"os"
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/drive"
@@ -111,6 +113,16 @@ func (r *Run) misread() bool {
 func (r *Run) watched() bool {
 	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, r.lives)
 	return !r.ownerless
+}
+
+// finished reports whether the run has ended in good order since its record was read.
+// It is then no orphan, and whatever still has its marker is a stranger.
+func (r *Run) finished() bool {
+	if r.watched() {
+		return false
+	}
+	_, err := os.Lstat(r.File.Path())
+	return errors.Is(err, os.ErrNotExist)
 }
 
 // lives asks again about a process that the snapshot lacks, as that may leave out

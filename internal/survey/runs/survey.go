@@ -99,7 +99,9 @@ func (s *Survey) find(entries []ledger.Entry, refresh func() error) error {
 			return fmt.Errorf("cannot read the process table: %w", err)
 		}
 		for ; len(entries) > 0; entries = entries[1:] {
-			s.Dead = append(s.Dead, newRun(entries[0], s.Snapshot, shield))
+			if run := newRun(entries[0], s.Snapshot, shield); !run.finished() {
+				s.Dead = append(s.Dead, run)
+			}
 		}
 		s.Dead = slices.DeleteFunc(s.Dead, func(run *Run) bool {
 			live := run.survey()

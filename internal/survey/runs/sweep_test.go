@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -17,6 +18,14 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // survey writes the record of a run whose diewith processes are gone, and reads it back.
 func survey(t *testing.T, b *testbed.Bed, command proc.Identity) *runs.Survey {
 	t.Helper()
+	writeRecord(t, b, command)
+	found, err := runs.Take(runs.All)
+	b.Check(err)
+	return found
+}
+
+func writeRecord(t *testing.T, b *testbed.Bed, command proc.Identity) ledger.File {
+	t.Helper()
 	t.Setenv(ledger.DirectoryVariable, b.Ledger)
 	gone := ledger.Process{PID: os.Getpid(), Birth: 1}
 	record := ledger.Record{
@@ -26,9 +35,26 @@ func survey(t *testing.T, b *testbed.Bed, command proc.Identity) *runs.Survey {
 	file := ledger.File{Dir: b.Ledger, ID: record.ID}
 	b.Check(file.Create(&record))
 	b.Check(file.AddSpawn(ledger.Spawn{Command: ledger.Process(command)}))
-	found, err := runs.Take(func(*ledger.Record) bool { return true })
-	b.Check(err)
-	return found
+	return file
+}
+
+func TestRunThatEndsWhileItIsReadIsNotTakenForOrphaned(t *testing.T) {
+	b := testbed.New(t)
+	file := writeRecord(t, b, proc.Identity{})
+	b.Env = append(b.Env, tree.MarkerVariable+"="+file.ID)
+	b.Start(testbed.Act("say ready hold")...).Expect("ready") // as a tmux server would hand the marker on
+	for _, ends := range []bool{false, true} {
+		// Records are matched after the ledger is read, and before the process table is.
+		found, err := runs.Take(func(*ledger.Record) bool {
+			if ends {
+				file.Remove()
+			}
+			return true
+		})
+		if b.Check(err); (len(found.Runs) == 0) != ends {
+			t.Errorf("with the record removed: %v, there are %d runs to end", ends, len(found.Runs))
+		}
+	}
 }
 
 func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
