@@ -59,7 +59,7 @@ func (r *round) play(t testbed.T) {
 	s.checkRemains()
 	s.checkOnStop()
 	for _, process := range s.bystanders {
-		process.Send("")
+		_ = process.Stdin.Close() // which ends its wait for a line
 		if result := process.Finish(); result.Code != 0 {
 			t.Errorf("a bystander was signalled: %+v", result)
 		}
