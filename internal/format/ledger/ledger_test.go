@@ -190,3 +190,13 @@ func TestMakingTheDirectoryLeavesTheTargetOfALinkAlone(t *testing.T) {
 		t.Errorf("the target's mode became %v", info.Mode())
 	}
 }
+
+func TestDraftOfAReplacementGoesWithTheRecord(t *testing.T) {
+	file := File{Dir: filepath.Join(t.TempDir(), "ledger"), ID: golden}
+	must(t, file.Create(&Record{ID: golden}))
+	must(t, os.WriteFile(filepath.Join(file.Dir, golden+draftSuffix), nil, 0o600))
+	file.Remove()
+	if left, err := os.ReadDir(file.Dir); err != nil || len(left) > 0 {
+		t.Errorf("the ledger holds %v, %v", left, err)
+	}
+}

@@ -75,13 +75,11 @@ func (f File) AddSurvivors(survivors []Process) {
 	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, append(line, '\n')) })
 }
 
-// Remove removes the record, or the draft of a run that was killed as it wrote.
+// Remove removes the record, and the draft of a run that was killed as it wrote.
 func (f File) Remove() {
 	_ = f.inDirectory(func(dir int) error {
-		if unix.Unlinkat(dir, f.ID+recordSuffix, 0) == nil {
-			return nil
-		}
-		return unix.Unlinkat(dir, f.ID+draftSuffix, 0)
+		_ = unix.Unlinkat(dir, f.ID+draftSuffix, 0) // there seldom is one
+		return unix.Unlinkat(dir, f.ID+recordSuffix, 0)
 	})
 }
 
