@@ -126,6 +126,8 @@ func printEnded(subcommand string, results []runs.Result, asJSON, dryRun bool) e
 		line := fmt.Sprintf("%s %s (%s, pid %d): %s", verb, name, r.State, r.Spawn.Command.PID, text.Count(r.Ended.Count))
 		if r.Job.PID != 0 {
 			line = fmt.Sprintf("ended the job %s (pid %d) in %s: %s", r.Job.Name, r.Job.PID, name, text.Count(r.Ended.Count))
+		} else if r.Sleep != nil && r.Sleep.Asleep && r.Ended.Count == 0 {
+			line = fmt.Sprintf("%s %s, whose server was asleep", verb, name)
 		}
 		line += r.Clauses()
 		if r.Ancestors.Count > 0 {

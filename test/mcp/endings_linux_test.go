@@ -110,7 +110,7 @@ func TestPsShowsAndStopEndsEither(t *testing.T) {
 		if table := b.Run(testbed.Diewith(), "ps").Stdout; !strings.Contains(table, words) || !strings.Contains(table, "mcp-server helper") {
 			t.Errorf("ps does not show the server and %q:\n%s", words, table)
 		}
-		if result := b.Run(testbed.Diewith(), "stop", "notes"); result.Code != 0 {
+		if result := b.Run(testbed.Diewith(), "stop", "notes"); result.Code != 0 || (result.Stdout == "ended notes, whose server was asleep\n") == awake {
 			t.Errorf("stop: %+v", result)
 		}
 		h.finish(143)
