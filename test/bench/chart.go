@@ -31,7 +31,8 @@ const (
 	margin       = 12
 )
 
-// writeChart draws a panel of bars for each headline row.
+// writeChart draws a panel of bars for each headline row. It is for the manual, which
+// shows today's product alone, so the last release is left out.
 func writeChart(path string, rows []row) error {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.headline == "" })
 	if len(rows) == 0 {
@@ -42,6 +43,7 @@ func writeChart(path string, rows []row) error {
 	for band := range slices.Chunk(rows, panelsAcross) {
 		lines := 0
 		for i, r := range band {
+			r.columns = slices.DeleteFunc(slices.Clone(r.columns), func(w wrapper) bool { return w.name == released })
 			fmt.Fprintf(&body, "<g transform=\"translate(%d %d)\">\n", margin+i*panelWidth, y)
 			drawPanel(&body, r)
 			body.WriteString("</g>\n")
@@ -61,8 +63,10 @@ func writeChart(path string, rows []row) error {
 func drawPanel(out *strings.Builder, r row) {
 	fmt.Fprintf(out, "<text y=\"14\" font-size=\"14\" font-weight=\"bold\">%s</text>\n", html.EscapeString(r.headline))
 	largest := 0.0
-	for _, s := range r.results {
-		largest = max(largest, s.median())
+	for _, w := range r.columns {
+		if s := r.results[w.name]; len(s) > 0 {
+			largest = max(largest, s.median())
+		}
 	}
 	for i, w := range r.columns {
 		top := titleHeight + i*lineHeight
