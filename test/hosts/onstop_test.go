@@ -112,6 +112,23 @@ func TestOnStopFinishesWhenAnOuterRunIsTerminatedAndThenKilled(t *testing.T) {
 	b.WantFile("log", "ran\n")
 }
 
+// In a fork storm the outer run itself stops a nested front, if its keeper has no name yet.
+func TestOuterRunDoesNotWaitForAFrontThatIsStopped(t *testing.T) {
+	b := newBed(t)
+	const hook = "echo running >&2; until [ -e finish ]; do sleep 0.05; done; echo ran >>log"
+	p := b.Start(wrap("--grace 0", onStop(hook, act("say ready")...)...)...)
+	front := b.Pin(b.Pin(p.Expect("ready").PPID).PPID)
+	p.ExpectStderr("running")
+	p.Signal(syscall.SIGTERM)
+	for range 10 { // more than once, as the stop signal comes with a SIGCONT
+		front.Signal(syscall.SIGSTOP)
+		front.AwaitStopped(false)
+	}
+	b.WriteFile("finish", "", 0o644)
+	p.Finish()
+	b.WantFile("log", "ran\n")
+}
+
 func TestStoppedFrontLosesNoResultAndHoldsUpNothing(t *testing.T) {
 	b := newBed(t)
 	// Below a shell, diewith mirrors its command's stops, each with a message.

@@ -126,6 +126,11 @@ func (e *Ender) leftForOnStop(member *Member) bool {
 	}
 	for keeper, nested := range e.onStops.nested {
 		if nested.front.PID == member.pid && nested.front == member.Info().Identity && e.onStops.awaits(keeper) {
+			// We may have frozen it before its keeper could be recognised, and a new
+			// keeper does nothing until its front has spoken.
+			if member.Info().Stopped {
+				_ = member.Signal(unix.SIGCONT) // if it is gone, its keeper goes on alone
+			}
 			return true
 		}
 	}
