@@ -56,7 +56,8 @@ func Read(pid int) (Info, error) {
 	return parseStat(line)
 }
 
-// Table returns the row of every process that we may see.
+// Table returns the row of every process that we may see. All of them lived at one
+// moment, so a PID means the same process in every row.
 func Table() ([]Info, error) {
 	if err := Check(); err != nil {
 		return nil, err
@@ -65,13 +66,20 @@ func Table() ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readListed(pids, present()), nil
+}
+
+// readListed leaves out a process that has got its PID since the listing. It could
+// pass for the parent, or the session's leader, of one that was read before it.
+func readListed(pids []int, listed Birth) []Info {
 	table := make([]Info, 0, len(pids))
 	for _, pid := range pids {
-		if info, err := Read(pid); err == nil {
+		// A birth in the future is from a /proc with another clock, and says nothing.
+		if info, err := Read(pid); err == nil && (info.Birth <= listed || info.Birth > present()) {
 			table = append(table, info)
 		}
 	}
-	return table, nil
+	return table
 }
 
 // TableSince may leave out older processes. Here that would save nothing.
