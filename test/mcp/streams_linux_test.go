@@ -107,8 +107,10 @@ func TestAServerThatReadsNothingIsStoppedOnceTheHostHangsUp(t *testing.T) {
 	h.finish(143)
 }
 
+// It is not parallel: another test's child would hold the pipe open from its fork to its exec.
 func TestAHostThatClosesStdoutEndsTheRun(t *testing.T) {
-	h := open(t, newBed(t), "").asleep()
+	testbed.OnlyLinux(t)
+	h := open(t, testbed.New(t), "").asleep()
 	h.bed.Check(h.pipe.Close())
 	h.request("ping", "")
 	h.finish(0)
