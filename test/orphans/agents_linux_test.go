@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,7 +35,17 @@ func (b bed) startAgent(wrapper []string, commands ...string) agent {
 	cmd := b.Command(append(wrapper, shell(script, append([]string{testbed.Actor()}, commands...)...)...)...)
 	cmd.ExtraFiles = []*os.File{l.file}
 	p := b.StartCommand(cmd)
-	return agent{b.Pin(p.Expect("agent").PID), p, b, itoa(l.port)}
+	a := agent{b.Pin(p.Expect("agent").PID), p, b, itoa(l.port)}
+	socket, err := l.file.Stat()
+	b.Check(err)
+	// A wrapper lets go of what it inherited only once its command is running.
+	b.Eventually("nothing above the agent holds the port", func() bool {
+		return !slices.ContainsFunc([]int{p.PID, a.PPID}, func(pid int) bool {
+			held, err := os.Stat("/proc/" + itoa(pid) + "/fd/5")
+			return pid != os.Getpid() && err == nil && os.SameFile(held, socket)
+		})
+	})
+	return a
 }
 
 func (a agent) reported(word string) testbed.Pinned { return a.bed.Pin(a.Expect(word).PID) }
