@@ -13,6 +13,7 @@ import (
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/pidfd"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -30,6 +31,9 @@ type scene struct {
 	catcher                  *testbed.Process
 	launcher, front, sibling testbed.Pinned
 	bystanders               []*testbed.Process
+	// frontHandle is how the front is signalled. Here its PID can go to a bystander within
+	// the 10 ms in which it was born, and a start time does not tell the two apart.
+	frontHandle *pidfd.Handle
 	// cgroup is a parent for the run's own, so that one left behind shows.
 	cgroup contain.Cgroup
 }
@@ -99,18 +103,24 @@ func (s *scene) start() {
 	s.catcher.Send("")
 	launched := s.catcher.Expect("launched")
 	s.launcher, s.front = s.bed.Pin(launched.PPID), s.bed.Pin(launched.PID)
+	handle, err := pidfd.Open(launched.PID)
+	s.bed.Check(err)
+	s.frontHandle = handle
+	s.t.Cleanup(func() { s.bed.Check(handle.Close()) })
 }
+
+func (s *scene) signalFront(sig syscall.Signal) { _ = s.frontHandle.Signal(sig) } // it may have exited
 
 func (s *scene) perform(action action) {
 	switch action {
 	case launcher:
 		s.launcher.Signal(syscall.SIGKILL)
 	case front:
-		s.front.Signal(syscall.SIGKILL)
+		s.signalFront(syscall.SIGKILL)
 	case group:
 		_ = syscall.Kill(-s.launcher.PID, syscall.SIGKILL) // the sibling keeps the number ours
 	case sigterm:
-		s.front.Signal(syscall.SIGTERM)
+		s.signalFront(syscall.SIGTERM)
 	case command:
 		s.letCommandExit()
 	case doze:
@@ -138,7 +148,7 @@ func (s *scene) perform(action action) {
 		s.killKeeper()
 	case both:
 		s.killKeeper()
-		s.front.Signal(syscall.SIGKILL)
+		s.signalFront(syscall.SIGKILL)
 	}
 }
 
