@@ -28,6 +28,8 @@ func TestLastLineThroughTeeIsKept(t *testing.T) {
 			result := start(t, b, asPID1, args...).Finish()
 			b.WantSilentExit(result, 1)
 			b.WantFile("log", "FATAL\n")
+			// On ext4, tee would wait for the disk as it closed a log that it had truncated.
+			b.Check(os.Remove(b.Dir + "/log"))
 			if result.Stdout != "FATAL\n" {
 				t.Errorf("stdout is %q", result.Stdout)
 			}
