@@ -109,7 +109,12 @@ func (s *scene) start() {
 	s.t.Cleanup(func() { s.bed.Check(handle.Close()) })
 }
 
-func (s *scene) signalFront(sig syscall.Signal) { _ = s.frontHandle.Signal(sig) } // it may have exited
+// signalFront signals the front, unless it is gone.
+func (s *scene) signalFront(sig syscall.Signal) {
+	if err := s.frontHandle.Signal(sig); !errors.Is(err, syscall.ESRCH) {
+		s.bed.Check(err)
+	}
+}
 
 func (s *scene) perform(action action) {
 	switch action {
