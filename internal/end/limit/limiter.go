@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"slices"
 	"time"
 
 	"github.com/diewith/diewith/internal/end/drive"
@@ -172,10 +171,7 @@ func (l *Limiter) sample(own *drive.Driver) {
 	began := processorTime()
 	s := &sample{at: l.now(), level: usage.MachineLevel(), rows: l.list()}
 	limits := l.pacer.limits
-	if limits.passedBy(s.total(), processes) {
-		// Listing takes time, and only those that are still there were all there at once.
-		s.rows = slices.DeleteFunc(s.rows, func(row proc.Info) bool { return row.Gone() })
-	}
+	s.rereadIfOver(limits, processes)
 	if l.meter.asked != nil {
 		s.estimate()
 	}
@@ -219,6 +215,7 @@ func (l *Limiter) list() (rows []proc.Info) {
 
 // measured acts on exact figures.
 func (l *Limiter) measured(s *sample, own *drive.Driver) {
+	s.rereadIfOver(l.pacer.limits, memory)
 	asked, held := *l.metered, s.total()
 	cost := processorTime() - asked.processor
 	l.metered = nil

@@ -35,6 +35,21 @@ func (s *sample) total() Amount {
 	return total
 }
 
+// rereadIfOver brings the rows up to date before anyone is blamed. While they were
+// listed and measured, a process may have exited, or become a job of its own.
+func (s *sample) rereadIfOver(limits Limits, r resource) {
+	if !limits.passedBy(s.total(), r) {
+		return
+	}
+	living := s.rows[:0]
+	for _, row := range s.rows {
+		if now, gone := row.Reread(); !gone {
+			living = append(living, now)
+		}
+	}
+	s.rows = living
+}
+
 func (s *sample) estimate() {
 	s.memory = make(map[int]uint64, len(s.rows))
 	for _, row := range s.rows {

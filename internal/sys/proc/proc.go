@@ -60,11 +60,20 @@ type Lineage struct {
 // Gone reports whether the process has certainly exited. A failed read is not
 // a death.
 func (id Identity) Gone() bool {
-	info, err := Read(id.PID)
+	_, gone := Info{Identity: id}.Reread()
+	return gone
+}
+
+// Reread returns the row as it is now, or unchanged if that cannot be read, and
+// what Gone reports.
+func (i Info) Reread() (now Info, gone bool) {
+	now, err := Read(i.PID)
 	if err != nil {
-		return errors.Is(err, ErrGone)
+		return i, errors.Is(err, ErrGone)
 	}
-	return info.Zombie || !SameBirth(info.Birth, id.Birth)
+	gone = now.Zombie || !SameBirth(now.Birth, i.Birth)
+	now.Identity = i.Identity
+	return now, gone
 }
 
 // Age is how long ago the process started.
