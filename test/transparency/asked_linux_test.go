@@ -38,9 +38,10 @@ func TestSIGINTUnderWaitAllStillGivesOrphansSIGTERM(t *testing.T) {
 	p.WantReports("asked")
 }
 
+// With no deadline the hurry still comes, and the nested run has no race to win.
 func TestOuterRunHurriesANestedMainFirstRun(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(wrap("--grace 4s", wrap("--order main-first --grace 1h", act("ignore TERM spawn [ "+obedient+" ] wait exit 4")...)...)...)
+	p := b.Start(wrap("--grace none", wrap("--order main-first --grace 1h", act("ignore TERM spawn [ "+obedient+" ] wait exit 4")...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
 	b.WantSilentExit(p.Finish(), 4)

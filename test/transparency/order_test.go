@@ -183,7 +183,7 @@ func TestNestedRunsDoNotMultiplySIGTERM(t *testing.T) {
 func TestOuterRunHurriesANestedOneWithALongerGracePeriod(t *testing.T) {
 	testbed.OnlyLinux(t)
 	b := newBed(t)
-	p := b.Start(wrap("--grace 4s", wrap("--grace 1h", shell(`trap 'echo trapped >&3; exit 4' TERM; "$@"; exit 1`, act(obedient)...)...)...)...)
+	p := b.Start(wrap("--grace none", wrap("--grace 1h", shell(`trap 'echo trapped >&3; exit 4' TERM; "$@"; exit 1`, act(obedient)...)...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
 	b.WantSilentExit(p.Finish(), 4)
