@@ -5,6 +5,7 @@ import "time"
 // confirmation is the last exact figure. A tree of forks can have an estimate over
 // the limit all its life, and this says when measuring it again is worth the cost.
 type confirmation struct {
+	// held errs upwards, as too low a figure would put the next measuring off.
 	held     uint64
 	at, cost time.Duration
 	// estimate and level are the lowest since then of the run and of the machine.

@@ -215,6 +215,7 @@ func (l *Limiter) list() (rows []proc.Info) {
 
 // measured acts on exact figures.
 func (l *Limiter) measured(s *sample, own *drive.Driver) {
+	most := s.total().Memory + s.lost
 	s.rereadIfOver(l.pacer.limits, memory)
 	asked, held := *l.metered, s.total()
 	cost := processorTime() - asked.processor
@@ -231,7 +232,7 @@ func (l *Limiter) measured(s *sample, own *drive.Driver) {
 	case l.pacer.limits.passedBy(held, memory):
 		l.overrun(s, memory, own)
 	default:
-		l.exact = confirmation{held: held.Memory, at: s.at, cost: cost, estimate: asked.estimate, level: s.level.Memory}
+		l.exact = confirmation{held: most, at: s.at, cost: cost, estimate: asked.estimate, level: s.level.Memory}
 		l.within(s, held)
 	}
 }

@@ -269,6 +269,24 @@ func TestATreeOfForksIsMeasuredAgainOnlyWithCause(t *testing.T) {
 	}
 }
 
+func TestMemoryThatChangedHandsDuringTheMeasuringIsMeasuredAgain(t *testing.T) {
+	const limit, held = 50 * mega, 75 * mega
+	for name, c := range map[string]struct{ before, exact, after uint64 }{
+		"forks that were not listed took their share":  {held, held / 25, held / 25},
+		"its sharers exited once it had been measured": {25 * held, held / 25, held},
+	} {
+		l := Limiter{pacer: pacer{limits: Limits{Memory: limit}}, metered: &metered{estimate: c.before}}
+		l.peaks.Memory = held
+		s := &sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: c.before}}
+		s.measure(func(int) uint64 { return c.exact }, func(int) uint64 { return c.after })
+		l.measured(s, nil)
+		l.exact.cost = time.Second
+		if _, wanted := l.exact.project(&sample{rows: s.rows, memory: map[int]uint64{0: held}}, limit); !wanted {
+			t.Errorf("%s: it is still taken to hold %d", name, l.exact.held)
+		}
+	}
+}
+
 func TestPagesCountOnceThoughTheirSharersLetGoDuringTheMeasuring(t *testing.T) {
 	const workers, shared, own = 6, 600, 200
 	s := sample{memory: map[int]uint64{}}

@@ -15,6 +15,8 @@ type sample struct {
 	rows []proc.Info
 	// memory has each PID's estimate, and its exact figure once the meter has run.
 	memory map[int]uint64
+	// lost is what the processes let go of while the meter ran. Others may hold it now.
+	lost uint64
 
 	at, cost time.Duration
 	level    usage.Level
@@ -68,7 +70,7 @@ func (s *sample) measure(held, estimate func(pid int) uint64) {
 	for i, row := range s.rows {
 		before, after := s.memory[row.PID], estimate(row.PID)
 		lost := before - min(before, after)
-		s.memory[row.PID] = min(exact[i]-min(exact[i], lost), after)
+		s.memory[row.PID], s.lost = min(exact[i]-min(exact[i], lost), after), s.lost+lost
 	}
 }
 
