@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -59,6 +60,8 @@ type Tracked struct {
 	SessionHeld bool
 
 	members map[int]proc.Info
+	// lastLoss is when a member was last found to have gone, or else the first reading.
+	lastLoss time.Time
 	// groupHeld is SessionHeld for the process group that was made for the command.
 	groupHeld bool
 	// sessionSeen and groupSeen are the last readings that found those in use.
@@ -115,7 +118,8 @@ func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
 			descend(info, nil)
 		}
 	}
-	return t.snapshot.steady()
+	// Only a member that has just gone can have left an orphan that is still in its exec.
+	return t.snapshot.steady() || time.Since(t.lastLoss) > settleTime
 }
 
 // hasParent checks the births too, as the table is not read in one instant.
@@ -135,8 +139,15 @@ func (t *Tracked) Update() {
 	}
 	earlier, founded := t.members, t.founded
 	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
+	if earlier == nil {
+		t.lastLoss = time.Now()
+	}
 	for _, before := range earlier {
-		if info, found := t.snapshot.Find(before.Identity); found {
+		info, found := t.snapshot.Find(before.Identity)
+		if !before.Zombie && (!found || info.Zombie) {
+			t.lastLoss = time.Now()
+		}
+		if found {
 			t.admit(info)
 			// A member that has stayed in one has kept its number from being reused.
 			for _, c := range circlesOf(info) {

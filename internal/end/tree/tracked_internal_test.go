@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -87,6 +89,35 @@ func TestMembersOverASeriesOfReadings(t *testing.T) {
 			t.Errorf("%s: the members are %v, want %v", name, got, test.want)
 		}
 	}
+}
+
+func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
+	command := row(commandPID, 110, keeperPID, commandPID, commandPID)
+	zombie := command
+	zombie.Zombie = true
+	synctest.Test(t, func(t *testing.T) {
+		snapshot := NewSnapshot(100)
+		tracked := Track(Evidence{Command: command.Identity}, snapshot)
+		for i, reading := range []struct {
+			after  time.Duration
+			table  []proc.Info
+			steady bool
+		}{
+			{time.Hour, []proc.Info{command}, false}, // nothing is known of the time before
+			{time.Hour, []proc.Info{command}, true},
+			{time.Hour, []proc.Info{zombie}, false},
+			{settleTime / 2, []proc.Info{zombie}, false},
+			{settleTime, nil, true},
+		} {
+			time.Sleep(reading.after)
+			snapshot.markers = map[proc.Identity]marker{}
+			snapshot.load(reading.table)
+			snapshot.blanks = 1 // some process is always in an exec, though not in every reading
+			if got := tracked.Walk(func(*Member) {}); got != reading.steady {
+				t.Errorf("reading %d: steady is %t", i, got)
+			}
+		}
+	})
 }
 
 func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
