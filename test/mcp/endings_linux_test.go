@@ -35,6 +35,10 @@ type starter = func(b *testbed.Bed, flags string, launcher ...string) *host
 func TestSIGKILLToTheProxyLeavesNothing(t *testing.T) {
 	asleepAndAwake(t, func(t *testing.T, start starter, _ bool) {
 		h := start(newBed(t), "")
+		// A daemon that has overwritten its environment is no reason to keep the proxy's record.
+		stranger := h.bed.Command(testbed.Act("say ready hold")...)
+		stranger.Env = []string{"a title"}
+		h.bed.StartCommand(stranger).Expect("ready")
 		h.bed.Pin(h.PID).SignalGroup(syscall.SIGKILL)
 		h.finish(-1)
 	})

@@ -49,7 +49,8 @@ func findUnmarkable(since proc.Birth) (daemons []unmarkable) {
 
 // Unsure names the daemons that may have been a run's, though nothing proves it.
 func (s *Survey) Unsure(r *Run) (names result.Names) {
-	if r.State == Active || r.Contain != "" {
+	// A proxy starts nothing but runs, and each of those has a record of its own.
+	if r.State == Active || r.Contain != "" || r.Sleep != nil {
 		return names
 	}
 	for _, daemon := range s.unmarkable() {
