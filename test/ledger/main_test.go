@@ -41,6 +41,16 @@ func newBed(t *testing.T) bed {
 	return bed{testbed.New(t), t}
 }
 
+// inNamespace runs a test where no other test's process can be seen. There, PIDs can be
+// reused on cue, and a sweep suspects no stranger that hides its environment.
+func inNamespace(t *testing.T, test func(b bed)) {
+	t.Helper()
+	t.Parallel()
+	if testbed.InOwnNamespace(t) {
+		test(bed{testbed.New(t), t})
+	}
+}
+
 // run is a wrapped actor.
 type run struct {
 	*testbed.Process

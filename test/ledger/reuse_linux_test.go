@@ -9,15 +9,6 @@ import (
 	"github.com/diewith/diewith/test/testbed"
 )
 
-// inNamespace runs a parallel test in PID and mount namespaces of its own.
-func inNamespace(t *testing.T, test func(b bed)) {
-	t.Helper()
-	t.Parallel()
-	if testbed.InOwnNamespace(t) {
-		test(bed{testbed.New(t), t})
-	}
-}
-
 // strangers take over a number, and one of their processes reports "ready".
 var strangers = map[string]string{
 	"process":            "say taken say ready hold",

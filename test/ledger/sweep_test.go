@@ -16,18 +16,19 @@ import (
 
 // An hour's grace period shows that a sweep does not sleep it out.
 func TestSweepEndsOnlyOrphanedTreesAndReturnsOnceTheyAreGone(t *testing.T) {
-	b := newBed(t)
-	live := b.startRun("--name live", obedient)
-	lost := b.startRun("--name lost --scope work", "spawn [ say ready hold ] say ready hold").crash()
-	result := b.diewith("sweep --grace 1h")
-	b.wantSilentExit(result, 0)
-	if want := fmt.Sprintf("ended lost in work (orphaned, pid %d): 2 processes\n", lost.record.Spawn.Command.PID); result.Stdout != want {
-		t.Errorf("sweep said %q, want %q", result.Stdout, want)
-	}
-	b.wantGone(lost.ready...)
-	b.wantAlive(live.ready...)
-	b.wantRecords(1)
-	b.wantPhrases(b.diewith("sweep --grace 1h").Stdout, "nothing to sweep")
+	inNamespace(t, func(b bed) {
+		live := b.startRun("--name live", obedient)
+		lost := b.startRun("--name lost --scope work", "spawn [ say ready hold ] say ready hold").crash()
+		result := b.diewith("sweep --grace 1h")
+		b.wantSilentExit(result, 0)
+		if want := fmt.Sprintf("ended lost in work (orphaned, pid %d): 2 processes\n", lost.record.Spawn.Command.PID); result.Stdout != want {
+			t.Errorf("sweep said %q, want %q", result.Stdout, want)
+		}
+		b.wantGone(lost.ready...)
+		b.wantAlive(live.ready...)
+		b.wantRecords(1)
+		b.wantPhrases(b.diewith("sweep --grace 1h").Stdout, "nothing to sweep")
+	})
 }
 
 func TestSweepKillsWhatIgnoresSIGTERMAfterTheDefaultGrace(t *testing.T) {
@@ -66,17 +67,18 @@ func TestSweepLetsAStoppedProcessActOnSIGTERM(t *testing.T) {
 }
 
 func TestDryRunChangesNothing(t *testing.T) {
-	b := newBed(t)
-	r := b.startRun("", obedient).crash()
-	dead := b.startRun("", obedient).crash()
-	dead.ready[0].Signal(syscall.SIGKILL)
-	dead.Finish()
-	b.wantPhrases(b.diewith("sweep --dry-run").Stdout, "would end actor", "1 process")
-	if got := b.onlyRow("sweep --dry-run"); !got.DryRun || got.Processes != 1 {
-		t.Errorf("sweep said %+v", got)
-	}
-	b.wantAlive(r.ready...)
-	b.wantRecords(2)
+	inNamespace(t, func(b bed) {
+		r := b.startRun("", obedient).crash()
+		dead := b.startRun("", obedient).crash()
+		dead.ready[0].Signal(syscall.SIGKILL)
+		dead.Finish()
+		b.wantPhrases(b.diewith("sweep --dry-run").Stdout, "would end actor", "1 process")
+		if got := b.onlyRow("sweep --dry-run"); !got.DryRun || got.Processes != 1 {
+			t.Errorf("sweep said %+v", got)
+		}
+		b.wantAlive(r.ready...)
+		b.wantRecords(2)
+	})
 }
 
 func TestActiveSweepNeedsAFilterOrAll(t *testing.T) {
@@ -198,22 +200,19 @@ func TestSweepHonoursTheRunsSpareRules(t *testing.T) {
 func TestSweepFromInsideATreeLeavesItsOwnAncestors(t *testing.T) {
 	for _, crashed := range []bool{false, true} {
 		t.Run(fmt.Sprint("crashed ", crashed), func(t *testing.T) {
-			// Any daemon on the machine that hides its environment would be named too.
-			if t.Parallel(); !testbed.InOwnNamespace(t) {
-				return
-			}
-			b := bed{testbed.New(t), t}
-			r := b.startRun("", "spawn [ say ready hold ] line launch wait say swept hold", testbed.Diewith(), "sweep", "--active", "--all")
-			command := b.Pin(r.record.Spawn.Command.PID)
-			if crashed {
-				r.crash()
-			}
-			r.Send("")
-			r.Expect("swept")
-			r.ExpectStdout(fmt.Sprintf("1 process; left alone, as this sweep descends from them: actor (%d)\n", command.PID))
-			b.wantGone(r.ready...)
-			b.wantAlive(command)
-			b.wantRecords(1)
+			inNamespace(t, func(b bed) {
+				r := b.startRun("", "spawn [ say ready hold ] line launch wait say swept hold", testbed.Diewith(), "sweep", "--active", "--all")
+				command := b.Pin(r.record.Spawn.Command.PID)
+				if crashed {
+					r.crash()
+				}
+				r.Send("")
+				r.Expect("swept")
+				r.ExpectStdout(fmt.Sprintf("1 process; left alone, as this sweep descends from them: actor (%d)\n", command.PID))
+				b.wantGone(r.ready...)
+				b.wantAlive(command)
+				b.wantRecords(1)
+			})
 		})
 	}
 }
@@ -250,12 +249,13 @@ func TestSweepExitsOneIfSomethingSurvives(t *testing.T) {
 func TestDeadRecordsArePruned(t *testing.T) {
 	for _, subcommand := range []string{"ps", "sweep"} {
 		t.Run(subcommand, func(t *testing.T) {
-			b := newBed(t)
-			r := b.startRun("", obedient).crash()
-			r.ready[0].Signal(syscall.SIGKILL)
-			r.ready[0].AwaitGone()
-			b.wantNames(subcommand)
-			b.wantRecords(0)
+			inNamespace(t, func(b bed) {
+				r := b.startRun("", obedient).crash()
+				r.ready[0].Signal(syscall.SIGKILL)
+				r.ready[0].AwaitGone()
+				b.wantNames(subcommand)
+				b.wantRecords(0)
+			})
 		})
 	}
 }
