@@ -22,10 +22,12 @@ func TestNginxDrainsADownload(t *testing.T) {
 	for name, test := range map[string]struct {
 		recipe.Recipe
 		drains bool
+		// settled is said once a signal would reach the process that serves.
+		settled string
 	}{
-		"in the foreground":         {foreground, true},
-		"as a daemon":               {containerRecipe(t, "--wait-all"), true},
-		"but not without --rewrite": {foreground.With(`"--rewrite", "TERM:QUIT", `, ""), false},
+		"in the foreground":         {foreground, true, ""},
+		"as a daemon":               {containerRecipe(t, "--wait-all").With(`"--wait-all"`, `"--wait-all", "-v"`), true, "exited with status 0"},
+		"but not without --rewrite": {foreground.With(`"--rewrite", "TERM:QUIT", `, ""), false, ""},
 	} {
 		args := test.CommandLine()
 		t.Run(name, func(t *testing.T) {
@@ -33,6 +35,7 @@ func TestNginxDrainsADownload(t *testing.T) {
 			h.Run(`truncate --size "$1" /var/www/html/file`, strconv.Itoa(size))
 			nginx := h.run(container{name: "nginx", args: args, asRoot: true})
 			h.awaitListening(80, true)
+			nginx.ExpectStderr(test.settled)
 			_, download := h.send(80, "GET /file HTTP/1.0")
 			nginx.stop()
 			h.awaitListening(80, false)

@@ -27,7 +27,7 @@ http {
 	b := newBed(t)
 	b.WriteFile("nginx.conf", config, 0o644)
 	b.WriteFile("file", strings.Repeat("x", size), 0o644)
-	p := b.StartCommand(b.PID1Command(t, wrap("--wait-all --rewrite TERM:QUIT", testbed.RequireTool(t, "nginx"), "-p", b.Dir, "-e", "log", "-c", "nginx.conf")...))
+	p := b.StartCommand(b.PID1Command(t, wrap("-v --wait-all --rewrite TERM:QUIT", testbed.RequireTool(t, "nginx"), "-p", b.Dir, "-e", "log", "-c", "nginx.conf")...))
 	logs := func(text string) func() bool {
 		return func() bool {
 			log, _ := os.ReadFile(b.Dir + "/log")
@@ -35,6 +35,7 @@ http {
 		}
 	}
 	b.Eventually("nginx has started", logs("start worker process "))
+	p.ExpectStderr("exited with status 0") // until then, a signal is for the first process
 	conn, err := net.Dial("unix", b.Dir+"/socket")
 	b.Check(err)
 	defer func() { _ = conn.Close() }()
@@ -49,7 +50,7 @@ http {
 	if rest, err := io.Copy(io.Discard, conn); rest != size-1 {
 		t.Errorf("the download has %d bytes of %d (%v)", rest+1, size, err)
 	}
-	b.WantSilentExit(p.Finish(), 0)
+	b.WantExit(p.Finish(), 0)
 	if !logs("SIGQUIT")() || logs("SIGTERM")() {
 		t.Error("nginx should get SIGQUIT and no SIGTERM")
 	}
