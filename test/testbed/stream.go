@@ -1,10 +1,14 @@
 package testbed
 
 import (
+	"errors"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 )
+
+const pieceSize, pipeSize = 4 << 10, 64 << 10
 
 // stream gathers what comes down a pipe.
 type stream struct {
@@ -29,21 +33,49 @@ func newStream() (*stream, *os.File, error) {
 }
 
 func (s *stream) gather() {
-	buf := make([]byte, 4096)
+	raw, err := s.pipe.SyscallConn()
 	for ended := false; !ended; {
-		n, err := s.pipe.Read(buf)
-		ended = err != nil
+		if err == nil {
+			err = raw.Read(s.take)
+		}
 		s.mu.Lock()
-		s.text, s.ended = append(s.text, buf[:n]...), ended
-		close(s.changed)
-		s.changed = make(chan struct{})
+		s.add(nil, err != nil)
+		ended = s.ended
 		s.mu.Unlock()
 	}
 }
 
+// take moves a piece from the pipe to the text. It reports false if it would have to
+// wait, which it never does.
+func (s *stream) take(fd uintptr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var piece [pieceSize]byte
+	n, err := syscall.Read(int(fd), piece[:])
+	if errors.Is(err, syscall.EAGAIN) {
+		return false
+	}
+	s.add(piece[:max(n, 0)], n <= 0)
+	return true
+}
+
+func (s *stream) add(piece []byte, ended bool) {
+	s.text, s.ended = append(s.text, piece...), s.ended || ended
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// String has all that was written before the call, however far behind gather is.
 func (s *stream) String() string {
 	if s == nil {
 		return ""
+	}
+	if raw, err := s.pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // it fails once the pipe is closed
+			for taken := 0; taken < pipeSize && s.take(fd); {
+				taken += pieceSize
+			}
+		})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
