@@ -60,7 +60,7 @@ type Tracked struct {
 	SessionHeld bool
 
 	members map[int]proc.Info
-	// lastLoss is when a member was last found to have gone, or else the first reading.
+	// lastLoss is when a member was last found to have gone.
 	lastLoss time.Time
 	// groupHeld is SessionHeld for the process group that was made for the command.
 	groupHeld bool
@@ -137,17 +137,13 @@ func (t *Tracked) Update() {
 	if t.snapshot.err != nil {
 		return
 	}
-	earlier, founded := t.members, t.founded
-	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
-	if earlier == nil {
+	if t.hasLostAMember() {
 		t.lastLoss = time.Now()
 	}
+	earlier, founded := t.members, t.founded
+	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
 	for _, before := range earlier {
-		info, found := t.snapshot.Find(before.Identity)
-		if !before.Zombie && (!found || info.Zombie) {
-			t.lastLoss = time.Now()
-		}
-		if found {
+		if info, found := t.snapshot.Find(before.Identity); found {
 			t.admit(info)
 			// A member that has stayed in one has kept its number from being reused.
 			for _, c := range circlesOf(info) {
@@ -182,6 +178,16 @@ func (t *Tracked) Update() {
 			t.forks.addLate(pid)
 		}
 	}
+}
+
+// hasLostAMember compares the snapshot with the last reading. Before the first, it may have.
+func (t *Tracked) hasLostAMember() bool {
+	for _, before := range t.members {
+		if now, found := t.snapshot.Find(before.Identity); !before.Zombie && (!found || now.Zombie) {
+			return true
+		}
+	}
+	return t.members == nil
 }
 
 func (t *Tracked) admitIdentity(id proc.Identity) {
