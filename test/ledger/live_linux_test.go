@@ -199,9 +199,13 @@ func TestLiveFinishesAnEndingAfterItQuits(t *testing.T) {
 	l.See("will go")
 	l.Press("y", "q")
 	l.See("waiting for what is being ended")
+	// What is typed once the screen has given up the terminal is the shell's.
+	l.Press("echo $((6*7)) typed ahead", "Enter")
+	l.See("typed ahead")
 	a.Expect("asked")
 	a.Send("")
 	l.wantRestored("0")
+	l.See("42 typed ahead")
 	b.wantGone(job)
 }
 

@@ -83,7 +83,7 @@ func (s *session) loop() (ended syscall.Signal, err error) {
 	defer s.terminal.leave()
 	err = s.terminal.enter()
 	typed := s.readKeys()
-	for quit := false; !quit && err == nil; {
+	for err == nil {
 		s.width, s.height = s.terminal.size()
 		if err = s.terminal.draw(s.lines()); err != nil {
 			break
@@ -97,8 +97,10 @@ func (s *session) loop() (ended syscall.Signal, err error) {
 			s.endings--
 			s.look()
 		case keys, open := <-typed:
-			quit, err = s.press(keys)
-			quit = quit || !open
+			if quit, err := s.press(keys); quit || !open || err != nil {
+				return 0, err
+			}
+			typed = s.readKeys()
 		case sig := <-arrivals:
 			switch sig {
 			case syscall.SIGWINCH:
@@ -113,16 +115,15 @@ func (s *session) loop() (ended syscall.Signal, err error) {
 	return 0, err
 }
 
-// readKeys closes its channel when the terminal has gone.
+// readKeys reads once, and yields nothing if the terminal has gone. The next read waits
+// until these keys have been acted on: one that was under way at Ctrl-Z or q would take
+// what is then typed for the shell.
 func (s *session) readKeys() <-chan []key {
-	typed := make(chan []key)
+	typed := make(chan []key, 1)
 	s.terminal.background(func() {
 		defer close(typed)
-		for buf := make([]byte, 4096); ; {
-			n, err := os.Stdin.Read(buf)
-			if err != nil {
-				return
-			}
+		buf := make([]byte, 4096)
+		if n, err := os.Stdin.Read(buf); err == nil {
 			typed <- decode(string(buf[:n]))
 		}
 	})
