@@ -63,6 +63,9 @@ const slowHook = "echo running >&2; sleep 1.5; echo ran >>log"
 
 func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 	type stopper struct{ outer, subcommand string }
+	// It has no handler, so the kernel settles its status as SIGTERM is sent. The actor has
+	// Go's, which would race the SIGKILL of a short grace period.
+	obedient := shell("echo ready $$ $PPID >&3; read line")
 	for name, c := range map[string]stopper{
 		"stop":                   {subcommand: "stop --grace 100ms web"},
 		"sweep":                  {subcommand: "sweep --active --all --grace 0"},
@@ -70,7 +73,7 @@ func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 		"an outer run, at once":  {outer: "--grace 400ms --order all"},
 		"an outer run, a cgroup": {outer: "--grace 400ms --contain cgroup"},
 	} {
-		for tree, script := range map[string]string{"obedient": server, "stubborn": "ignore TERM " + server, "gone": "say ready"} {
+		for tree, command := range map[string][]string{"obedient": obedient, "stubborn": act("ignore TERM " + server), "gone": act("say ready")} {
 			t.Run(name+"/"+tree, func(t *testing.T) {
 				b := newBed(t)
 				if strings.Contains(c.outer, "cgroup") {
@@ -78,7 +81,7 @@ func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 						testbed.Unavailable(t, "needs a cgroup to write to")
 					}
 				}
-				run := slices.Insert(onStop(slowHook, act(script)...), 1, "--name=web", "--grace=1h")
+				run := slices.Insert(onStop(slowHook, command...), 1, "--name=web", "--grace=1h")
 				if c.outer != "" {
 					run = wrap(c.outer, run...)
 				}
