@@ -49,9 +49,9 @@ func TestSIGKILLToTheFrontOrTheKeeperLeavesNothing(t *testing.T) {
 		t.Run(victim, func(t *testing.T) {
 			b := newBed(t)
 			h := open(t, b, "", "helper")
-			target := b.Pin(h.called().PPID)
-			if victim == "front" {
-				target = b.Pin(target.PPID)
+			target := b.Pin(b.Pin(h.called().PPID).PPID)
+			if victim == "keeper" {
+				target = target.Keeper()
 			}
 			h.request("tools/call", `"stall":true`)
 			h.expect("got")

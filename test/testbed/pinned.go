@@ -48,13 +48,18 @@ func (p Pinned) SignalGroup(sig syscall.Signal) {
 	}
 }
 
-// Keeper returns the keeper of this front, once its command is running.
+// Keeper returns the keeper of this front, once that has finished starting. Its command
+// can report before the keeper has armed the tripwire and told the front.
 func (p Pinned) Keeper() Pinned {
 	p.bed.t.Helper()
 	table, err := proc.Table()
 	p.bed.Check(err)
 	for _, info := range table {
 		if args, _ := proc.Args(info.PID); info.PPID == p.PID && len(args) > 0 && args[0] == "diewith-keeper" {
+			p.bed.Eventually("the keeper has left its directory, which it does last", func() bool {
+				directory, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", info.PID))
+				return err != nil || directory == "/" // only Linux tells
+			})
 			return Pinned{info, p.bed}
 		}
 	}
