@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -35,7 +37,7 @@ func (s *scene) checkRemains() {
 		// here if its front was killed. So is a witness, and a killed proxy's front.
 		orphanedKeeper := (s.has(front) || s.has(group) || s.frontDiedOfSIGTERM()) && slices.Contains([]string{"diewith-keeper", "diewith", "exe", "signal-witness", "diewith-front"}, info.Name)
 		if err == nil && !orphanedKeeper && !slices.Contains([]int{s.launcher.PID, s.sibling.PID, s.front.PID}, pid) {
-			s.t.Errorf("diewith did not reap %+v%s", info, s.catcher)
+			s.t.Errorf("diewith did not reap %+v; the front's wait status is %#x%s", info, s.frontStatus(), s.catcher)
 		}
 	}
 }
@@ -44,10 +46,20 @@ func (s *scene) checkRemains() {
 // Go runtime then kills the front from another thread, which a busy machine can
 // hold up until the keeper has started.
 func (s *scene) frontDiedOfSIGTERM() bool {
-	const exitCodeAfterName = 49 // field 52 of a zombie's stat
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.front.PID))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	return s.has(sigterm) && len(fields) > exitCodeAfterName && fields[exitCodeAfterName] == strconv.Itoa(int(syscall.SIGTERM))
+	return s.has(sigterm) && s.frontStatus().Signal() == syscall.SIGTERM
+}
+
+// frontStatus says how the front ended. A living launcher reaps it, and then only its
+// pidfd remembers, from Linux 6.15.
+func (s *scene) frontStatus() syscall.WaitStatus {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.front.PID)) // first, so that no reap falls between the two
+	reaped := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
+	if unix.IoctlPidfdInfo(s.frontHandle.Fd(), &reaped) == nil && reaped.Mask&unix.PIDFD_INFO_EXIT != 0 {
+		return syscall.WaitStatus(reaped.Exit_code)
+	}
+	// A zombie's status is the last field.
+	status, _ := strconv.Atoi(string(bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ' ')+1:])))
+	return syscall.WaitStatus(status)
 }
 
 func (s *scene) descendants() string {
