@@ -93,11 +93,38 @@ func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
 	return n.sockets[inode]
 }
 
-// place looks for unplaced sockets in the namespaces of all the processes, as a
-// browser holds sockets that its sandboxed children made.
+// place finds what it can of the unplaced sockets. Beside a listener the rest count as
+// clients, so it then makes sure that they were not just made or closed since the tables
+// were read.
 func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
+	in.search(sockets, pids)
+	if !sockets.anyUnplaced() || !newInside(sockets).listensOnPath {
+		return sockets
+	}
+	var fresh Inspector
+	fresh.homeNetwork()
+	fresh.search(sockets, append([]int{os.Getpid()}, pids...))
+	return slices.DeleteFunc(sockets, func(s SocketInfo) bool { return s.unplaced && hasClosed(s.Holder, s.ID) })
+}
+
+// hasClosed is false if the process cannot be examined.
+func hasClosed(pid int, socket uint64) bool {
+	pid, fds, err := listDescriptors(pid)
+	return err == nil && !slices.ContainsFunc(fds, func(fd int) bool {
+		stream, err := StreamOf(pid, fd)
+		return err != nil || stream == Stream{Socket, socket}
+	})
+}
+
+func (all Sockets) anyUnplaced() bool {
+	return slices.ContainsFunc(all, func(s SocketInfo) bool { return s.unplaced })
+}
+
+// search looks for unplaced sockets in the namespaces of all the processes, as a
+// browser holds sockets that its sandboxed children made.
+func (in *Inspector) search(sockets Sockets, pids []int) {
 	for _, pid := range pids {
-		if !slices.ContainsFunc(sockets, func(s SocketInfo) bool { return s.unplaced }) {
+		if !sockets.anyUnplaced() {
 			break
 		}
 		table := in.networkOf(pid).sockets
@@ -108,7 +135,6 @@ func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
 			}
 		}
 	}
-	return sockets
 }
 
 // missingPeers says why the Unix sockets that were read have no peers.

@@ -100,6 +100,22 @@ func TestOnlyALiveClientOutsideTheTreeCounts(t *testing.T) {
 	}
 }
 
+// A browser that is starting makes such pairs all the time.
+func TestASocketMadeSinceTheTablesWereReadIsNoClient(t *testing.T) {
+	s := sockets{t}
+	listener, _ := s.listen("server")
+	server := s.holder(listener)
+	var in Inspector
+	_, err := in.Sockets(server)
+	s.check(err)
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	held, err := in.Sockets(server, s.holder(s.keep(pair[0], err), s.keep(pair[1], err)))
+	s.check(err)
+	if use, _ := held.Uses(); use != (Use{}) {
+		t.Errorf("the tree is in use: %s", use)
+	}
+}
+
 func TestOnlyADisplayOutsideTheTreeCounts(t *testing.T) {
 	s := sockets{t}
 	for _, name := range []string{".X11-unix/X7", "wayland-0"} {
