@@ -4,21 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
 
 // testWrapper has a path that exists, and knows only the form with "--".
 // test/mcpconfig has the real flags.
-func testWrapper() Wrapper {
-	return Wrapper{Path: "/bin/sh", CommandAt: func(args []string) int {
-		if at := slices.Index(args, "--"); at >= 0 && at+1 < len(args) {
-			return at + 1
-		}
-		return -1
-	}}
-}
+func testWrapper() Wrapper { return Wrapper{Path: "/bin/sh", CommandAt: afterDashes} }
 
 func everyServer(*Server) bool { return true }
 

@@ -27,13 +27,13 @@ type Location struct {
 
 const codexProjectFile = ".codex/config.toml"
 
-// projectConfigs returns every place where the current directory may have a config.
-func projectConfigs() (locations []Location) {
+// projectConfigs returns every place where a project's directory may have a config.
+func projectConfigs(dir string) (locations []Location) {
 	for _, name := range []string{
 		".mcp.json", codexProjectFile, ".cursor/mcp.json", ".gemini/settings.json", ".vscode/mcp.json", ".zed/settings.json",
 		"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc",
 	} {
-		path, err := filepath.Abs(name)
+		path, err := filepath.Abs(filepath.Join(dir, name))
 		if err == nil { // the directory may have been deleted
 			location := named(path, nil)
 			location.Unasked = true

@@ -27,7 +27,7 @@ func ReadAll(paths []string, wrapper Wrapper) (*Survey, error) {
 	if err != nil && len(paths) == 0 {
 		return nil, fmt.Errorf("cannot find the hosts' configs: %w; set it, or name the files", err)
 	}
-	survey, known := &Survey{}, projectConfigs()
+	survey, known := &Survey{}, projectConfigs(".")
 	if err == nil {
 		plugins, err := pluginConfigs(home)
 		if err != nil {
