@@ -3,7 +3,6 @@
 package proc
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 
@@ -12,24 +11,14 @@ import (
 
 // ReadActivity returns what the process is doing.
 func ReadActivity(pid int) (Activity, error) {
-	const exiting = 0x404 // PF_EXITING with PF_SIGNALED
-	var buf [512]byte
-	line, err := readEntry(pid, "stat", buf[:0])
+	stat, err := ReadStat(pid)
 	if err != nil {
 		return Activity{}, err
 	}
-	fields := splitStat(line)
-	if fields[fieldIgnored] == nil {
-		return Activity{}, errMalformedStat
-	}
-	number := func(field int) uint64 {
-		n, _ := strconv.ParseUint(string(fields[field]), 10, 64)
-		return n
-	}
-	activity := Activity{Ignored: number(fieldIgnored), Running: bytes.ContainsAny(fields[fieldState], "RD")}
-	// The mask of caught signals would miss a process that uses sigwait. But a
-	// fatal signal marks its victim at once, so whoever is not marked lives on.
-	activity.Exiting = number(fieldPending)&(1<<(unix.SIGKILL-1)) != 0 || number(fieldFlags)&exiting != 0 && number(fieldThreads) <= 1
+	// The mask of caught signals would miss a process that uses sigwait. But a fatal
+	// signal makes SIGKILL pending at once, so a process without that lives on.
+	killed := stat.Pending&(1<<(unix.SIGKILL-1)) != 0
+	activity := Activity{Ignored: stat.Ignored, Running: stat.Running(), Exiting: killed || stat.Exiting()}
 	if !activity.Exiting {
 		activity.Handled = ^activity.Ignored
 	}

@@ -25,7 +25,7 @@ func childrenOf(pid int, threads []int) (children, parents []int, err error) {
 	var buf [4096]byte
 	for _, tid := range threads {
 		path := dir + strconv.Itoa(tid) + "/children"
-		list, err := readFile(path, buf[:0])
+		list, err := ReadFile(path, buf[:0])
 		if err != nil && tid == pid {
 			return nil, nil, entryError(pid, path, err)
 		}

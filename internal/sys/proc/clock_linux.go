@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc/procstat"
 )
 
-// birthUnit is one tick of USER_HZ, which is 100 on every port that Go has.
-const birthUnit = 10 * time.Millisecond
+const birthUnit = procstat.Tick
 
 // SameBirth reports whether two readings can be of one process.
 func SameBirth(a, b Birth) bool { return a == b }
@@ -28,7 +29,7 @@ func Now() Mark {
 // NewestPID returns the PID that was handed out last, or 0 if that is unknown.
 func NewestPID() int {
 	var buf [96]byte
-	loadavg, _ := readFile("/proc/loadavg", buf[:0])
+	loadavg, _ := ReadFile("/proc/loadavg", buf[:0])
 	pid, _ := strconv.Atoi(string(bytes.TrimSpace(loadavg[bytes.LastIndexByte(loadavg, ' ')+1:])))
 	return pid
 }
@@ -45,7 +46,7 @@ func CreateTime(birth Birth) (time.Time, error) {
 // Boot names this boot of the machine.
 func Boot() (string, error) {
 	var buf [64]byte
-	id, err := readFile("/proc/sys/kernel/random/boot_id", buf[:0])
+	id, err := ReadFile("/proc/sys/kernel/random/boot_id", buf[:0])
 	if err != nil {
 		return "", fmt.Errorf("read the boot ID: %w", err)
 	}

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// readFile appends a file to buf. os.ReadFile would add an fstat, two fcntls
-// and a poller registration to each of the thousands of reads in a stop.
-func readFile(path string, buf []byte) ([]byte, error) {
+// ReadFile appends a file of /proc or /sys to buf. os.ReadFile would add an fstat, two
+// fcntls and a poller registration to each of the thousands of reads in a stop.
+func ReadFile(path string, buf []byte) ([]byte, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

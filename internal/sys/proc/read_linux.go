@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc/procstat"
 )
 
 // Check says why the process table cannot be trusted, or returns nil. Every
@@ -39,7 +41,7 @@ func checkMount() error {
 	// Our number can be the same in two namespaces by chance. NSpid lists one
 	// number for each level from the mount's namespace down to ours.
 	var page [4096]byte
-	status, _ := readFile("/proc/self/status", page[:0])
+	status, _ := ReadFile("/proc/self/status", page[:0])
 	if bytes.ContainsRune(statusField(status, "NSpid"), '\t') {
 		return foreign
 	}
@@ -48,12 +50,25 @@ func checkMount() error {
 
 // Read returns the process's row.
 func Read(pid int) (Info, error) {
-	var buf [512]byte
-	line, err := readEntry(pid, "stat", buf[:0])
+	stat, err := ReadStat(pid)
 	if err != nil {
 		return Info{}, err
 	}
-	return parseStat(line)
+	return Info{
+		Identity: Identity{PID: stat.PID, Birth: Birth(stat.Start / birthUnit)},
+		PPID:     stat.PPID, PGID: stat.PGID, SID: stat.SID, TTY: stat.TTY,
+		Zombie: stat.Zombie(), Stopped: stat.Stopped(), Name: stat.Name,
+	}, nil
+}
+
+// ReadStat returns all that /proc/PID/stat says of the process.
+func ReadStat(pid int) (procstat.Stat, error) {
+	var buf [512]byte
+	line, err := readEntry(pid, "stat", buf[:0])
+	if err != nil {
+		return procstat.Stat{}, err
+	}
+	return procstat.Parse(line)
 }
 
 // Table returns the row of every process that we may see. All of them lived at one
@@ -91,7 +106,7 @@ func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }
 // GuessArgs is Args without the time that Check takes. The answer may be about
 // another namespace's process, so a caller must Read before it acts on it.
 func GuessArgs(pid int) []string {
-	data, _ := readFile("/proc/"+strconv.Itoa(pid)+"/cmdline", nil)
+	data, _ := ReadFile("/proc/"+strconv.Itoa(pid)+"/cmdline", nil)
 	return splitList(data)
 }
 
@@ -170,7 +185,7 @@ func readEntry(pid int, name string, buf []byte) ([]byte, error) {
 		return nil, err
 	}
 	path := "/proc/" + strconv.Itoa(pid) + "/" + name
-	data, err := readFile(path, buf)
+	data, err := ReadFile(path, buf)
 	if err != nil {
 		return nil, entryError(pid, path, err)
 	}

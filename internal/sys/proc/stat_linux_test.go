@@ -3,8 +3,6 @@
 package proc
 
 import (
-	"bytes"
-	"fmt"
 	"math"
 	"os"
 	"runtime"
@@ -96,34 +94,4 @@ func openTerminal(t *testing.T) *os.File {
 	terminal := must(os.OpenFile("/dev/pts/"+strconv.Itoa(int(number)), os.O_RDWR|unix.O_NOCTTY, 0))(t)
 	t.Cleanup(func() { _ = terminal.Close() })
 	return terminal
-}
-
-func statLine(name []byte) []byte {
-	return fmt.Appendf(nil, "42 (%s) T 7 8 9 34816 -1 4194304 1 0 0 0 0 0 0 0 20 0 3 0 12345 1000 10\n", name)
-}
-
-func TestParseStatRefusesTruncatedLines(t *testing.T) {
-	line := statLine([]byte("sh"))
-	for length := range bytes.Index(line, []byte("12345")) + 1 {
-		if got, err := parseStat(line[:length]); err == nil {
-			t.Errorf("%q accepted as %+v", line[:length], got)
-		}
-	}
-}
-
-func FuzzParseStat(f *testing.F) {
-	f.Add(statLine([]byte("sh")))
-	for _, name := range awkwardNames {
-		f.Add([]byte(name))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if got, err := parseStat(data); err == nil && !bytes.Contains(data, []byte("("+got.Name+")")) {
-			t.Errorf("as a line, it gave the name %q", got.Name)
-		}
-		// A process chooses its own name, which must not reach any other field.
-		want := Info{Identity: Identity{PID: 42, Birth: 12345}, PPID: 7, PGID: 8, SID: 9, TTY: 34816, Stopped: true, Name: string(data)}
-		if got, err := parseStat(statLine(data)); err != nil || got != want {
-			t.Errorf("as a name, it gave %+v, %v", got, err)
-		}
-	})
 }
