@@ -36,7 +36,8 @@ type Entry struct {
 	Time  time.Time
 	Event string
 	// PID is the process that the event is about.
-	PID     int
+	PID int
+	// Message is logged with its secrets hidden.
 	Message string
 	// Fields appear in JSON only. Text has Message alone.
 	Fields []Field
@@ -55,17 +56,23 @@ func Int(name string, value int) Field {
 	return Field{name, strconv.AppendInt(nil, int64(value), 10)}
 }
 
+// Uint makes a numeric field that may not fit an int, such as a size in bytes.
+func Uint(name string, value uint64) Field { return Field{name, strconv.AppendUint(nil, value, 10)} }
+
 // Seconds makes a field that gives a duration in seconds.
 func Seconds(name string, value time.Duration) Field {
 	return Field{name, strconv.AppendFloat(nil, value.Seconds(), 'f', 6, 64)}
 }
 
-// String makes a text field.
-func String(name, value string) Field { return Field{name, text.AppendJSON(nil, value)} }
+// String makes a text field, with its secrets hidden.
+func String(name, value string) Field {
+	return Field{name, text.AppendJSON(nil, text.HideSecrets(value))}
+}
 
-// Strings makes a field that is an array of text.
+// Strings makes a field that is an array of text, such as a command's arguments, with
+// its secrets hidden.
 func Strings(name string, values []string) Field {
-	return Field{name, text.AppendJSONList(nil, values)}
+	return Field{name, text.AppendJSONList(nil, text.HideSecretArgs(values))}
 }
 
 const timeLayout = "2006-01-02T15:04:05.000000Z"
@@ -74,6 +81,7 @@ func (o Options) format(entry Entry) []byte {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
+	entry.Message = text.HideSecrets(entry.Message)
 	line := make([]byte, 0, 256)
 	if !o.JSON {
 		// Whatever collects stderr adds its own times; a file has no one to.
