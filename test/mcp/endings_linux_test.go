@@ -175,11 +175,11 @@ func TestWhatCannotGoWithSleepIsRefused(t *testing.T) {
 
 func TestSleepIsRefusedWhereTheEvidenceCannotBeRead(t *testing.T) {
 	t.Parallel()
-	b, args, words := testbed.New(t), sleeping("", testbed.Shell("echo ran")...), "watching files"
-	if testbed.ChosenModel() == testbed.NoModel {
+	b, args, words := testbed.New(t), sleeping("", testbed.Shell("echo ran")...), "process table"
+	if testbed.ChosenModel() != testbed.OpenBSD {
 		testbed.RequireRoot(t)
 		hide := testbed.Shell(`mount -t tmpfs none /proc && exec "$@"`, args...)
-		args, words = append([]string{testbed.RequireTool(t, "unshare"), "--mount"}, hide...), "process table"
+		args = append([]string{testbed.RequireTool(t, "unshare"), "--mount"}, hide...)
 	}
 	if result := b.Run(args...); result.Code != 125 || result.Stdout != "" || !strings.Contains(result.Stderr, words) {
 		t.Errorf("got %+v, want a refusal about %q", result, words)

@@ -3,14 +3,16 @@ package proxy
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/watch"
-	"github.com/diewith/diewith/internal/mcp/busy"
 	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/usage"
 )
 
 // check refuses a run whose server could not sleep, or not safely.
@@ -28,8 +30,19 @@ func check(request *plan.Request) error {
 	if err != nil {
 		return spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}
 	}
-	if err := busy.Check(); err != nil {
+	if err := CanSleep(); err != nil {
 		return fmt.Errorf("--sleep cannot tell an idle server from one that is at work, as %w; drop the flag", err)
+	}
+	return nil
+}
+
+// CanSleep says why no server can be put to sleep on this system, or returns nil.
+func CanSleep() error {
+	if err := inspect.Check(); err != nil {
+		return fmt.Errorf("the process table cannot be read: %w", err)
+	}
+	if _, err := usage.WorkOf(os.Getpid()); err != nil {
+		return fmt.Errorf("this system does not show what a process writes: %w", err)
 	}
 	return nil
 }

@@ -209,7 +209,7 @@ func (p *proxy) act() {
 		p.wake()
 	}
 	if p.leaving == "" && s.Tick(now) {
-		s.Saw(p.waking.look())
+		s.Saw(p.waking.look(now))
 	}
 	p.flush()
 	if p.leaving == "" && p.listing.show(s, p.log) && s.Phase() == sleep.Asleep {

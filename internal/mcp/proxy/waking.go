@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -12,8 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/mcp/busy"
-	"github.com/diewith/diewith/internal/run/keeper"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
@@ -35,8 +32,7 @@ type waking struct {
 		ID, Message string
 		Signal      syscall.Signal
 	}
-	// evidence is from the latest look.
-	evidence busy.Evidence
+	latest look
 }
 
 func startWaking(request plan.Request, environment []string) (_ *waking, err error) {
@@ -128,36 +124,4 @@ func (w *waking) finish(buffer []byte) (_ exit, cause string) {
 		return ending, "it was killed by " + signals.Name(cmp.Or(ending.signal, status.Signal()))
 	}
 	return ending, fmt.Sprintf("it exited with status %d; its stderr may say why", ending.code)
-}
-
-// look says how the server has been at work since the last look, or returns "".
-func (w *waking) look() string {
-	earlier := w.evidence
-	if processes, err := w.processes(); err != nil {
-		w.evidence = busy.Evidence{Unreadable: err}
-	} else {
-		w.evidence = busy.Gather(processes)
-	}
-	return w.evidence.Since(earlier)
-}
-
-// processes finds the server's tree as a sweep would, which needs no subreaper.
-func (w *waking) processes() (found []proc.Identity, _ error) {
-	for _, child := range proc.ChildrenAnyhow(w.front.Info().PID) {
-		info, err := proc.Read(child)
-		if args, _ := proc.Args(child); err != nil || len(args) == 0 || args[0] != keeper.Name {
-			continue
-		}
-		snapshot := tree.NewSnapshot(info.Birth)
-		if err := snapshot.Refresh(); err != nil {
-			return nil, err
-		}
-		tree.Track(tree.Evidence{Run: w.told.ID, Keeper: info.Identity, User: os.Getuid()}, snapshot).Walk(func(member *tree.Member) {
-			found = append(found, member.Info().Identity)
-		})
-	}
-	if len(found) == 0 {
-		return nil, errors.New("its processes were not found")
-	}
-	return found, nil
 }

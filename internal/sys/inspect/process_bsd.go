@@ -3,7 +3,6 @@
 package inspect
 
 import (
-	"encoding/binary"
 	"strconv"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
@@ -11,39 +10,21 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// The flavours of macOS's proc_info. The BSDs answer none.
-const flavourTask, flavourDirectories = 4, 9
-
-// ask reports whether all of the answer was filled in.
-func ask(pid, flavour int, answer []byte) bool {
-	const aboutProcess = 2
-	size, err := kernel.ProcInfo(aboutProcess, pid, flavour, 0, answer)
-	return err == nil && size == len(answer)
-}
-
 // newPeers adds nothing, as every socket describes itself.
-func newPeers() *peers.Inspector { return &peers.Inspector{} }
+func (*Inspector) newPeers() *peers.Inspector { return &peers.Inspector{} }
 
 // PortOwners says that these systems do not tell which users listen on a port.
 func PortOwners(int) (users []int, known bool, _ error) { return nil, false, nil }
 
-func usageOf(pid int) Usage {
-	var task xnuTask
-	if !ask(pid, flavourTask, task[:]) {
-		memory, _ := proc.Memory(pid)
-		return Usage{Memory: memory}
-	}
-	// Unlike mach_timebase_info, this is right under Rosetta too.
-	var ticksPerSecond [8]byte
-	answer, _ := kernel.Sysctl("hw.tbfrequency")
-	copy(ticksPerSecond[:], answer)
-	return task.usage(binary.LittleEndian.Uint64(ticksPerSecond[:]))
+func residentSize(pid int) uint64 {
+	size, _ := proc.Memory(pid)
+	return size
 }
 
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
 	var directories xnuDirectories
-	if !ask(pid, flavourDirectories, directories[:]) {
+	if ask(aboutProcess, pid, flavourDirectories, 0, directories[:]) != nil {
 		return ""
 	}
 	return directories.working()

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -19,34 +17,12 @@ import (
 
 func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// mounted spares each read procfs's own checks of /proc.
-var mounted struct {
-	once sync.Once
-	fs   procfs.FS
-	err  error
-}
-
-func processAt(pid int) (procfs.Proc, error) {
-	mounted.once.Do(func() { mounted.fs, mounted.err = procfs.NewDefaultFS() })
-	if mounted.err != nil {
-		return procfs.Proc{}, mounted.err
+func residentSize(pid int) uint64 {
+	size, _ := proc.Memory(pid)
+	if size == 0 { // its first thread may have exited
+		size, _ = proc.Memory(peers.LiveThread(pid))
 	}
-	return mounted.fs.Proc(pid)
-}
-
-func usageOf(pid int) (usage Usage) {
-	process, err := processAt(pid)
-	if err != nil {
-		return usage
-	}
-	if stat, err := process.Stat(); err == nil {
-		usage.CPU = time.Duration(stat.CPUTime() * float64(time.Second)).Round(time.Millisecond)
-	}
-	// The size in stat is an estimate, which can be 0 for a small process.
-	if usage.Memory, _ = proc.Memory(pid); usage.Memory == 0 {
-		usage.Memory, _ = proc.Memory(peers.LiveThread(pid))
-	}
-	return usage
+	return size
 }
 
 // Directory returns the working directory, or "" if it is hidden.
@@ -80,7 +56,7 @@ func ServiceOf(pid int) Service {
 
 // unitOf returns the cgroup of the innermost systemd unit that holds a process.
 func unitOf(pid int) string {
-	process, err := processAt(pid)
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return ""
 	}

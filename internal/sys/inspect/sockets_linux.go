@@ -15,17 +15,40 @@ import (
 	"github.com/diewith/diewith/internal/sys/peers"
 )
 
-func newPeers() *peers.Inspector {
+func (in *Inspector) newPeers() *peers.Inspector {
+	in.visits = map[int][]Visit{}
 	return &peers.Inspector{Internet: func(pid int) ([]peers.SocketInfo, error) {
-		sockets, _, err := readInternet(pid)
-		return sockets, err
+		streams, datagrams, err := readTables(pid)
+		in.noteVisits(streams)
+		return describeSockets(streams, datagrams), err
 	}}
+}
+
+// noteVisits finds the closed connections. The end that closed first stays in the
+// table, and that may be the client's, if the client is on this machine.
+func (in *Inspector) noteVisits(streams procfs.NetIPSocket) {
+	for _, line := range streams {
+		if line.St != unix.BPF_TCP_TIME_WAIT {
+			continue
+		}
+		local, remote := address(line.LocalAddr, line.LocalPort), address(line.RemAddr, line.RemPort)
+		in.visits[int(local.Port)] = append(in.visits[int(local.Port)], Visit{Client: remote, Server: local})
+		if remote.Host == local.Host {
+			in.visits[int(remote.Port)] = append(in.visits[int(remote.Port)], Visit{Client: local, Server: remote})
+		}
+	}
 }
 
 // PortOwners lists the users who listen on a port, and says that it can tell.
 func PortOwners(port int) (users []int, known bool, _ error) {
-	_, owners, err := readInternet(os.Getpid())
-	return owners[port], true, err
+	streams, datagrams, err := readTables(os.Getpid())
+	for i, line := range slices.Concat(streams, datagrams) {
+		listening := line.St == unix.BPF_TCP_LISTEN || i >= len(streams) && line.RemPort == 0
+		if listening && int(line.LocalPort) == port && !slices.Contains(users, int(line.UID)) {
+			users = append(users, int(line.UID))
+		}
+	}
+	return users, true, err
 }
 
 // readTables reads the TCP and UDP tables of a process's network namespace.
@@ -33,7 +56,7 @@ func readTables(pid int) (streams, datagrams procfs.NetIPSocket, _ error) {
 	// /proc/PID/net is there even where /proc is mounted with subset=pid.
 	fs, err := procfs.NewFS(entry(pid, ""))
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("cannot read this system's socket tables: %w", err)
 	}
 	tcp4, err := fs.NetTCP() //nolint:staticcheck // what replaces it is a netlink library
 	// These are missing from a kernel without IPv6.
@@ -45,15 +68,13 @@ func readTables(pid int) (streams, datagrams procfs.NetIPSocket, _ error) {
 			err = errors.Join(err, other)
 		}
 	}
-	return procfs.NetIPSocket(append(tcp4, tcp6...)), procfs.NetIPSocket(append(udp4, udp6...)), err
-}
-
-// readInternet also lists the users who listen on each port.
-func readInternet(pid int) (sockets []peers.SocketInfo, owners map[int][]int, _ error) {
-	streams, datagrams, err := readTables(pid)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read this system's socket tables: %w", err)
 	}
+	return procfs.NetIPSocket(append(tcp4, tcp6...)), procfs.NetIPSocket(append(udp4, udp6...)), nil
+}
+
+func describeSockets(streams, datagrams procfs.NetIPSocket) (sockets []peers.SocketInfo) {
 	held, waiting := map[[2]peers.Address]bool{}, map[uint16]int{}
 	for _, line := range streams {
 		local, remote := address(line.LocalAddr, line.LocalPort), address(line.RemAddr, line.RemPort)
@@ -64,7 +85,6 @@ func readInternet(pid int) (sockets []peers.SocketInfo, owners map[int][]int, _ 
 			waiting[local.Port]++
 		}
 	}
-	owners = map[int][]int{}
 	for i, line := range slices.Concat(streams, datagrams) {
 		s := peers.SocketInfo{
 			ID: line.Inode, Protocol: peers.UDP, Listening: line.RemPort == 0,
@@ -82,14 +102,11 @@ func readInternet(pid int) (sockets []peers.SocketInfo, owners map[int][]int, _ 
 				delete(waiting, s.Local.Port) // IPv4 and IPv6 may each have a listener
 			}
 		}
-		if port := int(line.LocalPort); s.Listening && !slices.Contains(owners[port], int(line.UID)) {
-			owners[port] = append(owners[port], int(line.UID))
-		}
 		if s.ID != 0 {
 			sockets = append(sockets, s)
 		}
 	}
-	return sockets, owners, nil
+	return sockets
 }
 
 func address(ip []byte, port uint64) peers.Address {

@@ -117,19 +117,22 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 		r.put64(16, ids.id)
 		r.put64(24, ids.parentID)
 		r.put32(32, ids.version)
-		if r.put32(36, ids.parentVersion); model == "macos13" {
+		r.put32(36, ids.parentVersion)
+		if model == "macos13" {
 			r.put32(36, 0) // the field is reserved until 15.4
 		}
 	case call == 2 && flavor == 4:
 		r = newRecord(96)
 		r.put64(8, int64(t.pages)*int64(os.Getpagesize()))
-		r.put64(16, t.cpu*macOSTicks/100)
+		r.put64(16, inMacOSTicks(t.cpu))
 		r.put64(24, 0)
-		if r.put32(88, 0); t.running {
+		r.put32(68, 0) // Linux has no Mach messages
+		r.put32(88, 0)
+		if t.running {
 			r.put32(88, 1)
 		}
-	case call == 9 && flavor == 0:
-		return macOSRusage(pid, buf)
+	case call == 9 && flavor == 4:
+		return macOSRusage(t, buf)
 	default:
 		return macOSHoldings(call, pid, flavor, arg, buf)
 	}

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc/procstat"
 )
 
 const (
-	tick           = 10 * time.Millisecond
+	tick           = procstat.Tick
 	firstNamespace = "pid:[4026531836]"
 )
 
@@ -28,8 +30,8 @@ type task struct {
 	start                                  time.Duration
 	zombie, stopped, running, kernelThread bool
 	name                                   string
-	// cpu is its user and system time, in ticks.
-	cpu int64
+	cpu, reapedCPU                         time.Duration
+	reapedFaults                           uint64
 	// These are addresses in the process's memory.
 	stack, args, environment, end int64
 }
@@ -64,19 +66,16 @@ func readStat(pid int) (task, error) { return parseStat(pid, entry(pid, "stat"))
 
 func parseStat(pid int, path string) (task, error) {
 	line, err := readSmall(path)
-	open, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
-	fields := strings.Fields(line[end+1:])
-	if err != nil || len(fields) < 49 || fields[0] == "X" {
+	stat, errParse := procstat.Parse([]byte(line))
+	if err != nil || errParse != nil || stat.State == 'X' {
 		return task{}, unix.ESRCH
 	}
-	field := func(n int) int64 { return number(fields[n-3]) } // as proc_pid_stat(5) counts
 	return task{
-		pid: pid, parent: int(field(4)), group: int(field(5)), session: int(field(6)),
-		terminal: uint64(field(7)), start: time.Duration(field(22)) * tick, pages: uint64(field(24)),
-		ignored: uint64(field(33)), cpu: field(14) + field(15), running: fields[0] == "R",
-		zombie: fields[0] == "Z" && field(20) <= 1, stopped: fields[0] == "T" || fields[0] == "t",
-		kernelThread: field(9)&0x200000 != 0, // PF_KTHREAD
-		name:         line[open+1 : end], stack: field(28), args: field(48), environment: field(50), end: field(51),
+		pid: pid, parent: stat.PPID, group: stat.PGID, session: stat.SID, name: stat.Name,
+		terminal: stat.TTY, start: stat.Start, pages: stat.ResidentPages, ignored: stat.Ignored,
+		cpu: stat.User + stat.System, reapedCPU: stat.ReapedCPU, reapedFaults: stat.ReapedFaults,
+		running: stat.State == 'R', zombie: stat.Zombie(), stopped: stat.Stopped(), kernelThread: stat.KernelThread(),
+		stack: int64(stat.StackStart), args: int64(stat.ArgsStart), environment: int64(stat.EnvironStart), end: int64(stat.EnvironEnd),
 	}, nil
 }
 

@@ -12,9 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The types of descriptor, as macOS numbers them.
-const vnodeType, socketType, pipeType = 1, 2, 6
-
 // openFile is the truth about a descriptor.
 type openFile struct {
 	// link is its entry in /proc, and target what that points to.
@@ -26,7 +23,10 @@ func readOpenFile(pid, fd int) openFile {
 	f := openFile{link: entry(pid, "fd/"+strconv.Itoa(fd))}
 	f.target, _ = os.Readlink(f.link)
 	name, rest, _ := strings.Cut(f.target, ":[")
-	f.kind = cmp.Or(map[string]int64{"socket": socketType, "pipe": pipeType}[name], vnodeType)
+	f.kind = cmp.Or(map[string]int64{"socket": SocketType, "pipe": PipeType}[name], VnodeType)
+	if f.target == "anon_inode:inotify" {
+		f.kind = QueueType
+	}
 	f.inode = number(strings.TrimSuffix(rest, "]"))
 	return f
 }
@@ -60,6 +60,14 @@ func macOSHoldings(call, pid, flavor, fd int, buf []byte) (size int, err error) 
 		}
 		r = newRecord(2352)
 		copy(r[152:1176], directory+"\x00")
+	case call == 2 && flavor == 8:
+		if r = macOSRegion(pid, uint64(fd)); r == nil {
+			return 0, unix.EINVAL
+		}
+	case call == 2 && flavor == 27:
+		return 0, nil // Linux has no work loops
+	case call == 3 && flavor == 9:
+		return macOSEvents(pid, fd, buf), nil
 	case call == 3:
 		if r, err = macOSDescriptor(pid, fd, flavor); err != nil {
 			return 0, err
@@ -80,19 +88,24 @@ func macOSDescriptor(pid, fd, flavor int) (r record, _ error) {
 	info, err := readSmall(entry(pid, "fdinfo/"+strconv.Itoa(fd)))
 	f.flags, _ = strconv.ParseInt(valueOf(info, "flags:")[0], 8, 64)
 	switch {
-	case err != nil || f.kind != map[int]int64{1: vnodeType, 3: socketType, 6: pipeType}[flavor]:
+	case err != nil || f.kind != map[int]int64{1: VnodeType, 3: SocketType, 6: PipeType}[flavor]:
 		return nil, unix.EBADF
-	case f.kind == socketType:
+	case f.kind == SocketType:
 		r = macOSSocket(pid, f.inode)
-	case f.kind == pipeType:
+	case f.kind == PipeType:
 		r = macOSPipe(f)
 	case strings.HasPrefix(f.target, "/dev/pts/") && strings.HasSuffix(f.target, " (deleted)"):
 		return nil, unix.ENOENT // revoked
 	default:
-		r = newRecord(176)
+		r = macOSVnode(f)
 	}
-	r.put32(0, f.flags&unix.O_ACCMODE+1) // FREAD and FWRITE
-	if r.put32(4, 0); f.flags&unix.O_CLOEXEC != 0 {
+	flags := f.flags&unix.O_ACCMODE + 1 // FREAD and FWRITE
+	if strings.Contains(info, " FLOCK ") {
+		flags |= 0x4000 // FWASLOCKED
+	}
+	r.put32(0, flags)
+	r.put32(4, 0)
+	if f.flags&unix.O_CLOEXEC != 0 {
 		r.put32(4, 2) // PROC_FP_CLEXEC
 	}
 	return r, nil
@@ -117,4 +130,45 @@ func macOSPipe(f openFile) record {
 		r.put64(168, 0)
 	}
 	return r
+}
+
+func macOSVnode(f openFile) record {
+	const regular, characterDevice = 1, 4
+	r := newRecord(176)
+	r.put32(160, characterDevice)
+	if file, err := os.Stat(f.link); err == nil && file.Mode().IsRegular() && strings.HasPrefix(f.target, "/") {
+		r.put32(160, regular)
+	}
+	return r
+}
+
+// macOSEvents shows each watch of an inotify descriptor as a kqueue's EVFILT_VNODE.
+// Like xnu it returns how many there are, and not how many fit.
+func macOSEvents(pid, fd int, buf []byte) (count int) {
+	info, _ := readSmall(entry(pid, "fdinfo/"+strconv.Itoa(fd)))
+	count = strings.Count(info, "\ninotify ")
+	event := newRecord(104)
+	event.put16(8, -4)
+	copy(buf, slices.Repeat(event, count))
+	return count
+}
+
+// macOSRegion makes a struct proc_regionwithpathinfo for the first mapping that ends
+// after an address, or returns nil.
+func macOSRegion(pid int, address uint64) record {
+	maps, _ := os.ReadFile(entry(pid, "maps"))
+	for line := range strings.Lines(string(maps)) {
+		fields := append(strings.Fields(line), "")
+		from, to, _ := strings.Cut(fields[0], "-")
+		start, _ := strconv.ParseUint(from, 16, 64)
+		end, _ := strconv.ParseUint(to, 16, 64)
+		if end > address {
+			r := newRecord(1272)
+			r.put64(80, int64(start))
+			r.put64(88, int64(end-start))
+			copy(r[248:], fields[5]+"\x00")
+			return r
+		}
+	}
+	return nil
 }

@@ -4,13 +4,15 @@ package kernel
 
 import (
 	"encoding/binary"
-	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // macOSTicks is how fast Apple's own processors count time.
 const macOSTicks = 24_000_000
+
+func inMacOSTicks(span time.Duration) int64 { return span.Milliseconds() * (macOSTicks / 1000) }
 
 // macOSHardware answers for the names that begin with "hw.".
 func macOSHardware(name string) ([]byte, error) {
@@ -24,24 +26,26 @@ func macOSHardware(name string) ([]byte, error) {
 	return nil, unix.ENOENT
 }
 
-// macOSRusage fills in a struct rusage_info_v0, and like xnu returns no size. The
+// macOSRusage fills in a struct rusage_info_v4, and like xnu returns no size. The
 // footprint is Linux's proportional share of the memory that no file backs.
-func macOSRusage(pid int, buf []byte) (size int, err error) {
-	r := newRecord(96)
-	line, _ := readSmall(entry(pid, "stat"))
-	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
-	if len(fields) < 13 {
-		return 0, unix.ESRCH
-	}
-	r.put64(16, number(fields[11])*macOSTicks/100)
-	r.put64(24, number(fields[12])*macOSTicks/100)
-	rollup, _ := readSmall(entry(pid, "smaps_rollup"))
+func macOSRusage(t task, buf []byte) (size int, err error) {
+	r := newRecord(296)
+	r.put64(16, inMacOSTicks(t.cpu))
+	r.put64(24, 0)
+	rollup, _ := readSmall(entry(t.pid, "smaps_rollup"))
 	var kilobytes int64
 	for _, key := range []string{"Pss_Anon:", "Pss_Shmem:", "SwapPss:"} {
 		kilobytes += number(valueOf(rollup, key)[0])
 	}
 	r.put64(72, kilobytes<<10)
 	r.put64(88, 0)
+	r.put64(96, inMacOSTicks(t.reapedCPU))
+	r.put64(104, 0)
+	r.put64(136, int64(t.reapedFaults)) // the children's lifetimes, which grow as these do
+	// Like Linux's write_bytes, xnu counts a page when it becomes dirty.
+	io, _ := readSmall(entry(t.pid, "io"))
+	r.put64(152, 0)
+	r.put64(232, number(valueOf(io, "write_bytes:")[0]))
 	copy(buf, r)
 	return 0, nil
 }

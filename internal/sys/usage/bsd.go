@@ -43,15 +43,22 @@ func Share(pid int) uint64 {
 	return resident
 }
 
-// CPU is the process's user and system time. Only macOS gives it.
+// CPU is the time that the process, and the children that it has reaped, have run.
+// Only macOS gives it.
 func CPU(pid int) time.Duration {
 	used, _ := readRusage(pid)
-	// Unlike mach_timebase_info, this is right under Rosetta too.
-	ticksPerSecond, err := sysctlNumber("hw.tbfrequency")
+	return used.CPU
+}
+
+// WorkOf reads a process's Work. Only macOS gives it, and not for another user's process.
+func WorkOf(pid int) (Work, error) {
+	used, err := readRusage(pid)
 	if err != nil {
-		return 0
+		return Work{}, err
 	}
-	return time.Duration(float64(used.ticks) / float64(ticksPerSecond) * float64(time.Second))
+	activity, err := proc.ReadActivity(pid)
+	used.Running = activity.Running
+	return used.Work, err
 }
 
 // Capacity is the machine's RAM.
@@ -60,22 +67,40 @@ func Capacity() (uint64, error) { return sysctlNumber("hw.memsize") }
 // MachineLevel is unknown here.
 func MachineLevel() Level { return Level{} }
 
-type rusage struct{ ticks, footprint uint64 }
+type rusage struct {
+	Work
+	footprint uint64
+}
 
 // readRusage is proc_pid_rusage, of xnu's bsd/kern/proc_info.c.
 func readRusage(pid int) (rusage, error) {
-	const callRusage, version = 9, 0
-	var info [96]byte // struct rusage_info_v0; the call does not return its size
+	const callRusage, version = 9, 4
+	var info [296]byte // struct rusage_info_v4; the call does not return its size
 	if _, err := kernel.ProcInfo(callRusage, pid, version, 0, info[:]); err != nil {
 		return rusage{}, os.NewSyscallError("proc_info", err)
 	}
 	at := func(offset int) uint64 { return binary.NativeEndian.Uint64(info[offset:]) }
-	const userTime, systemTime, footprint, exitTime = 16, 24, 72, 88
-	used := rusage{ticks: at(userTime) + at(systemTime)}
+	const (
+		userTime, systemTime, footprint, exitTime     = 16, 24, 72, 88
+		childUserTime, childSystemTime, childLifetime = 96, 104, 136
+		diskWrites, logicalWrites                     = 152, 232
+	)
+	ticks := at(userTime) + at(systemTime) + at(childUserTime) + at(childSystemTime)
+	used := rusage{Work: Work{CPU: durationOf(ticks), Reaped: at(childLifetime), Dirtied: at(diskWrites) + at(logicalWrites)}}
 	if at(exitTime) == 0 { // a zombie keeps its last figures
 		used.footprint = at(footprint)
 	}
 	return used, nil
+}
+
+// durationOf converts ticks of the hardware's timer. It gives 0 if their rate is hidden.
+func durationOf(ticks uint64) time.Duration {
+	// Unlike mach_timebase_info, this is right under Rosetta too.
+	ticksPerSecond, err := sysctlNumber("hw.tbfrequency")
+	if err != nil {
+		return 0
+	}
+	return time.Duration(float64(ticks) / float64(ticksPerSecond) * float64(time.Second))
 }
 
 func sysctlNumber(name string) (uint64, error) {

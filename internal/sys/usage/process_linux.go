@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/proc/procstat"
 )
 
 // Check says why this system cannot measure memory, or returns nil.
@@ -43,8 +44,8 @@ func Estimate(pid int) uint64 {
 // stuck in the kernel with its memory locked.
 func Held(pid int) uint64 {
 	// This is read first: a child of vfork may exec at any moment, but not go back.
-	parent, forked := forkedFrom(pid)
-	if forked && sameMemory(pid, parent) {
+	stat, _ := proc.ReadStat(pid)
+	if stat.Forked() && sameMemory(pid, stat.PPID) {
 		return 0
 	}
 	held, err := heldIn(statusOf(pid, nil))
@@ -53,8 +54,9 @@ func Held(pid int) uint64 {
 	}
 	// The process is another user's, or forbids debugging. All that is certain to be
 	// its own is what it has beyond the parent that it is a copy of.
-	if held = Estimate(pid); forked {
-		held -= min(held, Estimate(parent))
+	held = Estimate(pid)
+	if stat.Forked() {
+		held -= min(held, Estimate(stat.PPID))
 	}
 	return held
 }
@@ -69,14 +71,37 @@ func Share(pid int) uint64 {
 	return sum(status, "VmRSS:")
 }
 
-// CPU is the time that all of the process's threads have run, to the nanosecond.
+// CPU is the time that the process, and the children that it has reaped, have run.
 func CPU(pid int) time.Duration {
-	const scheduledTime = 2 // CPUCLOCK_SCHED, as in clock_getcpuclockid(3)
-	var reading unix.Timespec
-	if pid <= 0 || unix.ClockGettime(^int32(pid)<<3|scheduledTime, &reading) != nil {
+	stat, err := proc.ReadStat(pid)
+	if err != nil {
 		return 0
 	}
-	return time.Duration(reading.Nano())
+	return cpuOf(stat)
+}
+
+// cpuOf prefers the process's clock, which counts nanoseconds, to stat's hundredths of a second.
+func cpuOf(stat procstat.Stat) time.Duration {
+	const scheduledTime = 2 // CPUCLOCK_SCHED, as in clock_getcpuclockid(3)
+	var reading unix.Timespec
+	_ = unix.ClockGettime(^int32(stat.PID)<<3|scheduledTime, &reading) // gVisor has no such clock
+	return max(time.Duration(reading.Nano()), stat.User+stat.System) + stat.ReapedCPU
+}
+
+// WorkOf reads a process's Work. It fails for another user's process.
+func WorkOf(pid int) (Work, error) {
+	stat, err := proc.ReadStat(pid)
+	if err != nil {
+		return Work{}, err
+	}
+	var buf [256]byte
+	channel, _ := proc.ReadFile(directoryOf(pid)+"wchan", buf[:0]) // the kernel function that it waits in
+	inSleepCall := bytes.Contains(channel, []byte("nanosleep"))
+	io, err := proc.ReadFile(directoryOf(pid)+"io", buf[:0])
+	return Work{
+		CPU: cpuOf(stat), Reaped: stat.ReapedFaults, Running: stat.Running(), InSleepCall: inSleepCall,
+		Written: number(io, "wchar:"), WriteCalls: number(io, "syscw:"), Dirtied: number(io, "write_bytes:"),
+	}, err
 }
 
 func directoryOf(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
@@ -93,17 +118,6 @@ func statusOf(pid int, buf []byte) (dir string, status []byte) {
 		}
 	}
 	return dir, status
-}
-
-// forkedFrom returns the parent, and whether the process has not yet called exec.
-func forkedFrom(pid int) (parent int, forked bool) {
-	const parentField, flagsField, forkedWithoutExec = 1, 6, 0x40 // counted from the state; PF_FORKNOEXEC
-	line, _ := proc.ReadFile(directoryOf(pid)+"stat", nil)
-	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
-	if len(fields) <= flagsField {
-		return 0, false
-	}
-	return int(leadingNumber(fields[parentField])), leadingNumber(fields[flagsField])&forkedWithoutExec != 0
 }
 
 // sameMemory reports whether a child runs in its parent's address space, as it does

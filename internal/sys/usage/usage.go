@@ -1,4 +1,4 @@
-// Package usage measures the memory and CPU time of processes, and the memory of
+// Package usage measures the memory and the work of processes, and the memory of
 // the machine. The keeper and the library link it, so it parses /proc itself.
 //
 // There are three figures for a process's memory. [Held] is what ending it would
@@ -6,6 +6,27 @@
 // are used to seeing. On macOS all three are the physical footprint. Every figure
 // is in bytes, and is 0 for a process that is gone or that cannot be read.
 package usage
+
+import "time"
+
+// Work is what a process has done since it started, and what it is doing now. Its
+// figures only grow, and include those of the children that it has reaped, except
+// for Dirtied on macOS.
+type Work struct {
+	// CPU is user and system time.
+	CPU time.Duration
+	// Reaped has no unit. It grows whenever the process reaps a child, however brief.
+	Reaped uint64
+	// Written is the bytes that write(2) and its kin have taken, in WriteCalls calls,
+	// of which some may have failed. Only Linux gives them.
+	Written, WriteCalls uint64
+	// Dirtied is the bytes of files that it has given the kernel to store.
+	Dirtied uint64
+	// Running is set while it is on a processor, or waits for one or for a disk.
+	Running bool
+	// InSleepCall is set while its first thread is in sleep(3). Only Linux gives it.
+	InSleepCall bool
+}
 
 // Level is how much of the whole machine is taken. It is cheap to read, so a rise
 // in it can say when processes are worth measuring. A figure that the system does

@@ -4,6 +4,7 @@ package usage
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -51,14 +52,20 @@ func TestEveryFigureFollowsWhatTheProcessTakes(t *testing.T) {
 	}
 }
 
-func TestCPUIsTheProcesssOwnTime(t *testing.T) {
+func TestCPUIncludesTheChildrenThatWereReaped(t *testing.T) {
 	own := func() time.Duration {
 		var reading unix.Timespec
 		must(0, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &reading))
 		return time.Duration(reading.Nano())
 	}
-	if before, got, after := own(), CPU(os.Getpid()), own(); got < before || got > after {
-		t.Errorf("got %v, want from %v to %v", got, before, after)
+	child := exec.Command("sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done")
+	must(0, child.Run())
+	var reaped unix.Rusage
+	must(0, unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped))
+	children := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
+	const rounding = 20 * time.Millisecond // of user and system time, each to a tick
+	if before, got, after := own(), CPU(os.Getpid()), own(); got < before+children-rounding || got > after+children || children <= rounding {
+		t.Errorf("got %v, want from %v to %v, and the children's %v", got, before, after, children)
 	}
 	if got := CPU(0) + CPU(1<<23); got != 0 {
 		t.Errorf("no process has had %v", got)

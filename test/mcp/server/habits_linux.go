@@ -58,7 +58,8 @@ func startHelper() error {
 	if err != nil {
 		return err
 	}
-	helper := exec.Command("sleep", "120")
+	helper := exec.Command("cat")
+	helper.Stdin = lifeline
 	helper.ExtraFiles, helper.SysProcAttr = []*os.File{nil, nil, os.NewFile(uintptr(ends[0]), "socket")}, &syscall.SysProcAttr{Setsid: true}
 	helper.Stderr = os.Stderr // by which the test knows that it is there
 	return helper.Start()

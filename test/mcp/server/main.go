@@ -21,7 +21,8 @@ import (
 
 func report(word string) { fmt.Fprintln(reports, word, os.Getpid(), os.Getppid()) }
 
-var reports = os.NewFile(3, "reports")
+// The lifeline closes when the test ends.
+var reports, lifeline = os.NewFile(3, "reports"), os.NewFile(4, "lifeline")
 
 func main() {
 	if _, err := os.Stat("broken"); err == nil {
@@ -41,7 +42,7 @@ func main() {
 		serve(line)
 	}
 	if report("eof"); slices.Contains(os.Args, "stubborn") {
-		_, _ = io.Copy(io.Discard, os.NewFile(4, "lifeline")) // it closes when the test ends
+		_, _ = io.Copy(io.Discard, lifeline)
 	}
 }
 
@@ -83,6 +84,6 @@ func serve(line []byte) {
 	}
 	fmt.Printf(`,"id":%s}`+"\n", request.ID)
 	if request.Params.Stall {
-		_, _ = io.Copy(io.Discard, os.NewFile(4, "lifeline"))
+		_, _ = io.Copy(io.Discard, lifeline)
 	}
 }

@@ -1,0 +1,31 @@
+//go:build darwin || freebsd || openbsd || netbsd || model
+
+package kernel
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// The types of descriptor, as macOS numbers them.
+const VnodeType, SocketType, QueueType, PipeType = 1, 2, 5, 6
+
+// Descriptor is macOS's struct proc_fdinfo.
+type Descriptor struct{ FD, Type int }
+
+// Descriptors is proc_info's list of a process's descriptors, lowest first.
+func Descriptors(pid int) (all []Descriptor, _ error) {
+	const aboutProcess, listDescriptors, size = 2, 1, 8
+	// A buffer that is too short cuts the list off, with no error.
+	for room := 256 * size; ; room *= 8 {
+		list := make([]byte, room)
+		filled, err := ProcInfo(aboutProcess, pid, listDescriptors, 0, list)
+		if filled == room {
+			continue
+		}
+		for entry := range slices.Chunk(list[:filled-filled%size], size) {
+			all = append(all, Descriptor{FD: int(binary.NativeEndian.Uint32(entry)), Type: int(binary.NativeEndian.Uint32(entry[4:]))})
+		}
+		return all, err
+	}
+}
