@@ -76,10 +76,10 @@ func play(request *plan.Request, hooks keeper.Hooks, log *eventlog.Logger, event
 
 // prepare catches signals and checks the request. It returns a log even on an error.
 func prepare(request *plan.Request) (*eventlog.Logger, error) {
-	stderr := eventlog.New(eventlog.Options{JSON: request.Log.JSON}, unix.Stderr)
+	stderr := eventlog.Stderr(request.Log)
 	if err := self.ReserveDescriptors(self.RunDescriptors, len(request.Watch.Others)); err != nil {
 		// Waiting for a queue takes a timer, and the runtime's timers take descriptors.
-		return eventlog.New(eventlog.Options{JSON: request.Log.JSON, Unqueued: true}, unix.Stderr), err
+		return eventlog.Stderr(eventlog.Options{JSON: request.Log.JSON, StatusFd: request.Log.StatusFd, Unqueued: true}), err
 	}
 	if err := signals.Catch(); err != nil {
 		return stderr, err

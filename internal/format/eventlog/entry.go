@@ -25,6 +25,8 @@ type Options struct {
 	File string
 	// FileOnly keeps even a failure to start out of stderr, if there is a File.
 	FileOnly bool
+	// StatusFd, if not 0, stands in for stderr. Each line is a JSON event "log" there.
+	StatusFd int
 	// Unqueued writes each line at once, and so may block.
 	Unqueued bool
 }
@@ -81,7 +83,13 @@ func (o Options) format(entry Entry) []byte {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
+<<<<<<< HEAD
 	entry.Message = text.HideSecrets(entry.Message)
+=======
+	if o.StatusFd != 0 && o.File == "" {
+		o.JSON, entry.Event = true, "log"
+	}
+>>>>>>> Give the Node and Python packages a control socket
 	line := make([]byte, 0, 256)
 	if !o.JSON {
 		// Whatever collects stderr adds its own times; a file has no one to.

@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -38,7 +39,7 @@ type Logger struct {
 // Open returns a logger on the options' file, or else on stderr.
 func Open(options Options) (*Logger, error) {
 	if options.File == "" {
-		return New(options, unix.Stderr), nil
+		return Stderr(options), nil
 	}
 	// O_NONBLOCK makes a FIFO with no reader an error instead of a hang.
 	const flags = unix.O_WRONLY | unix.O_APPEND | unix.O_CREAT | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
@@ -78,6 +79,12 @@ func sameStream(a, b int) bool {
 
 // New returns a logger on a descriptor that is open already.
 func New(options Options, fd int) *Logger { return &Logger{options: options, fd: fd} }
+
+// Stderr returns a logger on stderr, or on what stands in for it, whatever the options' file.
+func Stderr(options Options) *Logger {
+	options.File = ""
+	return New(options, cmp.Or(options.StatusFd, unix.Stderr))
+}
 
 // Fd returns the descriptor that the logger writes to.
 func (l *Logger) Fd() int { return l.fd }
@@ -217,8 +224,8 @@ func (l *Logger) writable(timeoutMillis int) bool {
 // AndStderr returns the logger and, if it writes elsewhere, one like it on
 // stderr.
 func (l *Logger) AndStderr() []*Logger {
-	if l.options.FileOnly || l.fd == unix.Stderr || sameStream(l.fd, unix.Stderr) {
+	if l.options.FileOnly || l.fd == cmp.Or(l.options.StatusFd, unix.Stderr) || sameStream(l.fd, unix.Stderr) {
 		return []*Logger{l}
 	}
-	return []*Logger{l, New(Options{Level: l.options.Level, JSON: l.options.JSON}, unix.Stderr)}
+	return []*Logger{l, Stderr(l.options)}
 }

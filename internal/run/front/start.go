@@ -66,6 +66,9 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 	if p.Tripwire.Withhold(); p.StatusFd != 0 {
 		unix.CloseOnExec(p.StatusFd)
 	}
+	if p.ControlFd != 0 {
+		unix.CloseOnExec(p.ControlFd)
+	}
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/run/plan"
@@ -102,7 +103,7 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
 	job := &launch.Job{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
-	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}})
+	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)})
 	k.subject.Trees[0].Ender.Inherited = inherited
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
@@ -131,6 +132,7 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	if err != nil {
 		return k.fail(err)
 	}
+	run.Control = control.Inherit(k.plan.ControlFd)
 	var tracing *tracing
 	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = k.startTrace(hooks.Trace) }); err != nil {
 		tracing.finish(0)
@@ -143,6 +145,7 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	k.announce(run.Job.Command.Info())
 	pid := k.outer.PID(run.Job.Command.Info().PID)
 	k.status.Start(pid, k.plan.Run)
+	run.Control.AnnounceStart()
 	if run.Limiter == nil { // which has jobs to name later
 		k.outer.Close()
 	}

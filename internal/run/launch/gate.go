@@ -72,8 +72,11 @@ func ServeGate(keeper *link.Link) (code int) {
 	if !link.Await(keeper, &order) {
 		return spawn.ExitFailure
 	}
-	failure := spawn.FailureOf(order.run(order.Environment,
-		func(path string, args []string) error { return syscall.Exec(path, args, order.Environment) }))
+	err := order.Preparation.apply()
+	if err == nil {
+		err = order.run(order.Environment, func(path string, args []string) error { return syscall.Exec(path, args, order.Environment) })
+	}
+	failure := spawn.FailureOf(err)
 	link.Send(keeper, &failure)
 	return failure.Code
 }

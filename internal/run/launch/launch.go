@@ -26,15 +26,21 @@ type Command struct {
 	Args []string
 	// Exact runs File as os/exec would, with no search and no shell for a script.
 	Exact bool
+	// NoShell makes a script with no #! line an error, as it is for Python.
+	NoShell     bool
+	Preparation Preparation
 	// IfNotFound is added to the message for a command that is not found.
 	IfNotFound string
 }
 
 // run calls exec with each way to run the command, until one works.
 func (c Command) run(environment []string, exec func(path string, args []string) error) (err error) {
-	if c.Exact {
+	switch {
+	case c.Exact:
 		err = exec(c.File, c.Args)
-	} else {
+	case c.NoShell:
+		err = spawn.SearchPath(c.Program(), environment, func(path string) error { return exec(path, c.Args) })
+	default:
 		err = spawn.Search(c.Program(), c.Args, environment, exec)
 	}
 	if err == nil {
@@ -105,7 +111,8 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 		pid int
 		err error
 	)
-	if leaveSession || options.Cgroup != "" || options.Scheduling != (Scheduling{}) || slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
+	if leaveSession || options.Cgroup != "" || options.Scheduling != (Scheduling{}) || options.Preparation.needsGate() ||
+		slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
 		pid, err = options.startThroughGate(job, attr, leaveSession)
 	} else {
 		pid, err = options.startDirectly(attr)

@@ -32,6 +32,7 @@ type Plan struct {
 	Limits    limit.Limits
 	Trace     bool
 	StatusFd  int
+	ControlFd int
 	OnStop    Hook
 	Tripwire  launch.Tripwire
 
@@ -75,7 +76,7 @@ func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
 		},
 		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
 		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
-		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(),
+		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(), ControlFd: r.ControlFd,
 	}
 	if p.Watch, err = watch.Resolve(r.Watch); err != nil {
 		return nil, err

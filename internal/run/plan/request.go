@@ -52,6 +52,8 @@ type Request struct {
 	Reraise, FailOnLeak bool
 	// StatusFd takes the run's events, unless it is 0.
 	StatusFd int
+	// ControlFd is the socket that package control reads, unless it is 0.
+	ControlFd int
 	// OnStop is a shell command to run when the tree is gone.
 	OnStop  string
 	Replace bool

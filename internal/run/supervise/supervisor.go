@@ -17,6 +17,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/sys/signals"
@@ -37,6 +38,8 @@ type Run struct {
 	// Hangup watches WatchFd, and is nil if there is none.
 	Hangup  *watch.Hangup
 	WatchFd int
+	// Control carries the requests of the Node and Python packages.
+	Control control.Socket
 	// Limiter is nil if there is no limit.
 	Limiter *limit.Limiter
 	// OnReap, if set, is told of each child that is reaped.
@@ -97,6 +100,7 @@ const (
 	signalsSlot = iota
 	upstreamSlot
 	hangupSlot
+	controlSlot
 	_ // the driver's, which it reads for itself
 	watchesSlot
 )
@@ -114,13 +118,16 @@ func (s *Supervisor) Loop() result.Result {
 	s.Upstream.read(s) // messages may have come with the plan
 	for s.driver.State.Phase != stop.Done {
 		s.share()
-		fds = append(fds[:0], signals.PollFd(), s.Upstream.pollFd(), unix.PollFd{Fd: -1}, s.driver.PollFd())
+		fds = append(fds[:0], signals.PollFd(), s.Upstream.pollFd(), unix.PollFd{Fd: -1}, s.Control.PollFd(), s.driver.PollFd())
 		if s.Hangup != nil {
 			fds[hangupSlot] = s.Hangup.PollFd()
 		}
 		fds = s.Watches.AppendFds(fds)
 		s.Watches.Await(fds, s.wait())
 
+		if fds[controlSlot].Revents != 0 { // first, as a host may ask and then exit
+			s.obeyHost()
+		}
 		if dead, found := s.Watches.Poll(fds[watchesSlot:]); found {
 			s.onDeath(dead)
 		}

@@ -116,6 +116,9 @@ func Uncatch() {
 	}
 }
 
+// Ignore ignores sig, in a process that is about to exec.
+func Ignore(sig syscall.Signal) { swapAction(sig, &action{handler: handlerIgnore}) }
+
 // MuteChildren turns SIGCHLD off, or on again. Children still become zombies.
 func MuteChildren(mute bool) {
 	if mute {

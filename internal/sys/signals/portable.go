@@ -93,6 +93,9 @@ func KeepOrder() {}
 // Uncatch does nothing, as os/signal cannot give a default action back.
 func Uncatch() {}
 
+// Ignore ignores sig, in a process that is about to exec.
+func Ignore(sig syscall.Signal) { signal.Ignore(sig) }
+
 // MuteChildren does nothing, as the runtime's handler would run all the same.
 func MuteChildren(bool) {}
 

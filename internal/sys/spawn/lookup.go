@@ -13,13 +13,17 @@ const defaultPath = "/bin:/usr/bin"
 // Search runs file as execvp would, which os/exec does not: it takes "." in
 // PATH, and gives a script with no #! line to the shell. exec tries one path.
 func Search(file string, args, environment []string, exec func(path string, args []string) error) error {
-	try := func(path string) error {
+	return SearchPath(file, environment, func(path string) error {
 		err := exec(path, args)
 		if errors.Is(err, unix.ENOEXEC) && exec("/bin/sh", append([]string{"/bin/sh", path}, args[1:]...)) == nil {
 			return nil
 		}
 		return err
-	}
+	})
+}
+
+// SearchPath calls try with each path that file may stand for, until one works.
+func SearchPath(file string, environment []string, try func(path string) error) error {
 	if file == "" || strings.Contains(file, "/") {
 		return try(file)
 	}
