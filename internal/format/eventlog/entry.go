@@ -83,13 +83,10 @@ func (o Options) format(entry Entry) []byte {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
-<<<<<<< HEAD
 	entry.Message = text.HideSecrets(entry.Message)
-=======
 	if o.StatusFd != 0 && o.File == "" {
 		o.JSON, entry.Event = true, "log"
 	}
->>>>>>> Give the Node and Python packages a control socket
 	line := make([]byte, 0, 256)
 	if !o.JSON {
 		// Whatever collects stderr adds its own times; a file has no one to.
