@@ -61,6 +61,17 @@ func isOwnDirectory(path string) bool {
 	return filepath.IsAbs(path) && unix.Stat(path, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR && int(st.Uid) == os.Geteuid()
 }
 
+// OpenPrivateDirectory opens a directory that only this user may write to, and
+// refuses any other. With create, it makes the directory if there is none.
+func OpenPrivateDirectory(dir string, create bool) (fd int, err error) {
+	if create {
+		if err := makeDirectory(dir); err != nil {
+			return -1, err
+		}
+	}
+	return openDirectory(dir)
+}
+
 // makeDirectory leaves whatever is there already for openDirectory to judge.
 func makeDirectory(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
