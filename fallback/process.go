@@ -54,7 +54,7 @@ func Find(pid int) (Process, error) {
 func (p Process) PID() int { return p.id.PID }
 
 // Gone reports whether the process has certainly exited: its PID no longer
-// exists, is a zombie with no live thread, or has another create time. A
+// exists, is a zombie with no live thread, or belongs to a later process. A
 // failed read is not a death.
 func (p Process) Gone() bool {
 	switch {
@@ -64,7 +64,7 @@ func (p Process) Gone() bool {
 		return os.Getppid() != p.id.PID
 	case p.witness.PID != 0:
 		child, err := proc.Read(p.witness.PID)
-		return err == nil && !child.Zombie && proc.SameBirth(child.Birth, p.witness.Birth) && child.PPID != p.id.PID
+		return err == nil && !child.Zombie && child.Is(p.witness) && child.PPID != p.id.PID
 	case p.pinned && proc.Check() == nil:
 		return p.id.Gone()
 	}

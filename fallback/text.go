@@ -9,8 +9,9 @@ import (
 )
 
 // textFormat holds the PID and birth, the witness's PID and birth, and pinned.
-// The names of the boot and the PID namespace follow, after commas.
-const textFormat = "%d:%d:%d:%d:%t"
+// The serial follows if it is known, and then, after commas, the names of the boot
+// and the PID namespace.
+const textFormat, serialFormat = "%d:%d:%d:%d:%t", ":%d"
 
 // MarshalText encodes the Process for another process on the same machine.
 // The text is opaque, and fit for an argument or an environment variable.
@@ -24,9 +25,9 @@ func (p Process) MarshalText() ([]byte, error) {
 func (p *Process) UnmarshalText(text []byte) error {
 	var q Process
 	fields := strings.Split(string(text), ",")
-	_, err := fmt.Sscanf(fields[0], textFormat, &q.id.PID, &q.id.Birth, &q.witness.PID, &q.witness.Birth, &q.pinned)
-	// Sscanf is lenient, so the text must also be exactly what we would write.
-	if err != nil || len(fields) != 3 || q.numbers() != fields[0] || q != (Process{}) && !validPID(q.id.PID) {
+	// Sscanf is lenient, so the test is that the text is exactly what we would write.
+	_, _ = fmt.Sscanf(fields[0], textFormat+serialFormat, &q.id.PID, &q.id.Birth, &q.witness.PID, &q.witness.Birth, &q.pinned, &q.id.Serial)
+	if len(fields) != 3 || q.numbers() != fields[0] || q != (Process{}) && !validPID(q.id.PID) {
 		return fmt.Errorf("decode process %q: %w", text, os.ErrInvalid)
 	}
 	if knownToDiffer(fields[1], bootName()) || knownToDiffer(fields[2], proc.Namespace()) {
@@ -37,7 +38,11 @@ func (p *Process) UnmarshalText(text []byte) error {
 }
 
 func (p Process) numbers() string {
-	return fmt.Sprintf(textFormat, p.id.PID, p.id.Birth, p.witness.PID, p.witness.Birth, p.pinned)
+	text := fmt.Sprintf(textFormat, p.id.PID, p.id.Birth, p.witness.PID, p.witness.Birth, p.pinned)
+	if p.id.Serial != 0 {
+		text += fmt.Sprintf(serialFormat, p.id.Serial)
+	}
+	return text
 }
 
 // bootName is "" where the boot has no name or it cannot be read.

@@ -240,7 +240,10 @@ func start(args, environment []string, attr *syscall.SysProcAttr) int {
 
 func startOn(stdin uintptr, args, environment []string, attr *syscall.SysProcAttr) int {
 	pid := must(syscall.ForkExec(args[0], args, &syscall.ProcAttr{Env: environment, Files: []uintptr{stdin, 1, 2}, Sys: attr}))
-	info, _ := proc.Read(pid)
+	var info proc.Info
+	if strings.Contains(os.Args[1], "forward") { // other scripts may have made pidfd_open fatal
+		info, _ = proc.Read(pid)
+	}
 	unreaped.Store(info.Identity, nil)
 	children.Go(func() {
 		defer unreaped.Delete(info.Identity)

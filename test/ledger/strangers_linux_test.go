@@ -81,7 +81,7 @@ func TestSweepLeavesARunWhoseKeeperLooksLikeAMember(t *testing.T) {
 	b := newBed(t)
 	r := b.startRun("", obedient)
 	for _, process := range []ledger.Process{r.record.Front, r.record.Keeper} {
-		b.rewrite(r, fmt.Sprintf(`{"pid":%d,"birth":%d}`, process.PID, process.Birth), fmt.Sprintf(`{"pid":%d,"birth":%d}`, process.PID, process.Birth-5))
+		b.rewrite(r, fmt.Sprintf(`{"pid":%d,"birth":%d`, process.PID, process.Birth), fmt.Sprintf(`{"pid":%d,"birth":%d`, process.PID, process.Birth-5))
 	}
 	b.wantNames("sweep")
 	b.wantAlive(r.ready[0], r.keeper, r.front)

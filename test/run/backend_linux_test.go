@@ -62,7 +62,8 @@ func TestPortableVariantMakesNoneOfLinuxsProcessCalls(t *testing.T) {
 	wantExit(t, b.Run(append(strace, wrap("-q", shell("sleep 99 & exit 3")...)...)...), 3)
 	log := readLog(b)
 	wantPhrases(t, log, "SIGTERM")
-	for _, call := range []string{"pidfd_", "SUBREAPER", "PDEATHSIG"} {
+	// It opens pidfds only to read their serials, which stand in for macOS's unique IDs.
+	for _, call := range []string{"pidfd_send_signal", "SUBREAPER", "PDEATHSIG"} {
 		if strings.Contains(log, call) {
 			t.Errorf("%s was used:\n%s", call, log)
 		}

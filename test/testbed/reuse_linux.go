@@ -2,8 +2,12 @@ package testbed
 
 import (
 	"os"
+	"os/exec"
 	"strconv"
 	"testing"
+	"time"
+
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // notReused in a test's output has InOwnNamespace begin it again, in a new
@@ -36,4 +40,28 @@ func NeedPID(t *testing.T, got, offered int) {
 	default:
 		t.Fatalf("%s: offered %d, got %d", notReused, offered, got)
 	}
+}
+
+// ReuseWithinTick returns a process that has exited, and a living one that has both its
+// PID and its start time. It skips the test on a kernel that cannot tell the two apart.
+func (b *Bed) ReuseWithinTick(t *testing.T) (old proc.Identity, successor Pinned) {
+	t.Helper()
+	if b.Pin(os.Getpid()).Serial == 0 {
+		t.Skip("needs a kernel with pidfs")
+	}
+	for deadline := time.Now().Add(b.Patience); time.Now().Before(deadline); {
+		cmd := exec.Command("sleep", "600")
+		b.Check(cmd.Start())
+		end := func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+		successor = b.Pin(cmd.Process.Pid)
+		if successor.PID == old.PID && successor.Birth == old.Birth {
+			t.Cleanup(end)
+			return old, successor
+		}
+		end()
+		old = successor.Identity
+		OfferPID(t, old.PID)
+	}
+	t.Fatal("no PID was handed out twice within one tick")
+	return old, successor
 }

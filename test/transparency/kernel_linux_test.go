@@ -36,6 +36,7 @@ func readProc(pid int, name string) string {
 
 func TestRunsWhereSeccompAnswersWithSIGSYS(t *testing.T) {
 	testbed.OnlyLinux(t)
+	testbed.OnlyNative(t) // only the native handler survives the signal
 	forEach(t, map[string]string{
 		"pidfd_open":        "deny pidfd_open:SIGSYS",
 		"pidfd_send_signal": "deny pidfd_send_signal:SIGSYS",

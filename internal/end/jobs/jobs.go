@@ -55,7 +55,7 @@ func Split(processes []proc.Info, command proc.Identity) *Run {
 	for _, p := range slices.Concat(roots, living) {
 		switch {
 		case run.innermost[p.PID] != nil:
-		case p.PID == command.PID && proc.SameBirth(p.Birth, command.Birth):
+		case p.Is(command):
 			run.Root = p
 			run.place(p, &run.Job, children)
 		default:

@@ -118,5 +118,5 @@ type sameDescent struct{}
 
 func (sameDescent) holds(m *Member) bool {
 	now, err := proc.Read(m.pid)
-	return err == nil && !now.Zombie && proc.SameBirth(now.Birth, m.info.Birth) && (now.PPID == m.info.PPID || now.PPID == os.Getpid())
+	return err == nil && !now.Zombie && now.Is(m.info.Identity) && (now.PPID == m.info.PPID || now.PPID == os.Getpid())
 }

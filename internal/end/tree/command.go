@@ -55,7 +55,7 @@ func (Gone) Member() *Member { return nil }
 func Reclaim(command proc.Info) Command {
 	process := Process(command)
 	now, err := proc.Read(command.PID)
-	same := err == nil && proc.SameBirth(now.Birth, command.Birth)
+	same := err == nil && now.Is(command.Identity)
 	switch ours, _ := childState(command.PID); {
 	case command.PID <= 0:
 	// With no table to ask, a child of ours is at least a member of the tree.

@@ -48,7 +48,7 @@ type Ender struct {
 }
 
 type record struct {
-	birth                         proc.Birth // 0 if it was never read
+	identity                      proc.Identity // its birth is 0 if it was never read
 	asked, frozen, killed, denied bool
 	// signal is what it is asked with, and listened says that it did not ignore that.
 	signal   syscall.Signal
@@ -212,7 +212,7 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 
 func (e *Ender) recordOf(member *Member) record {
 	known := e.records[member.pid]
-	if known.birth != 0 && member.info.Birth != 0 && !proc.SameBirth(known.birth, member.info.Birth) {
+	if known.identity.Birth != 0 && member.info.Birth != 0 && !known.identity.Is(member.info.Identity) {
 		return record{} // the number has been handed out again
 	}
 	return known
@@ -226,7 +226,10 @@ func (e *Ender) note(member *Member, err error, next record) {
 	if err == nil && (!known.asked || known.denied) {
 		e.aftermath.Ended.Add(member.String)
 	}
-	next.birth = max(known.birth, member.info.Birth)
+	next.identity = member.info.Identity
+	if next.identity.Birth == 0 {
+		next.identity = known.identity
+	}
 	next.killed = next.killed || known.killed
 	next.denied = err != nil
 	e.records[member.pid] = next

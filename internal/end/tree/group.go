@@ -91,7 +91,7 @@ func (g *Group) Prove(live []proc.Info) *Member {
 func (g *Group) holds(*Member) bool {
 	return g.handle != nil || slices.ContainsFunc(g.known, func(id proc.Identity) bool {
 		info, err := proc.Read(id.PID) // a zombie holds the number too
-		return err == nil && info.PGID == g.id && proc.SameBirth(info.Birth, id.Birth)
+		return err == nil && info.PGID == g.id && info.Is(id)
 	})
 }
 

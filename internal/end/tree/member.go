@@ -144,7 +144,7 @@ type sameBirth struct{}
 
 func (sameBirth) holds(m *Member) bool {
 	now, err := proc.Read(m.pid)
-	return err == nil && !now.Zombie && proc.SameBirth(now.Birth, m.info.Birth)
+	return err == nil && !now.Zombie && now.Is(m.info.Identity)
 }
 
 // OwnParent returns the Member for this process's parent, which can be signalled

@@ -132,7 +132,7 @@ func (s *Snapshot) steady() bool { return s.blanks == 0 || s.blanks > 10 }
 // zombie on OpenBSD and NetBSD, which withhold a zombie's start time.
 func (s *Snapshot) Find(id proc.Identity) (proc.Info, bool) {
 	info, found := s.rows[id.PID]
-	return info, found && id.PID > 0 && !isUndated(info) && proc.SameBirth(info.Birth, id.Birth)
+	return info, found && id.PID > 0 && !isUndated(info) && info.Is(id)
 }
 
 func isUndated(info proc.Info) bool { return info.Zombie && info.Birth == 0 }

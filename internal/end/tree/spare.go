@@ -81,7 +81,7 @@ func (s *sparing) add(info proc.Info) {
 }
 
 func isCommand(info, command proc.Info) bool {
-	return info.PID == command.PID && proc.SameBirth(info.Birth, command.Birth)
+	return info.Is(command.Identity)
 }
 
 func (s *sparing) matches(info proc.Info) bool {

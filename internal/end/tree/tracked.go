@@ -223,7 +223,7 @@ func (t *Tracked) admit(info proc.Info) {
 
 // isKeeper is needed because the keeper carries the marker too.
 func (t *Tracked) isKeeper(info proc.Info) bool {
-	return info.PID == t.evidence.Keeper.PID && proc.SameBirth(info.Birth, t.evidence.Keeper.Birth)
+	return info.Is(t.evidence.Keeper)
 }
 
 // markerCounts is cautious because the marker is no proof of descent: a tmux

@@ -26,9 +26,9 @@ func goldenRecord() Record {
 	return Record{
 		Version: 1, ID: golden, Name: "files", Scope: "work", Within: []string{"0b7e55c1a2d94f03"},
 		Boot: "3c1f6f0e-8a57-4d1b-9c42-7e5d0a6b2f19", Namespace: "pid:[4026531836]", User: 1000, Terminal: 34816,
-		Launcher: Process{4100, 91200}, Front: Process{4211, 91877}, Keeper: Process{4216, 91878},
+		Launcher: Process{PID: 4100, Birth: 91200}, Front: Process{PID: 4211, Birth: 91877}, Keeper: Process{PID: 4216, Birth: 91878},
 		Spare: []string{`^firefox\b`}, SpareDetached: true, Contain: "cgroup", Cgroup: "/sys/fs/cgroup/app/diewith-" + golden,
-		Spawn: Spawn{Command: Process{4222, 91879}, Group: 4222, Session: 4222, SessionToken: "/autogroup-311"},
+		Spawn: Spawn{Command: Process{PID: 4222, Birth: 91879}, Group: 4222, Session: 4222, SessionToken: "/autogroup-311"},
 	}
 }
 

@@ -24,8 +24,9 @@ const (
 
 // Process is a proc.Identity as a record spells it.
 type Process struct {
-	PID   int        `json:"pid"`
-	Birth proc.Birth `json:"birth"`
+	PID    int        `json:"pid"`
+	Birth  proc.Birth `json:"birth"`
+	Serial uint64     `json:"serial,omitempty"`
 }
 
 // Gone reports whether the process has certainly exited.
@@ -91,7 +92,7 @@ func (r *Record) Locate(front proc.Info, launcher int) {
 	r.Front, r.User, r.Terminal = Process(front.Identity), os.Getuid(), front.TTY
 	r.Launcher.PID, r.NoLauncher = cmp.Or(launcher, front.PPID), launcher == 0
 	if info, err := proc.Read(r.Launcher.PID); err == nil {
-		r.Launcher.Birth = info.Birth
+		r.Launcher = Process(info.Identity)
 	}
 	r.Namespace, r.TimeNamespace = proc.Namespace(), proc.TimeNamespace()
 	r.Boot, _ = proc.Boot()
@@ -152,6 +153,9 @@ func (o object) list(name string, values []string) object {
 
 func (o object) process(name string, p Process) object {
 	inner := object(nil).number("pid", p.PID).unsigned("birth", uint64(p.Birth))
+	if p.Serial != 0 {
+		inner = inner.unsigned("serial", p.Serial)
+	}
 	return append(append(o.key(name), inner...), '}')
 }
 

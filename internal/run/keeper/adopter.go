@@ -22,7 +22,7 @@ func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int)
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}}
 	run, err := k.watch(nil)
 	command, readErr := proc.Read(adoptee.PID)
-	if err == nil && (readErr != nil || !proc.SameBirth(command.Birth, adoptee.Birth)) {
+	if err == nil && (readErr != nil || !command.Is(adoptee)) {
 		err = fmt.Errorf("process %d is already gone", adoptee.PID)
 	}
 	if err != nil {

@@ -68,5 +68,5 @@ func (f *family) descend(process proc.Info, visit func(proc.Info) (further bool)
 // has reports whether that very process is alive.
 func (f *family) has(id proc.Identity) bool {
 	row, found := f.rows[id.PID]
-	return found && !row.Zombie && proc.SameBirth(row.Birth, id.Birth)
+	return found && !row.Zombie && row.Is(id)
 }

@@ -68,7 +68,7 @@ func (s *Survey) Holding(pids []int) []*Run {
 // stranger has it now.
 func (r *Run) has(pid int) bool {
 	if pid > 0 && pid == r.Spawn.Command.PID {
-		if info, err := proc.Read(pid); err != nil || proc.SameBirth(info.Birth, r.Spawn.Command.Birth) {
+		if info, err := proc.Read(pid); err != nil || info.Is(proc.Identity(r.Spawn.Command)) {
 			return true
 		}
 	}

@@ -105,6 +105,7 @@ func completeForMacOS(info *Info, record kinfo.Record) {
 		info.SID = session
 	}
 	info.Lineage = readLineage(info.PID)
+	info.Serial = info.Lineage.ID
 	if record.FormerPPID == 0 || record.FormerPPID == record.PPID {
 		return
 	}

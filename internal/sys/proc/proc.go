@@ -18,10 +18,20 @@ var ErrGone = errors.New("no such process")
 // not move with the clock, and can be compared within one boot only.
 type Birth uint64
 
-// Identity names one process within a boot and a PID namespace.
+// Identity names one process within a boot and a PID namespace. Compare two with Is,
+// unless both have just been read: one from a record may lack the serial.
 type Identity struct {
 	PID   int
 	Birth Birth
+	// Serial tells apart two holders of a PID that were born within one tick of the
+	// clock. It is the pidfd's inode number on Linux 6.9 and later, the unique ID on
+	// macOS, and 0 where it is unknown.
+	Serial uint64
+}
+
+// Is reports whether two identities can be of one process.
+func (id Identity) Is(other Identity) bool {
+	return id.PID == other.PID && SameBirth(id.Birth, other.Birth) && (id.Serial == other.Serial || id.Serial == 0 || other.Serial == 0)
 }
 
 // Info is one row of the process table.
@@ -71,7 +81,7 @@ func (i Info) Reread() (now Info, gone bool) {
 	if err != nil {
 		return i, errors.Is(err, ErrGone)
 	}
-	gone = now.Zombie || !SameBirth(now.Birth, i.Birth)
+	gone = now.Zombie || !now.Is(i.Identity)
 	now.Identity = i.Identity
 	return now, gone
 }

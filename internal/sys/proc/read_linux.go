@@ -50,12 +50,21 @@ func checkMount() error {
 
 // Read returns the process's row.
 func Read(pid int) (Info, error) {
+	if err := Check(); err != nil {
+		return Info{}, err
+	}
+	// The serial comes first. If the PID changes hands in between, the row then names
+	// a process that is gone; the other way round, it would name a stranger.
+	serial, err := readSerial(pid)
+	if err != nil {
+		return Info{}, err
+	}
 	stat, err := ReadStat(pid)
 	if err != nil {
 		return Info{}, err
 	}
 	return Info{
-		Identity: Identity{PID: stat.PID, Birth: Birth(stat.Start / birthUnit)},
+		Identity: Identity{PID: stat.PID, Birth: Birth(stat.Start / birthUnit), Serial: serial},
 		PPID:     stat.PPID, PGID: stat.PGID, SID: stat.SID, TTY: stat.TTY,
 		Zombie: stat.Zombie(), Stopped: stat.Stopped(), Name: stat.Name,
 	}, nil

@@ -275,7 +275,7 @@ func TestMarkWithinOneTick(t *testing.T) {
 		{301, 32760, 100, false},
 		{0, 501, 100, false},
 	} {
-		if got := (Mark{birth: 100, lastPID: test.lastPID}).Precedes(Identity{test.pid, test.birth}); got != test.want {
+		if got := (Mark{birth: 100, lastPID: test.lastPID}).Precedes(Identity{PID: test.pid, Birth: test.birth}); got != test.want {
 			t.Errorf("%+v: got %t", test, got)
 		}
 	}

@@ -65,6 +65,7 @@ func TestAgreesWithProcfs(t *testing.T) {
 			PPID:     stat.PPID, PGID: stat.PGRP, SID: stat.Session, TTY: uint64(stat.TTY), Name: stat.Comm,
 		}
 		got := must(Read(pid))(t)
+		want.Serial = got.Serial // procfs has none
 		if got != want {
 			t.Errorf("Read = %+v, procfs has %+v", got, want)
 		}
