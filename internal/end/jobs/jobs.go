@@ -1,16 +1,25 @@
-// Package jobs divides a run's processes into jobs, the parts that can be ended
-// alone. It makes no system call.
+// Package jobs divides processes into jobs, the parts that can be ended alone. It
+// makes no system call.
 package jobs
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// Job is a subtree whose root has a process group of its own, or has lost its
-// parent. The stages of a pipeline that a shell has put in one group are one job.
+// Facts is what a row of the process table does not say. agents.Reader reads them.
+type Facts interface {
+	Identify(proc.Info) agents.Match
+	IsInteractive(proc.Info) bool
+	TalksTo(parent, child proc.Info) bool
+}
+
+// Job is a subtree whose root has a process group of its own, has lost its parent, or
+// is talked to by an agent. The stages of a pipeline that a shell has put in one group
+// are one job.
 type Job struct {
 	// Root is the job's oldest process.
 	Root proc.Info
@@ -18,72 +27,138 @@ type Job struct {
 	Own []proc.Info
 	// Jobs holds the jobs nested directly in this one.
 	Jobs []*Job
-	// Parent is the job that this one is nested in. It is nil for the command itself.
+	// Parent is the job that this one is nested in. It is nil for the top of a Tree.
 	Parent *Job
+
+	// Agent is set if Own holds an agent or an editor, and Daemon if that is a shared daemon.
+	Agent  *agents.Agent
+	Daemon bool
+	// Stdio says that an agent talks to Root over both stdin and stdout.
+	Stdio bool
+	// SharesGroup says that Root is in its parent's process group, and so is a job only
+	// for an agent's or a shell's sake. A run does not spare such a job.
+	SharesGroup bool
 }
 
-// Run is a run divided into jobs. The Job that it embeds is the command itself:
-// its Own is what is in no job, and its Root is zero once the command has exited.
-type Run struct {
+// Tree is some processes, divided into jobs. For a run, the Job that it embeds is the
+// command itself: its Own is what is in no job, and its Root is zero once the command has
+// exited. For a whole machine, that Job only holds the others.
+type Tree struct {
 	Job
-	innermost map[int]*Job
+	nodes map[int]*node
 }
 
-// Split divides a run's processes, which may come in any order, and must not
-// include the run's own diewith. Zombies are left out.
-func Split(processes []proc.Info, command proc.Identity) *Run {
-	living := slices.DeleteFunc(slices.Clone(processes), func(p proc.Info) bool { return p.Zombie })
-	slices.SortFunc(living, func(a, b proc.Info) int {
-		return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
-	})
-	births := make(map[int]proc.Birth, len(living))
-	for _, p := range living {
-		births[p.PID] = p.Birth
+// node is a process in its place.
+type node struct {
+	proc.Info
+	parent   *node
+	children []*node
+	job      *Job
+	// agent is set for an agent's own processes, and not for others in its group.
+	agent       *agents.Agent
+	interactive bool
+}
+
+// Run is the former name of Tree.
+type Run = Tree
+
+// Split is SplitRun with the system's facts.
+func Split(processes []proc.Info, command proc.Identity) *Tree {
+	return SplitRun(processes, command, agents.Reader{})
+}
+
+// SplitRun divides a run's processes, which may come in any order, and must not include
+// the run's own diewith. Zombies are left out.
+func SplitRun(processes []proc.Info, command proc.Identity, facts Facts) *Tree {
+	return splitter{facts: facts, command: command}.split(processes)
+}
+
+// SplitAll divides a process table, or any part of one. Each agent is the root of a job
+// here, as a desktop may start everything in one group.
+func SplitAll(table []proc.Info, facts Facts) *Tree {
+	return splitter{facts: facts, agentsApart: true}.split(table)
+}
+
+type splitter struct {
+	facts       Facts
+	command     proc.Identity
+	agentsApart bool
+}
+
+func (s splitter) split(processes []proc.Info) *Tree {
+	tree, living := &Tree{nodes: make(map[int]*node, len(processes))}, make([]*node, 0, len(processes))
+	for _, p := range processes {
+		if !p.Zombie {
+			tree.nodes[p.PID] = &node{Info: p}
+			living = append(living, tree.nodes[p.PID])
+		}
 	}
-	var roots []proc.Info
-	children := map[int][]proc.Info{}
-	for _, p := range living {
+	slices.SortFunc(living, func(a, b *node) int { return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID)) })
+	var roots []*node
+	for _, n := range living {
 		// A parent that is younger than its child is a stranger with a reused PID.
-		if birth, found := births[p.PPID]; found && birth <= p.Birth {
-			children[p.PPID] = append(children[p.PPID], p)
+		if parent := tree.nodes[n.PPID]; parent != nil && parent.Birth <= n.Birth {
+			parent.children = append(parent.children, n)
 		} else {
-			roots = append(roots, p)
+			roots = append(roots, n)
 		}
 	}
-	run := &Run{innermost: make(map[int]*Job, len(living))}
 	// Rows that were read at different times can form a loop, which has no root.
-	for _, p := range slices.Concat(roots, living) {
+	for _, n := range slices.Concat(roots, living) {
 		switch {
-		case run.innermost[p.PID] != nil:
-		case p.Is(command):
-			run.Root = p
-			run.place(p, &run.Job, children)
+		case n.job != nil:
+		case n.Is(s.command):
+			tree.Root = n.Info
+			s.place(n, s.facts.Identify(n.Info), &tree.Job)
 		default:
-			run.place(p, run.nest(p), children)
+			s.place(n, s.facts.Identify(n.Info), tree.nest(n.Info))
 		}
 	}
-	return run
+	return tree
 }
 
 // place puts a process in a job, and its descendants in that job or in nested ones.
-func (r *Run) place(p proc.Info, job *Job, children map[int][]proc.Info) {
-	job.Own, r.innermost[p.PID] = append(job.Own, p), job
-	pipelines := map[int]*Job{}
-	for _, child := range children[p.PID] {
-		switch {
-		case r.innermost[child.PID] != nil:
-		case child.PGID == p.PGID:
-			r.place(child, job, children)
-		case child.SID != p.SID:
-			// It leads a session, or p is a subreaper and has adopted it.
-			r.place(child, job.nest(child), children)
-		default:
-			if pipelines[child.PGID] == nil {
-				pipelines[child.PGID] = job.nest(child)
-			}
-			r.place(child, pipelines[child.PGID], children)
-		}
+func (s splitter) place(n *node, match agents.Match, job *Job) {
+	job.Own, n.job = append(job.Own, n.Info), job
+	n.agent, n.interactive = match.Agent, s.facts.IsInteractive(n.Info)
+	if job.Agent == nil {
+		job.Agent, job.Daemon = match.Agent, match.Daemon
 	}
+	n.children = slices.DeleteFunc(n.children, func(child *node) bool { return child.job != nil })
+	pipelines := map[int]*Job{}
+	for _, child := range n.children {
+		child.parent = n
+		childMatch := s.facts.Identify(child.Info)
+		if childMatch.Helper && childMatch.Agent == nil {
+			childMatch.Agent = n.agent
+		}
+		s.place(child, childMatch, s.jobOf(child, childMatch, pipelines))
+	}
+}
+
+// jobOf finds or makes the job of a process whose parent has been placed. pipelines has
+// the jobs of its elder siblings, by their process group.
+func (s splitter) jobOf(child *node, match agents.Match, pipelines map[int]*Job) *Job {
+	parent := child.parent
+	sameAgent := match.Agent != nil && match.Agent == parent.job.Agent
+	if sameAgent && match.Helper {
+		return parent.job
+	}
+	stdio := parent.agent != nil && s.facts.TalksTo(parent.Info, child.Info)
+	newAgent := s.agentsApart && match.Agent != nil && !sameAgent
+	sharesGroup := child.PGID == parent.PGID
+	switch {
+	// A child in another session leads it, or its parent is a subreaper and has adopted it.
+	case stdio || newAgent || !sharesGroup && child.SID != parent.SID:
+		job := parent.job.nest(child.Info)
+		job.Stdio, job.SharesGroup = stdio, sharesGroup
+		return job
+	case sharesGroup:
+		return parent.job
+	case pipelines[child.PGID] == nil:
+		pipelines[child.PGID] = parent.job.nest(child.Info)
+	}
+	return pipelines[child.PGID]
 }
 
 func (j *Job) nest(root proc.Info) *Job {
@@ -93,8 +168,13 @@ func (j *Job) nest(root proc.Info) *Job {
 }
 
 // Innermost returns the innermost job that contains a process. That is the
-// command itself for a process in no job, and nil for one that is not in the run.
-func (r *Run) Innermost(pid int) *Job { return r.innermost[pid] }
+// command itself for a process in no job, and nil for one that is not in the tree.
+func (t *Tree) Innermost(pid int) *Job {
+	if n := t.nodes[pid]; n != nil {
+		return n.job
+	}
+	return nil
+}
 
 // IsCommand reports whether this is the command itself, which cannot be ended alone.
 func (j *Job) IsCommand() bool { return j.Parent == nil }
@@ -106,6 +186,64 @@ func (j *Job) appendAll(all []proc.Info) []proc.Info {
 	all = append(all, j.Own...)
 	for _, nested := range j.Jobs {
 		all = nested.appendAll(all)
+	}
+	return all
+}
+
+// Workplace says whether a process is one that a person works in: it returns the name of
+// its agent or editor, "an interactive shell", or "".
+func (t *Tree) Workplace(pid int) string {
+	switch n := t.nodes[pid]; {
+	case n != nil && n.agent != nil:
+		return n.agent.Name
+	case n != nil && n.interactive:
+		return "an interactive shell"
+	}
+	return ""
+}
+
+// Around returns what a person means by naming a process, parents first: its innermost
+// job, with the npm and sh that started it. If that would take in a Workplace or a process
+// to keep, other than the named one and what is under it, then it is the largest subtree
+// that does not. keep may be nil. Around returns nil for a process that is not in the tree.
+func (t *Tree) Around(pid int, keep func(proc.Info) bool) []proc.Info {
+	top := t.nodes[pid]
+	if top == nil {
+		return nil
+	}
+	// Naming an agent means all of that agent, with its launcher and its helpers.
+	named := top
+	isKept := func(p proc.Info) bool {
+		n := t.nodes[p.PID]
+		ofNamedAgent := n.agent != nil && n.agent == named.agent && n.job == named.job
+		return !ofNamedAgent && (t.Workplace(p.PID) != "" || keep != nil && keep(p))
+	}
+	for top.parent != nil && top.parent.job == top.job {
+		if slices.ContainsFunc(top.parent.appendTree(nil, top), isKept) {
+			return top.appendTree(nil, nil)
+		}
+		top = top.parent
+	}
+	var otherStages []proc.Info
+	for _, p := range top.job.Own {
+		if n := t.nodes[p.PID]; n != top && n.parent == top.parent {
+			otherStages = n.appendTree(otherStages, nil)
+		}
+	}
+	if slices.ContainsFunc(otherStages, isKept) {
+		return top.appendTree(nil, nil)
+	}
+	return top.job.All()
+}
+
+// appendTree appends a process and its descendants, apart from the subtree at except.
+func (n *node) appendTree(all []proc.Info, except *node) []proc.Info {
+	if n == except {
+		return all
+	}
+	all = append(all, n.Info)
+	for _, child := range n.children {
+		all = child.appendTree(all, except)
 	}
 	return all
 }

@@ -1,0 +1,51 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// Reader asks the system what package jobs needs to know of a process. What cannot be
+// read gives the zero answer.
+type Reader struct{}
+
+// Identify says whether a process is an agent or an editor.
+func (Reader) Identify(p proc.Info) Match {
+	args, _ := proc.Args(p.PID)
+	return Identify(args)
+}
+
+// IsInteractive reports whether a process is a shell that a person types in.
+func (Reader) IsInteractive(p proc.Info) bool {
+	if p.TTY == 0 || !IsShell(p.Name) {
+		return false
+	}
+	args, _ := proc.Args(p.PID)
+	if _, hasScript := ShellScript(args); hasScript || len(args) == 0 {
+		return false
+	}
+	// A shell with job control ignores the signals that would suspend it. A subshell
+	// or a script does not, and the subshell's arguments are its parent's.
+	if activity, err := proc.ReadActivity(p.PID); err == nil && (activity.Ignores(syscall.SIGTSTP) || activity.Ignores(syscall.SIGTTOU)) {
+		return p.PGID == p.PID
+	}
+	return p.SID == p.PID && !slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+}
+
+// TalksTo reports whether a parent has given its child new pipes or sockets for both
+// stdin and stdout.
+func (Reader) TalksTo(parent, child proc.Info) bool {
+	for fd := range 2 {
+		own, found := proc.PipeAt(child.PID, fd, nil)
+		if !found {
+			return false
+		}
+		if parents, _ := proc.PipeAt(parent.PID, fd, nil); parents.ID == own.ID {
+			return false
+		}
+	}
+	return true
+}
