@@ -28,6 +28,9 @@ func init() {
 	if code, served := role.Serve(args, Hooks()); served {
 		os.Exit(code)
 	}
+	if len(args) > 3 && args[1] == libraryFlag {
+		os.Exit(runForLibrary(args[2:]))
+	}
 	if len(args) < 3 || filepath.Base(args[0]) != "diewith" {
 		return
 	}
