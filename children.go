@@ -17,7 +17,7 @@ type Child struct {
 
 // Children lists the live children of all of a process's threads. If match is
 // not nil, it keeps only those whose arguments it accepts. The watchers that
-// this package starts are left out, as their arguments repeat their command's.
+// this package starts are left out.
 func Children(pid int, match func(args []string) bool) ([]Child, error) {
 	if _, err := proc.Read(pid); err != nil {
 		return nil, fmt.Errorf("diewith: list the children of process %d: %w", pid, err)

@@ -22,6 +22,7 @@ import (
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 // Run runs the command, and returns the exit status once its tree is gone. It
@@ -29,6 +30,7 @@ import (
 // then exit. It has logged any failure. The caller must be locked to its thread,
 // as it is in an init function.
 func Run(request plan.Request, hooks keeper.Hooks) (code int) {
+	title.HideArguments()
 	log, err := prepare(&request)
 	defer log.Flush()
 	var (
@@ -103,7 +105,8 @@ func prepare(request *plan.Request) (*eventlog.Logger, error) {
 // another diewith. The caller must then exit with the code.
 func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 	if plan.IsWatcher(args) {
-		return serveWatcher(args, hooks), true
+		title.Detach()
+		return serveWatcher(os.Args, hooks), true
 	}
 	if len(args) < 2 {
 		return 0, false
@@ -118,7 +121,9 @@ func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 }
 
 func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
-	self.SetName(plan.WatcherName(args))
+	name := plan.WatcherName(args)
+	title.SetName(name)
+	title.Cut(len(name))
 	o, err := plan.ParseWatcher(args)
 	if err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code

@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 // A forked child has one thread and a runtime that is not safe to call. So all
@@ -104,7 +105,7 @@ func StartWitness() *Witness {
 	}
 	// The socket's two ends take the lowest free numbers.
 	highest := uintptr(slices.Max(open) + 2)
-	process, socket := start(func(socket uintptr) (uintptr, syscall.Errno) { return forkWitness(socket, highest, os.Args) })
+	process, socket := start(func(socket uintptr) (uintptr, syscall.Errno) { return forkWitness(socket, highest, title.Memory()) })
 	if process == nil {
 		return nil
 	}
@@ -122,7 +123,7 @@ type senderInfo struct {
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func forkWitness(socket, highest uintptr, args []string) (pid uintptr, errno syscall.Errno) {
+func forkWitness(socket, highest uintptr, args []byte) (pid uintptr, errno syscall.Errno) {
 	var (
 		set  uint64
 		info senderInfo
@@ -140,10 +141,8 @@ func forkWitness(socket, highest uintptr, args []string) (pid uintptr, errno sys
 	// It must not look like diewith to pkill, or we would take that for a group signal.
 	const name = "signal-witness\x00"
 	try(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
-	for _, arg := range args {
-		for i := range len(arg) {
-			*(*byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(arg)), i)) = 0
-		}
+	for i := 0; i < len(args); i++ { //nolint:intrange // a range loop would become a call to the runtime
+		args[i] = 0
 	}
 	for {
 		if n, _ := call(unix.SYS_READ, socket, uintptr(unsafe.Pointer(&set)), 8, 0); n != 8 {

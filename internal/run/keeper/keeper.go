@@ -25,6 +25,7 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 // Name is the first argument of a keeper process.
@@ -39,7 +40,7 @@ type Hooks struct {
 
 // Serve is the main of a keeper that a front has started.
 func Serve(front *link.Link, hooks Hooks) (code int) {
-	self.SetName(Name) // while we are still on the first thread
+	title.SetName(Name) // while we are still on the first thread
 	err := signals.Catch()
 	self.ReserveThreads()
 	var (

@@ -28,15 +28,15 @@ func (w Watcher) Args() []string {
 		name = adopterName
 	}
 	// The request goes in the first argument, which exec.Cmd's String leaves out. The
-	// command's own stay in plain sight, as they are on a command line.
+	// command's own follow it, so that String still shows them.
 	command := w.Request.Args
 	w.Request.Args = nil
 	return append([]string{name + " " + base64.RawStdEncoding.EncodeToString(link.Encode(nil, &w)), "--"}, command...)
 }
 
-// IsWatcher reports whether args came from Watcher.Args.
+// IsWatcher reports whether args came from Watcher.Args, even once all but the name is hidden.
 func IsWatcher(args []string) bool {
-	return len(args) > 1 && (WatcherName(args) == frontName || WatcherName(args) == adopterName)
+	return len(args) > 0 && (WatcherName(args) == frontName || WatcherName(args) == adopterName)
 }
 
 // WatcherName returns the name under which a watcher was run.
@@ -52,6 +52,6 @@ func ParseWatcher(args []string) (w Watcher, _ error) {
 	if err == nil {
 		err = link.Decode(encoded, &w)
 	}
-	w.Request.Args = args[2:]
+	w.Request.Args = args[min(len(args), 2):]
 	return w, err
 }

@@ -1,4 +1,4 @@
-// Package self looks after diewith's own process: its Go runtime and its name.
+// Package self looks after diewith's own Go runtime: its threads, descriptors and settings.
 package self
 
 import (

@@ -20,6 +20,7 @@ import (
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 // Options say which init's behaviour is wanted.
@@ -51,6 +52,7 @@ type standIn struct {
 // Run runs the command and returns when it has exited. It has logged any failure.
 // The caller must be locked to its thread.
 func Run(options Options) result.Result {
+	title.HideArguments()
 	if err := self.ReserveDescriptors(self.LoneDescriptors, 0); err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{Level: options.Level, Unqueued: true}, unix.Stderr), err)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/plan"
-	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/spawn"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 // libraryFlag begins the command line that the Node and Python packages use:
@@ -28,7 +28,7 @@ const libraryFlag = "--for-library"
 
 // runForLibrary runs the arguments that follow libraryFlag, and returns the exit status.
 func runForLibrary(args []string) (code int) {
-	self.SetName("diewith") // it may have been started through /proc/self/fd
+	title.SetName("diewith") // it may have been started through /proc/self/fd
 	controlFd, controlErr := parseStatusDescriptor(args[0])
 	statusFd, statusErr := parseStatusDescriptor(args[1])
 	if err := errors.Join(controlErr, statusErr); err != nil {
