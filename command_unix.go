@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/role"
@@ -135,8 +136,14 @@ func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
 func requestFor(options Options, force syscall.Signal) plan.Request {
 	request := plan.NewRequest()
 	request.Name, request.Scope, request.Forward.Force = options.Name, options.Scope, force
-	request.Spare = tree.SpareRules{Patterns: options.Spare, Detached: options.SpareDetached, InUse: options.SpareInUse}
-	request.Order, request.Contain = plan.Order(options.Order), plan.Containment(options.Contain)
+	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
+	switch {
+	case options.SpareNothing:
+		request.Spare = tree.SpareRules{}
+	case options.SpareInUse:
+		request.Spare.InUse = tree.AllInUse
+	}
+	request.Order, request.Contain = stop.Order(options.Order), plan.Containment(options.Contain)
 	request.Timeout, request.OnStop = options.Timeout, options.OnStop
 	request.Watch.Launcher = os.Getpid()
 	request.Grace = options.grace()

@@ -37,10 +37,14 @@ type Options struct {
 	Spare []string
 	// SpareDetached leaves running the descendants in a session of their own.
 	SpareDetached bool
-	// SpareInUse leaves running the descendants that someone outside the tree is using:
-	// those with an X11 or Wayland window, or with a client on their Unix socket. The
-	// BSDs do not show that, so nothing is spared there.
+	// SpareInUse leaves running any descendant that someone outside the tree is using: one
+	// with a window, or with a client on its Unix socket. Without it, that holds only for
+	// jobs, which have a process group of their own or have lost their parent. The BSDs
+	// do not show use, so nothing is spared there.
 	SpareInUse bool
+	// SpareNothing ends even what is spared by default: the jobs that are in use, and
+	// what an agent has detached. It excludes the other Spare options.
+	SpareNothing bool
 	// MaxMemory, in bytes, and MaxProcesses limit the run, unless they are 0. When it
 	// is found over one, the job that holds the most is ended, and the command goes
 	// on. If the command itself holds the most, the run ends with the status 122.

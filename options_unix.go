@@ -17,6 +17,8 @@ func (o Options) check() error {
 		return fmt.Errorf("diewith: Options.Contain is %q; use one of the Contain constants", o.Contain)
 	case o.Timeout < 0:
 		return fmt.Errorf("diewith: Options.Timeout is %s; use 0 for none", o.Timeout)
+	case o.SpareNothing && o.spares():
+		return errors.New("diewith: Options.SpareNothing ends every process, so it cannot spare any; drop it, or the other Spare options")
 	case o.Contain != "" && o.spares():
 		return errors.New("diewith: Options.Contain ends every process, so it cannot spare any; drop it, or the Spare options")
 	}

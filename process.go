@@ -94,14 +94,14 @@ func (p *Process) reap() {
 		}
 		return
 	}
-	// A spared process may hold the pipes for ever. Otherwise output was lost.
-	if !p.options.spares() || !errors.Is(err, exec.ErrWaitDelay) {
-		p.exit = err
-	}
 	// The watcher removes its record once the tree is gone. So a record that is
 	// still there means that it was killed, or that something survived.
-	p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid, p.options.grace())
+	p.failure = sweepWatcher(p.hurried, p.watcher.Process.Pid)
 	p.result = p.status.result()
+	// A spared process may hold the pipes for ever. Otherwise output was lost.
+	if spared := p.options.spares() || len(p.result.Spared) > 0; !spared || !errors.Is(err, exec.ErrWaitDelay) {
+		p.exit = err
+	}
 }
 
 func (p *Process) hasSettled() bool {

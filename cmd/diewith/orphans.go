@@ -10,12 +10,11 @@ import (
 	"math"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
-	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -26,11 +25,11 @@ const exitNotEnded = 1
 type orphansOptions struct {
 	request          orphans.Request
 	asJSON, end, yes bool
-	grace            time.Duration
+	ending           ending.Options
 }
 
 func orphansCommand() *command {
-	o := &orphansOptions{grace: runs.DefaultGrace}
+	o := &orphansOptions{}
 	c := &command{
 		usage: "diewith orphans [flags] [PID...]",
 		about: "List this user's leftovers: process trees whose parent has died, whoever started them.\n" +
@@ -42,7 +41,7 @@ func orphansCommand() *command {
 			flags.Switch("yes", "with --end, do not ask", &o.yes),
 			flags.Switch("all", "also list the detached, such as daemons and nohup jobs", &o.request.All),
 			{Long: "port", Value: "N", Set: flags.Onto(&o.request.Ports, parsePort), Help: "say who holds this TCP or UDP port (repeatable)"},
-			{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 2s)"},
+			graceFlag(&o.ending),
 			flags.Switch("json", "print JSON", &o.asJSON),
 		},
 	}
@@ -102,10 +101,10 @@ func (o *orphansOptions) run() (int, error) {
 			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", display.Count(changed, "tree")))
 		}
 	}
-	outcomes, err := survey.End(context.Background(), o.grace)
-	list.record(outcomes)
+	steps, err := ending.End(context.Background(), o.ending, survey.Targets(survey.Chosen()...)...)
+	list.record(steps)
 	if !o.asJSON {
-		list.printOutcomes()
+		list.printOutcomes(steps)
 	}
 	return o.finish(list, errors.Join(err, o.showJSON(list)))
 }

@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -38,8 +38,7 @@ type orphanRow struct {
 	Killed    []string      `json:"killed,omitempty"`
 	Left      []string      `json:"left,omitempty"`
 
-	tree    *orphans.Tree
-	outcome result.Aftermath
+	tree *orphans.Tree
 }
 
 // refusal says why --end leaves a tree that was asked for.
@@ -196,17 +195,23 @@ func (l *orphanList) nextSteps() (steps []string) {
 	return steps
 }
 
-func (l *orphanList) record(outcomes map[*orphans.Tree]result.Aftermath) {
+func (l *orphanList) record(steps []*ending.Step) {
+	stepOf := map[int]*ending.Step{}
+	for _, step := range steps {
+		for _, process := range slices.Concat(step.Processes, step.Goes) {
+			stepOf[process.PID] = step
+		}
+	}
 	for _, row := range l.chosen() {
-		row.outcome = outcomes[row.tree]
-		row.Ended, row.Killed, row.Left = row.outcome.Left.Count == 0, row.outcome.Killed.First, row.outcome.Left.First
+		if step := stepOf[row.PID]; step != nil {
+			row.Ended, row.Killed, row.Left = step.Left.Count == 0, step.Killed.First, step.Left.First
+		}
 	}
 }
 
-func (l *orphanList) printOutcomes() {
-	for _, row := range l.chosen() {
-		line := fmt.Sprintf("ended %s (%d): %s%s", row.tree.Root().Name, row.PID, text.Count(row.outcome.Ended.Count), row.outcome.Clauses())
-		fmt.Println(text.Printable(line))
+func (l *orphanList) printOutcomes(steps []*ending.Step) {
+	for _, step := range steps {
+		fmt.Println(step)
 	}
 	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {
 		fmt.Printf("left %s; to end one: diewith orphans --end PID\n", display.Count(len(suspects), "suspect"))

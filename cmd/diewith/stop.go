@@ -9,10 +9,9 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"time"
 
-	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/spawn"
@@ -22,16 +21,11 @@ type stopOptions struct {
 	among           filter
 	ports           []int
 	onlyJob, asJSON bool
-	// grace is nil for each run's own.
-	grace *time.Duration
+	ending          ending.Options
 }
 
 func stopCommand() *command {
-	o := &stopOptions{}
-	parseGrace := func(value string) (*time.Duration, error) {
-		grace, err := flags.Grace(value)
-		return &grace, err
-	}
+	o := &stopOptions{ending: ending.Options{Caller: "stop"}}
 	c := &command{
 		usage: "diewith stop [flags] RUN...",
 		about: "End exactly these runs, each with its own grace period, and return when they are gone.\n" +
@@ -41,7 +35,7 @@ func stopCommand() *command {
 		flags: append(o.among.flags(),
 			flag{Long: "port", Value: "N", Set: flags.Onto(&o.ports, parsePort), Help: "the run that listens on this port (repeatable)"},
 			flags.Switch("only", "end just the job that holds the PID or the port, and leave the rest of its run", &o.onlyJob),
-			flag{Long: "grace", Value: "DURATION", Set: flags.Into(&o.grace, parseGrace), Help: "a limit on each run's own grace period"},
+			graceFlag(&o.ending),
 			flags.Switch("json", "print JSON", &o.asJSON)),
 	}
 	c.run = c.withOperands(func(words []string) (int, error) {
@@ -113,33 +107,27 @@ func (o *stopOptions) run(words []string) (int, error) {
 	if err != nil {
 		return spawn.ExitFailure, err
 	}
-	var chosen choice
-	if !unambiguous(wishes, survey.Runs) || slices.ContainsFunc(wishes, func(w wish) bool { return !chosen.add(w, o.onlyJob) }) {
+	var targets []ending.Target
+	met := unambiguous(wishes, survey.Runs)
+	for _, w := range wishes {
+		if met {
+			found, err := w.targets(o.onlyJob)
+			targets, met = append(targets, found...), complain(0, err) == 0 && err == nil
+		}
+	}
+	if !met {
 		return exitNotEnded, errors.Join(survey.Refused, errors.New("nothing was stopped"))
 	}
-	results, err := o.end(survey, chosen)
+	o.ending.Runs = survey
+	steps, err := ending.End(context.Background(), o.ending, targets...)
 	complain(0, survey.Refused)
-	if err = errors.Join(err, printEnded("stop", results, o.asJSON, false)); err != nil {
+	if err = errors.Join(err, printSteps(steps, o.asJSON, false)); err != nil {
 		return spawn.ExitFailure, err
 	}
-	if slices.ContainsFunc(results, func(r runs.Result) bool { return r.Left.Count+r.Ancestors.Count > 0 }) {
+	if slices.ContainsFunc(steps, func(step *ending.Step) bool { return step.Left.Count+step.Ancestors.Count > 0 }) {
 		return exitSurvivors, nil
 	}
 	return 0, nil
-}
-
-func (o *stopOptions) end(survey *runs.Survey, chosen choice) ([]runs.Result, error) {
-	limit, endRuns := stop.Forever, runs.Stop
-	if o.grace != nil {
-		limit = *o.grace
-		endRuns = func(ctx context.Context, survey *runs.Survey) ([]runs.Result, error) {
-			return runs.End(ctx, survey, limit)
-		}
-	}
-	ofJobs := runs.StopJobs(context.Background(), survey, chosen.separateJobs(), limit)
-	survey.Runs, survey.Dead = chosen.runs, nil
-	ofRuns, err := endRuns(context.Background(), survey)
-	return append(ofJobs, ofRuns...), err
 }
 
 // unambiguous reports whether every wish means one run. It explains the others.

@@ -19,7 +19,7 @@ import (
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/run/self"
-	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/spawn"
 	"github.com/diewith/diewith/internal/sys/title"
@@ -68,7 +68,7 @@ func play(request *plan.Request, hooks keeper.Hooks, log *eventlog.Logger, event
 	options := front.Options{Plan: p, Record: record, WatchExit: hooks.WatchExit}
 	if err == nil && request.Replace {
 		// The earlier run must not be ended for a command that cannot start.
-		options.Replace, err = runs.Replace, p.Launch.Find(p.Launch.Environment)
+		options.Replace, err = ending.Replace, p.Launch.Find(p.Launch.Environment)
 	}
 	if err != nil {
 		return result.Result{}, err

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/test/testbed"
@@ -58,7 +59,7 @@ func (b *bench) timePS(w wrapper, trees int) (times samples, _ error) {
 }
 
 func (b *bench) sweep() error {
-	trees, limit := scaled(b, 1000), runs.DefaultGrace.Seconds()*1.25
+	trees, limit := scaled(b, 1000), stop.DefaultGrace.Seconds()*1.25
 	times, err := inTurns(scaled(b, 3), b.builds(), func(w wrapper) (samples, error) { return b.timeSweep(w, trees) })
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -56,7 +56,7 @@ func (b *bench) leftovers() error {
 
 // clearing times `orphans --end` on leftovers that all need SIGKILL.
 func (b *bench) clearing() error {
-	count, limit := scaled(b, 5000), runs.DefaultGrace.Seconds()+2
+	count, limit := scaled(b, 5000), ending.DefaultGrace.Seconds()+2
 	times, err := inTurns(scaled(b, 3), b.builds(), func(w wrapper) (took samples, _ error) {
 		err := amongAbandoned(count, func() error {
 			began := time.Now()

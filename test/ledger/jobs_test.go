@@ -35,9 +35,6 @@ func (a agent) pin(word string) testbed.Pinned {
 	return a.bed.Pin(a.Expect(word).PID)
 }
 
-// numeric keeps a PID from being the start of a run's ID by chance.
-func numeric(process testbed.Pinned) string { return "0000" + itoa(process.PID) }
-
 // listen returns a listening socket for a process to hold.
 func (b bed) listen() (socket *os.File, port string) {
 	b.t.Helper()
@@ -137,17 +134,16 @@ func withServer() []string {
 }
 
 // anthropics/claude-code 43078
-func TestStopOnlyFreesAPortAndAScriptStillEndsTheRun(t *testing.T) {
-	for flags, runEnds := range map[string]bool{"--only": false, "": true} {
+func TestAPortMeansItsJobInAScript(t *testing.T) {
+	for _, flags := range []string{"--only", ""} {
 		t.Run("stop "+flags, func(t *testing.T) {
 			b := newBed(t)
 			socket, port := b.listen()
 			a := b.startAgent("", withServer(), socket)
 			npm, server, other := a.pin("npm"), a.pin("server"), a.pin("other")
 			b.wantSilentExit(b.diewith("stop "+flags+" --port "+port), 0)
-			if b.wantGone(npm, server); other.Gone() != runEnds || a.ready[0].Gone() != runEnds {
-				t.Errorf("want the rest of the run gone: %t", runEnds)
-			}
+			b.wantGone(npm, server)
+			b.wantAlive(other, a.ready[0])
 		})
 	}
 }
@@ -160,7 +156,7 @@ func TestStopFromInsideARunEndsOnlyTheOneJob(t *testing.T) {
 			a := b.startAgent("", shell(`"$1" "$3 spawn [ say server hold ] say npm hold" & "$1" 'detach [ say other hold ] say ready hold' &
 				read pid; "$2" stop "$pid"; echo "status $?"; read done`, testbed.Actor(), testbed.Diewith(), prefix))
 			npm, server, other := a.pin("npm"), a.pin("server"), a.pin("other")
-			a.Send(numeric(server))
+			a.Send(itoa(server.PID))
 			b.wantPhrases(a.ExpectStdout("status"), "ended the job", "status 0")
 			b.wantGone(npm, server)
 			b.wantAlive(other, a.ready[0])

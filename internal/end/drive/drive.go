@@ -4,11 +4,9 @@
 package drive
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -28,32 +26,31 @@ type Options struct {
 	Policy stop.Policy
 	// Signal asks a process to exit. CommandSignal does so for the command.
 	Signal, CommandSignal syscall.Signal
+	Spare                 tree.SpareRules
 	// Timeout, if not 0, runs from New to the start of a stop.
 	Timeout time.Duration
 }
 
-// Tree is one set of processes to end.
-type Tree struct {
-	Ender *tree.Ender
+// Subject is what a Driver works on.
+type Subject struct {
+	Finder  tree.Finder
+	Command tree.Command
+	// Named and Inherited are as in tree.Options.
+	Named     []proc.Identity
+	Inherited *tree.Inherited
 	// Cgroup, if set, holds the tree, and is killed as a whole.
 	Cgroup contain.Cgroup
 	// Keeper, if set, returns the diewith that owns the tree, or nil once that is
-	// gone. It gets the stop signal in the tree's place, as it knows the run's order.
+	// gone. It gets the stop signal in the tree's place, and passes it on.
 	Keeper func() *tree.Member
-}
-
-// Subject is what a Driver works on.
-type Subject struct {
-	Trees   []Tree
-	Command tree.Command
-	// Snapshot, if set, is the process table that the trees' finders read.
+	// Snapshot, if set, is the process table that the Finder reads.
 	Snapshot *tree.Snapshot
 	// Forks, if set, says when a scan may find new members.
 	Forks *tree.Forks
 	// Reaper says that the members are our descendants. The caller then reaps
 	// them, and fires stop.Empty when no child is left.
 	Reaper bool
-	// Log may be nil if Command is tree.Gone.
+	// Log may be nil.
 	Log *eventlog.Logger
 }
 
@@ -69,6 +66,9 @@ type Progress struct {
 // Advance when Wait has passed.
 type Driver struct {
 	Progress
+	// Ender says what has become of the processes.
+	Ender *tree.Ender
+
 	options Options
 	subject Subject
 
@@ -87,31 +87,14 @@ type Driver struct {
 
 // New returns a Driver for a run that has not begun to stop.
 func New(options Options, subject Subject) *Driver {
-	for _, t := range subject.Trees {
-		t.Ender.ParentsFirst, t.Ender.ReadersLast = options.Policy.ParentsFirst, options.Policy.ReadersLast
-	}
-	contained := slices.ContainsFunc(subject.Trees, func(t Tree) bool { return t.Cgroup != "" })
-	return &Driver{options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: contained}, started: now()}
+	ender := tree.NewEnder(subject.Finder, tree.Options{
+		Command: subject.Command.Info(), Named: subject.Named, Inherited: subject.Inherited, Spare: options.Spare,
+		ParentsFirst: options.Policy.ParentsFirst, ReadersLast: options.Policy.ReadersLast, Patience: options.patience(),
+	})
+	return &Driver{Ender: ender, options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: subject.Cgroup != ""}, started: now()}
 }
 
-// End stops trees that are not our descendants, and returns when they are gone or
-// nothing more can be done. A done ctx cuts the grace period short.
-func End(ctx context.Context, grace time.Duration, snapshot *tree.Snapshot, trees ...Tree) {
-	d := New(Options{Policy: stop.Default(grace), Signal: unix.SIGTERM}, Subject{Trees: trees, Command: tree.Gone{}, Snapshot: snapshot})
-	d.Fire(stop.CommandExit, result.Cause{})
-	for _, t := range trees {
-		t.Ender.GuessInherited()
-	}
-	cancelled := ctx.Done()
-	for d.Advance(); d.State.Phase != stop.Done; d.Advance() {
-		select {
-		case <-cancelled:
-			cancelled = nil
-			d.Fire(stop.Force, result.Cause{})
-		case <-time.After(d.Wait()):
-		}
-	}
-}
+func (o Options) patience() time.Duration { return min(o.Policy.Grace/10, 100*time.Millisecond) }
 
 // Resume continues a stop that a killed keeper had begun. Its cause and its
 // deadline stand.
@@ -125,9 +108,7 @@ func (d *Driver) Resume(progress Progress) {
 func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	before := d.State.Phase
 	if event == stop.Force {
-		for _, t := range d.subject.Trees {
-			t.Ender.ForgoOnStop()
-		}
+		d.Ender.ForgoOnStop()
 	}
 	step := d.options.Policy.Next(d.State, event)
 	d.State, d.empty = step.State, d.empty || event == stop.Empty
@@ -141,7 +122,9 @@ func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	// The cause is whatever last moved the run towards a stop.
 	if before < stop.StoppingCommand && step.State.Phase != before && why.Reason != "" {
 		d.Cause = why
-		d.subject.Log.Logf(eventlog.Verbose, "stop", why.PID, "stopping: %s", why.Text)
+		if d.subject.Log != nil {
+			d.subject.Log.Logf(eventlog.Verbose, "stop", why.PID, "stopping: %s", why.Text)
+		}
 	}
 }
 
@@ -149,7 +132,7 @@ func (d *Driver) Fire(event stop.Event, why result.Cause) {
 // the stop does not repeat it.
 func (d *Driver) NoteAsked(group int, sig syscall.Signal) {
 	d.refresh()
-	d.subject.Trees[0].Ender.NoteAsked(group, sig)
+	d.Ender.NoteAsked(group, sig)
 }
 
 // FireSignal is Fire for an event that gives the command sig, or nothing if sig is 0.
@@ -167,14 +150,14 @@ func (d *Driver) CheckCommand() {
 }
 
 func (d *Driver) act(actions stop.Action) {
+	// Ancestry must be read before the first death destroys it.
 	if actions&stop.AskRest != 0 {
-		// Ancestry must be read before the first death destroys it.
 		d.refresh()
 		d.snapshotFresh = true
-		mark := proc.Now()
-		for _, t := range d.subject.Trees {
-			t.Ender.Begin(mark)
-		}
+		d.Ender.Begin(proc.Now())
+	} else if d.State.Phase == stop.StoppingCommand && actions&stop.Arm != 0 {
+		d.refresh()
+		d.Ender.Judge()
 	}
 	switch {
 	case actions&stop.PassSignal != 0 && d.received != 0:
@@ -183,11 +166,11 @@ func (d *Driver) act(actions stop.Action) {
 		d.askCommand(d.options.CommandSignal)
 	case actions&stop.KillCommand != 0:
 		if command := d.subject.Command.Member(); command != nil {
-			_ = d.subject.Trees[0].Ender.Kill(command) // a refusal shows in the scans
+			_ = d.Ender.Kill(command) // a refusal shows in the scans
 		}
 	case actions&stop.KillAsked != 0:
 		d.refresh()
-		d.subject.Trees[0].Ender.KillAsked()
+		d.Ender.KillAsked()
 	}
 	if actions&(stop.AskRest|stop.KillAsked|stop.KillAll|stop.Extend) != 0 {
 		d.pacer.restart()
@@ -195,7 +178,10 @@ func (d *Driver) act(actions stop.Action) {
 }
 
 func (d *Driver) askCommand(sig syscall.Signal) {
-	ender := d.subject.Trees[0].Ender
+	if d.keeper() != nil {
+		return // it asks the command itself
+	}
+	ender := d.Ender
 	if command := d.subject.Command.Member(); command != nil {
 		WarnIfRefused(d.subject.Log, command, sig, ender.Ask(command, sig))
 	} else if d.State.CommandExited && (d.State.Termed || !d.State.Requested) { // a background job ignores SIGINT
@@ -203,9 +189,16 @@ func (d *Driver) askCommand(sig syscall.Signal) {
 	}
 }
 
+func (d *Driver) keeper() *tree.Member {
+	if d.subject.Keeper == nil {
+		return nil
+	}
+	return d.subject.Keeper()
+}
+
 // WarnIfRefused logs the error of sending sig, unless the member had exited.
 func WarnIfRefused(log *eventlog.Logger, member *tree.Member, sig syscall.Signal, err error) {
-	if err != nil && !errors.Is(err, os.ErrProcessDone) {
+	if log != nil && err != nil && !errors.Is(err, os.ErrProcessDone) {
 		log.Logf(eventlog.Notice, "warning", member.PID(),
 			"cannot pass %s on to %s: %v; run diewith as the same user, or with CAP_KILL", signals.Name(sig), member, err)
 	}

@@ -20,9 +20,8 @@ func TestResumedStopKeepsItsCauseAndItsDeadline(t *testing.T) {
 	p := b.Start(testbed.Act("report TERM say ready hold")...)
 	command := b.Pin(p.Expect("ready").PID).Info
 	driver := func(grace time.Duration) *drive.Driver {
-		ender := tree.NewEnder(tree.LastResort(tree.Process(command), false), tree.SpareRules{}, command)
 		return drive.New(drive.Options{Policy: stop.Policy{Grace: grace, SignalGrace: grace}, Signal: syscall.SIGTERM, CommandSignal: syscall.SIGTERM},
-			drive.Subject{Trees: []drive.Tree{{Ender: ender}}, Command: tree.Process(command), Log: eventlog.New(eventlog.Options{}, syscall.Stderr)})
+			drive.Subject{Finder: tree.LastResort(tree.Process(command), false), Command: tree.Process(command), Log: eventlog.New(eventlog.Options{}, syscall.Stderr)})
 	}
 	first, second := driver(time.Millisecond), driver(time.Hour)
 	first.Fire(stop.Died, result.Cause{Reason: result.Launcher})

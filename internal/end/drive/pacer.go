@@ -97,6 +97,6 @@ func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
 
 // Reaped says that a process has died, and may have left orphans.
 func (d *Driver) Reaped(pid int) {
-	d.subject.Trees[0].Ender.Reaped(pid)
+	d.Ender.Reaped(pid)
 	d.pacer.gap = 0
 }

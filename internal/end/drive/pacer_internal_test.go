@@ -11,7 +11,7 @@ import (
 func TestBusyMachineSpacesScansOutExceptWhileDraining(t *testing.T) {
 	const lateness, cost = 100 * time.Millisecond, 5 * time.Millisecond
 	for phase, want := range map[stop.Phase]time.Duration{stop.StoppingAll: busyGap, stop.Draining: longestGap} {
-		d := New(Options{}, Subject{Reaper: true})
+		d := New(Options{}, Subject{Reaper: true, Command: tree.Gone{}})
 		d.State.Phase = phase
 		var longest time.Duration
 		for range 10 {

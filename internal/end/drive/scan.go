@@ -25,7 +25,7 @@ func (d *Driver) Wait() time.Duration {
 	return due - now()
 }
 
-// Advance scans the trees and fires the deadline, if they are due. It reports
+// Advance scans the tree and fires the deadline, if they are due. It reports
 // whether it scanned.
 func (d *Driver) Advance() (scanned bool) {
 	if d.timeoutDue() <= now() {
@@ -52,10 +52,9 @@ func (d *Driver) Advance() (scanned bool) {
 func (d *Driver) askLastReaders() {
 	d.askedLastReaders = true
 	d.refresh()
-	for _, t := range d.subject.Trees {
-		if t.Ender.AskLastReaders(d.options.Signal) {
-			d.Deadline = now() + stop.DrainTime
-		}
+	asked := d.Ender.AskLastReaders(d.options.Signal)
+	if asked {
+		d.Deadline = now() + stop.DrainTime
 	}
 }
 
@@ -85,7 +84,7 @@ func (d *Driver) nextScan() time.Duration {
 	// Only a scan can tell that another's child has exited, or that all but the
 	// spared are gone.
 	case !reaper && (state.CommandExited || state.Phase == stop.StoppingCommand),
-		state.CommandExited && d.subject.Trees[0].Ender.Spares():
+		state.CommandExited && d.Ender.Spares():
 		return d.pacer.due()
 	case !reaper:
 		return d.pacer.IdleDue(d.started)
@@ -93,7 +92,7 @@ func (d *Driver) nextScan() time.Duration {
 	return stop.Forever
 }
 
-// refresh reads the process table, where that is how the trees are found.
+// refresh reads the process table, where that is how the tree is found.
 func (d *Driver) refresh() {
 	if d.subject.Snapshot != nil && !d.snapshotFresh {
 		_ = d.subject.Snapshot.Refresh() // scans then say that they were not steady
@@ -104,12 +103,10 @@ func (d *Driver) refresh() {
 // Each visits the processes that a stop would end.
 func (d *Driver) Each(visit func(*tree.Member)) {
 	d.refresh()
-	for _, t := range d.subject.Trees {
-		t.Ender.Each(visit)
-	}
+	d.Ender.Each(visit)
 }
 
-// scan looks at the trees once, and signals them as the phase demands.
+// scan looks at the tree once, and signals it as the phase demands.
 func (d *Driver) scan() {
 	began := now()
 	d.refresh()
@@ -118,17 +115,14 @@ func (d *Driver) scan() {
 	if d.subject.Reaper {
 		signals.MuteChildren(true)
 	}
-	total := tree.Census{Steady: true}
-	for _, t := range d.subject.Trees {
-		total.Add(d.scanTree(t))
-	}
-	event, found := d.judge.verdict(total)
-	d.pacer.Scanned(began, now(), total)
+	census := d.signalTree()
+	event, found := d.judge.verdict(census)
+	d.pacer.Scanned(began, now(), census)
 	d.pacer.immediate = d.judge.unsure()
 	if d.subject.Reaper && d.State.Phase < stop.Draining {
-		d.pacer.relax(total)
+		d.pacer.relax(census)
 	}
-	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(total, began, d.subject.Trees[0].Ender.Patience)) {
+	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(census, began, d.options.patience())) {
 		signals.MuteChildren(false)
 	}
 	d.CheckCommand()
@@ -138,33 +132,30 @@ func (d *Driver) scan() {
 	}
 }
 
-func (d *Driver) scanTree(t Tree) (census tree.Census) {
-	var keeper *tree.Member
-	if t.Keeper != nil {
-		keeper = t.Keeper()
-	}
+func (d *Driver) signalTree() (census tree.Census) {
+	keeper, cgroup := d.keeper(), d.subject.Cgroup
 	switch phase := d.State.Phase; {
-	case phase >= stop.Draining && keeper != nil && t.Ender.LeaveKillingTo(keeper):
-		census = t.Ender.Each(func(*tree.Member) {})
+	case phase >= stop.Draining && keeper != nil && d.Ender.LeaveKillingTo(keeper):
+		census = d.Ender.Each(func(*tree.Member) {})
 		census.Finishing++
 	case phase >= stop.Draining:
-		if t.Cgroup != "" && phase == stop.Killing && !t.Ender.AwaitsOnStop() {
+		if cgroup != "" && phase == stop.Killing && !d.Ender.AwaitsOnStop() {
 			// The scan is then only for any that left the cgroup.
-			t.Ender.KillWith(t.Cgroup.Processes(), t.Cgroup.Kill)
+			d.Ender.KillWith(cgroup.Processes(), cgroup.Kill)
 		}
-		census = t.Ender.KillAll(phase == stop.Draining, d.options.Signal)
+		census = d.Ender.KillAll(phase == stop.Draining, d.options.Signal)
 	case phase >= stop.StoppingParents && keeper == nil:
-		census = t.Ender.AskAll(tree.Turn{
+		census = d.Ender.AskAll(tree.Turn{
 			Signal: d.options.Signal, ParentsWait: d.options.Policy.ParentsWait(d.State), ReadersWait: phase == stop.StoppingParents,
 		})
 	default:
 		if keeper != nil {
-			t.Ender.Delegate(keeper)
+			d.Ender.Delegate(keeper)
 		}
-		census = t.Ender.Each(func(*tree.Member) {})
+		census = d.Ender.Each(func(*tree.Member) {})
 	}
 	// The cgroup also knows of a process that forks and exits too fast to be seen.
-	if census.Live == 0 && (keeper != nil || t.Cgroup != "" && len(t.Cgroup.Processes()) > 0) {
+	if census.Live == 0 && (keeper != nil || cgroup != "" && len(cgroup.Processes()) > 0) {
 		census.Live = 1
 	}
 	return census

@@ -35,9 +35,8 @@ func TestTreeIsEmptyOnlyAfterTwoSteadyScansInARow(t *testing.T) {
 	for _, misses := range [][]bool{{true}, {false, false}, {true, false, true}} {
 		b := testbed.New(t)
 		process := b.Pin(b.Start(testbed.Act("say ready hold")...).Expect("ready").PID)
-		ender := tree.NewEnder(&elusive{process.Identity, misses}, tree.SpareRules{}, proc.Info{})
 		driver := drive.New(drive.Options{Policy: stop.Policy{Grace: time.Hour}, Signal: syscall.SIGTERM},
-			drive.Subject{Trees: []drive.Tree{{Ender: ender}}, Command: tree.Gone{}})
+			drive.Subject{Finder: &elusive{process.Identity, misses}, Inherited: &tree.Inherited{}, Command: tree.Gone{}})
 		driver.Fire(stop.CommandExit, result.Cause{})
 		b.Eventually("the stop ends", func() bool {
 			driver.Advance()
@@ -55,8 +54,8 @@ func TestReaderThatScansMissKeepsItsDrainingTime(t *testing.T) {
 		b := testbed.New(t)
 		reader := b.Start(testbed.Act("say ready line say finished")...)
 		finder := &elusive{b.Pin(reader.Expect("ready").PID).Identity, misses}
-		driver := drive.New(drive.Options{Policy: stop.Default(time.Hour), Signal: syscall.SIGCONT},
-			drive.Subject{Trees: []drive.Tree{{Ender: tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})}}, Command: tree.Gone{}})
+		driver := drive.New(drive.Options{Policy: stop.NewPolicy(time.Hour, stop.ParentsFirst), Signal: syscall.SIGCONT},
+			drive.Subject{Finder: finder, Inherited: &tree.Inherited{}, Command: tree.Gone{}})
 		driver.Resume(drive.Progress{State: stop.State{Phase: stop.Draining, Timed: true, CommandExited: true}, Deadline: stop.Forever / 2})
 		b.Eventually("a scan meets the reader", func() bool {
 			visible := len(finder.misses) == 0

@@ -267,24 +267,20 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 		l.restart(ceiling(l.limits, passed, o.total))
 	} else {
 		o.PID, o.args = l.run.OuterPID(chosen.jobs[0].Root.PID), commandLine(chosen.jobs[0].Root)
-		l.ending = l.endJobs(chosen.jobs, s.rows)
+		l.ending = l.endJobs(chosen.jobs)
 		l.restart(ceiling(l.limits, passed, o.held))
 	}
 	l.run.Report(o)
 }
 
-func (l *Limiter) endJobs(chosen []*jobs.Job, all []proc.Info) *ending {
-	var rows []proc.Info
+func (l *Limiter) endJobs(chosen []*jobs.Job) *ending {
+	var rows, roots []proc.Info
 	for _, job := range chosen {
-		rows = append(rows, job.All()...)
+		rows, roots = append(rows, job.All()...), append(roots, job.Root)
 	}
-	finder := findJob(l.run.Finder, rows, all)
-	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
-	ender.GuessInherited()
-	options := drive.Options{Policy: l.run.Stop.Policy, Signal: l.run.Stop.Signal}
-	options.Policy.WaitAll, options.Policy.Settle = false, 0
-	driver := drive.New(options, drive.Subject{Trees: []drive.Tree{{Ender: ender}}, Command: tree.Gone{}, Snapshot: l.run.Snapshot})
-	driver.Fire(stop.CommandExit, result.Cause{})
+	finder := tree.NewPart(l.run.Finder, rows)
+	driver := drive.ForJob(l.run.Stop, finder, l.run.Snapshot, roots...)
+	driver.Stop()
 	driver.Advance()
-	return &ending{finder: finder, driver: driver, ender: ender}
+	return &ending{finder: finder, driver: driver, ender: driver.Ender}
 }

@@ -44,8 +44,8 @@ func startHog(b *testbed.Bed, script string) *testbed.Process {
 func beginTrial(limits Limits, command testbed.Pinned, finder tree.Finder) *trial {
 	log := eventlog.New(eventlog.Options{}, syscall.Stderr)
 	options := drive.Options{Signal: syscall.SIGTERM, CommandSignal: syscall.SIGTERM}
-	trees := []drive.Tree{{Ender: tree.NewEnder(finder, tree.SpareRules{}, command.Info)}}
-	t := &trial{Limiter: New(limits, false), own: drive.New(options, drive.Subject{Trees: trees, Command: tree.Process(command.Info), Log: log})}
+
+	t := &trial{Limiter: New(limits, false), own: drive.New(options, drive.Subject{Finder: finder, Command: tree.Process(command.Info), Log: log})}
 	t.Begin(Run{
 		Finder: finder, Command: command.Info, Stop: options, Log: log,
 		OuterPID: func(pid int) int { return pid },

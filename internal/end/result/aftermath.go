@@ -21,8 +21,17 @@ func (n *Names) Add(name func() string) {
 	n.Count++
 }
 
+// Join counts the processes of another list too.
+func (n *Names) Join(other Names) {
+	n.First = append(n.First, other.First[:min(len(other.First), mostNames-len(n.First))]...)
+	n.Count += other.Count
+}
+
+// mostNames is how many processes a list names.
+const mostNames = 10
+
 // HasRoom reports whether the next process will be named.
-func (n *Names) HasRoom() bool { return n.Count < 10 }
+func (n *Names) HasRoom() bool { return n.Count < mostNames }
 
 // String lists the names, and says how many more there are.
 func (n *Names) String() string {

@@ -44,11 +44,6 @@ type Policy struct {
 	WaitAll bool
 }
 
-// Default returns the ordinary stop.
-func Default(grace time.Duration) Policy {
-	return Policy{Grace: grace, SignalGrace: grace, ParentsFirst: true, ReadersLast: true}
-}
-
 // Phase is how far a run has come. It never goes back.
 type Phase uint8
 

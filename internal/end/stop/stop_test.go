@@ -156,17 +156,17 @@ func TestSequences(t *testing.T) {
 			{Term, Arm, delay}, {Term, PassSignal | AskRest | Arm, grace},
 		}},
 		"wait-all": {Policy{Grace: grace, SignalGrace: grace, WaitAll: true}, []turn{{CommandExit, 0, 0}, {Term, PassSignal | AskRest | Arm, grace}}},
-		"the default stop takes the grace period and the draining time": {Default(grace), []turn{
+		"the default stop takes the grace period and the draining time": {NewPolicy(grace, ParentsFirst), []turn{
 			{CommandExit, AskRest | Arm, grace / 2}, {Deadline, Extend, grace / 2}, {Deadline, KillAll | Arm, DrainTime}, {Deadline, KillAll | Arm, KillWait},
 		}},
 		"what the command leaves may settle": {Policy{Grace: grace, Settle: delay}, []turn{
 			{CommandExit, Arm, delay}, {Timeout, 0, 0}, {Deadline, AskRest | Arm, grace},
 		}},
-		"an outer deadline counts only in a stop": {Default(Forever), []turn{
+		"an outer deadline counts only in a stop": {NewPolicy(Forever, ParentsFirst), []turn{
 			{Overdue, 0, 0}, {Died, AskCommand | AskRest | Arm, DefaultGrace}, {Overdue, KillAll | Arm, DrainTime}, {Overdue, 0, 0},
 		}},
-		"SIGKILL after SIGTERM": {Default(grace), []turn{{Term, PassSignal | AskRest | Arm, grace / 2}, {FrontKilled, KillAsked, 0}, {FrontKilled, 0, 0}}},
-		"SIGKILL alone":         {Default(grace), []turn{{FrontKilled, AskCommand | AskRest | Arm, grace / 2}, {FrontKilled, 0, 0}}},
+		"SIGKILL after SIGTERM": {NewPolicy(grace, ParentsFirst), []turn{{Term, PassSignal | AskRest | Arm, grace / 2}, {FrontKilled, KillAsked, 0}, {FrontKilled, 0, 0}}},
+		"SIGKILL alone":         {NewPolicy(grace, ParentsFirst), []turn{{FrontKilled, AskCommand | AskRest | Arm, grace / 2}, {FrontKilled, 0, 0}}},
 	} {
 		var state State
 		for i, turn := range c.turns {

@@ -3,6 +3,7 @@ package tree
 import (
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -16,28 +17,38 @@ import (
 // rules are held against it. Until then it looks just like its parent.
 const settleTime = 100 * time.Millisecond
 
+// Options say how an Ender treats a tree.
+type Options struct {
+	// Command is the row of the tree's first process as it was started. It is never spared.
+	Command proc.Info
+	// Named are the processes that were chosen to be ended. They are never spared either.
+	Named []proc.Identity
+	Spare SpareRules
+	// ParentsFirst and ReadersLast are as in stop.Policy.
+	ParentsFirst, ReadersLast bool
+	// Inherited is nil if nobody saw the tree start. Begin then makes a guess.
+	Inherited *Inherited
+	// Patience is how long, from Begin, the children of a wide level may have to
+	// wait for their signal.
+	Patience time.Duration
+}
+
 // Ender signals a run's processes, scan after scan, and remembers who has had
 // what.
 type Ender struct {
-	finder  Finder
-	sparing *sparing // nil without standing rules
-	inUse   *inUse   // nil without that rule
+	finder    Finder
+	options   Options
+	inherited Inherited
+	sparing   *sparing // nil without standing rules
+	keeping   *keeping // nil if nothing stays for being in use
+	// namedInUse says that one of the Named has been found in use.
+	namedInUse bool
 
 	began, firstKill time.Time
 	mark             proc.Mark
 	records          map[int]record
 	storm            storm
 	onStops          onStops
-
-	// Patience is how long, from Begin, the children of a wide level may have to
-	// wait for their signal.
-	Patience time.Duration
-	// ParentsFirst and ReadersLast are as in stop.Policy.
-	ParentsFirst, ReadersLast bool
-	// Inherited lists the pipes that the tree was started with. Reading one of
-	// them makes no process a reader.
-	Inherited        []proc.PipeID
-	inheritedGuessed bool
 
 	aftermath result.Aftermath
 	delegated bool
@@ -79,33 +90,39 @@ type Census struct {
 	Steady bool
 }
 
-// Add merges the census of another tree.
-func (c *Census) Add(other Census) {
-	c.Live += other.Live
-	c.Denied += other.Denied
-	c.Fresh += other.Fresh
-	c.Spared += other.Spared
-	c.Asked += other.Asked
-	c.Finishing += other.Finishing
-	c.Steady = c.Steady && other.Steady
-}
-
-// NewEnder returns an Ender. command is the command's row as it was spawned.
-func NewEnder(finder Finder, rules SpareRules, command proc.Info) *Ender {
-	ender := &Ender{finder: finder, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}, workers: newWorkers()}
-	if rules.Standing() {
-		ender.sparing = newSparing(rules, command)
+// NewEnder returns an Ender for the processes that finder finds.
+func NewEnder(finder Finder, options Options) *Ender {
+	ender := &Ender{finder: finder, options: options, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}, workers: newWorkers()}
+	if options.Inherited != nil {
+		ender.inherited = *options.Inherited
 	}
-	if rules.InUse && proc.Check() == nil {
-		ender.inUse = &inUse{command: command, due: true, judged: map[int]bool{}}
+	if options.Spare.Standing() {
+		ender.sparing = newSparing(options.Spare, options.Command)
+	}
+	if options.Spare.InUse != NothingInUse && proc.Check() == nil {
+		ender.keeping = &keeping{due: true, judged: map[int]placement{}}
 	}
 	return ender
 }
 
-// Begin marks the start of the stop, and must come before its first signal.
-// A process that starts later is assumed to be cleaning up, so it gets no SIGTERM
-// while its parent lives.
-func (e *Ender) Begin(mark proc.Mark) { e.began, e.mark = time.Now(), mark }
+// Judge works out what stays, and signals nobody. It must come before the command's first
+// signal, after which its own processes would look like jobs that have lost their parent.
+func (e *Ender) Judge() {
+	if e.keeping != nil {
+		e.judge()
+	}
+}
+
+// Begin marks the start of the stop of the whole tree, and must come before its first
+// signal. A process that starts later is assumed to be cleaning up, so it gets no
+// SIGTERM while its parent lives.
+func (e *Ender) Begin(mark proc.Mark) {
+	if e.options.Inherited == nil {
+		e.inherited = *GuessInherited(e.finder)
+	}
+	e.Judge()
+	e.began, e.mark = time.Now(), mark
+}
 
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
 // it can act if it is stopped. Scans then leave it alone.
@@ -129,13 +146,12 @@ func (e *Ender) Each(visit func(*Member)) Census {
 	})
 }
 
-// Preview counts what a stop would find if it began now, and signals nobody.
-// Unlike Each, it looks at what is in use.
-func (e *Ender) Preview() Census {
-	if e.inUse != nil {
-		e.judgeUse()
-	}
-	return e.Each(func(*Member) {})
+// Plan says what a stop would do if it began now, and signals nobody. goes has parents
+// first, and the Aftermath names what stays.
+func (e *Ender) Plan() (goes []proc.Info, stays result.Aftermath) {
+	e.Judge()
+	e.Each(func(member *Member) { goes = append(goes, member.Info()) })
+	return goes, e.Aftermath()
 }
 
 // Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
@@ -179,6 +195,9 @@ func (e *Ender) Aftermath() result.Aftermath {
 func (e *Ender) Reaped(pid int) {
 	delete(e.records, pid)
 	delete(e.readers.byPID, pid)
+	if e.keeping != nil {
+		delete(e.keeping.judged, pid)
+	}
 	if finder, ok := e.finder.(*adopted); ok {
 		finder.reaped(pid)
 	}
@@ -187,12 +206,12 @@ func (e *Ender) Reaped(pid int) {
 func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 	if e.sparing != nil {
 		// An orphan can be visited before the spared leader of its group.
-		e.finder.Walk(func(member *Member) { e.sparing.covers(member) })
+		e.finder.Walk(func(member *Member) { e.isSpared(member) })
 	}
 	var census Census
 	e.aftermath.Spared, e.aftermath.InUse = result.Names{}, result.Names{}
 	census.Steady = e.finder.Walk(func(member *Member) {
-		if e.sparing != nil && e.sparing.covers(member) || e.keeps(member) {
+		if e.isSpared(member) || e.keeps(member) {
 			census.Spared++
 			e.noteSpared(member)
 			return
@@ -208,6 +227,19 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 	})
 	e.live, e.maskLooks = census.Live, 0
 	return census
+}
+
+// isSpared reports whether a standing rule leaves a process running.
+func (e *Ender) isSpared(member *Member) bool {
+	return e.sparing != nil && !e.isChosen(member) && e.sparing.covers(member)
+}
+
+// isChosen reports whether a process is the command, or was named.
+func (e *Ender) isChosen(member *Member) bool {
+	is := func(id proc.Identity) bool {
+		return id.PID == member.pid && member.Info().Is(id)
+	}
+	return is(e.options.Command.Identity) || slices.ContainsFunc(e.options.Named, is)
 }
 
 func (e *Ender) recordOf(member *Member) record {

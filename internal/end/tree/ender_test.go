@@ -21,7 +21,7 @@ func (o *only) Walk(visit func(*tree.Member)) (steady bool) {
 func TestMemberWithThePIDOfOneThatWasAskedIsAskedToo(t *testing.T) {
 	p, process := witness(testbed.New(t))
 	finder := &only{earlier(process.Identity)}
-	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
+	ender := tree.NewEnder(finder, tree.Options{})
 	ender.NoteAsked(0, syscall.SIGUSR1) // a known process's row has no group
 	finder.Identity = process.Identity
 	if census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1}); census.Fresh != 1 {
@@ -35,7 +35,7 @@ func TestNewProcessGetsTimeToBecomeSpared(t *testing.T) {
 	b.Eventually("a scan is over before the process has settled", func() bool {
 		mark := proc.Now()
 		_, process := witness(b)
-		ender := tree.NewEnder(&only{process.Identity}, tree.SpareRules{Detached: true}, proc.Info{})
+		ender := tree.NewEnder(&only{process.Identity}, tree.Options{Spare: tree.SpareRules{Detached: true}})
 		began := time.Now()
 		ender.Begin(mark)
 		census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1})
@@ -50,7 +50,7 @@ func TestNewProcessGetsTimeToBecomeSpared(t *testing.T) {
 func TestTreeThatOutrunsSIGKILLIsStoppedAndThenKilled(t *testing.T) {
 	b := testbed.New(t)
 	finder := &only{}
-	ender := tree.NewEnder(finder, tree.SpareRules{}, proc.Info{})
+	ender := tree.NewEnder(finder, tree.Options{})
 	var newest testbed.Pinned
 	for range 3 {
 		_, newest = witness(b)
@@ -72,8 +72,7 @@ func askedOf(b *testbed.Bed, setup string, duringStop bool) int {
 	parent := b.Pin(ready.PPID)
 	snapshot := tree.NewSnapshot(parent.Birth)
 	b.Check(snapshot.Refresh())
-	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.SpareRules{}, parent.Info)
-	ender.ParentsFirst = true
+	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true})
 	ender.Begin(mark)
 	return ender.AskAll(tree.Turn{Signal: syscall.SIGWINCH}).Fresh
 }

@@ -79,7 +79,7 @@ func TestProcessThatExitedAfterItWasFoundIsNotReportedAsEnded(t *testing.T) {
 	if err := syscall.Kill(child.PID, 0); err != nil {
 		t.Fatalf("there is no zombie: %v", err)
 	}
-	ender := tree.NewEnder(&only{child.Identity}, tree.SpareRules{}, proc.Info{})
+	ender := tree.NewEnder(&only{child.Identity}, tree.Options{})
 	if ender.AskAll(tree.Turn{Signal: syscall.SIGTERM}); ender.Aftermath().Ended.Count != 0 {
 		t.Errorf("the stop reports %+v", ender.Aftermath())
 	}

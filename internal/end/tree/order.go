@@ -41,8 +41,8 @@ type Turn struct {
 
 // AskAll asks everyone to exit whose turn it is, and who has not been asked.
 func (e *Ender) AskAll(turn Turn) Census {
-	early := time.Since(e.began) < e.Patience
-	if e.ReadersLast && e.workers.due {
+	early := time.Since(e.began) < e.options.Patience
+	if e.options.ReadersLast && e.workers.due {
 		e.findWorkers()
 	}
 	e.readers.beginScan(e, !turn.ReadersWait)
@@ -96,7 +96,7 @@ func (e *Ender) age(member *Member) time.Duration {
 
 func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 	parent := member.Parent
-	if !e.ParentsFirst || parent == nil || parent.pid <= 0 {
+	if !e.options.ParentsFirst || parent == nil || parent.pid <= 0 {
 		return false
 	}
 	if !parent.handlingKnown {
@@ -117,7 +117,7 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 }
 
 func (e *Ender) activityOf(member *Member) (_ proc.Activity, known bool) {
-	if e.maskLooks++; !e.ReadersLast || e.maskLooks > closeLooks || member.lastOfCrowd != 0 || member.pid < 0 {
+	if e.maskLooks++; !e.options.ReadersLast || e.maskLooks > closeLooks || member.lastOfCrowd != 0 || member.pid < 0 {
 		return proc.Activity{}, false
 	}
 	activity, err := proc.ReadActivity(member.pid)

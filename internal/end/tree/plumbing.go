@@ -1,9 +1,59 @@
 package tree
 
 import (
+	"iter"
+	"maps"
+	"slices"
+
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
+
+// Inherited lists the pipes and sockets that a tree was started with. Reading one of
+// them makes no process a reader.
+type Inherited struct {
+	Pipes   []proc.PipeID
+	Guessed bool
+}
+
+// GuessInherited is for a tree whose start we did not see. Every socket counts, and
+// every pipe that no member writes to.
+func GuessInherited(finder Finder) *Inherited {
+	written := map[proc.PipeID]bool{}
+	finder.Walk(func(member *Member) {
+		for _, pipe := range pipesOf(member.pid, nil) {
+			written[pipe.ID] = written[pipe.ID] || pipe.Writes && !pipe.Socket
+		}
+	})
+	maps.DeleteFunc(written, func(_ proc.PipeID, isWritten bool) bool { return isWritten })
+	return &Inherited{Pipes: slices.Collect(maps.Keys(written)), Guessed: true}
+}
+
+func pipesOf(pid int, except []proc.PipeID) iter.Seq2[int, proc.Pipe] {
+	return func(yield func(int, proc.Pipe) bool) {
+		for _, fd := range proc.Descriptors(pid) {
+			if pipe, found := proc.PipeAt(pid, fd, except); found && !yield(fd, pipe) {
+				return
+			}
+		}
+	}
+}
+
+// pipesOf lists a process's descriptors of the pipes and sockets made inside the tree.
+func (e *Ender) pipesOf(pid int) iter.Seq2[int, proc.Pipe] { return pipesOf(pid, e.inherited.Pipes) }
+
+func (e *Ender) pipeAt(pid, fd int) (proc.Pipe, bool) { return proc.PipeAt(pid, fd, e.inherited.Pipes) }
+
+// writtenPipes returns the pipes that a member can write to.
+func (e *Ender) writtenPipes() map[proc.PipeID]bool {
+	written := map[proc.PipeID]bool{}
+	e.finder.Walk(func(member *Member) {
+		for _, pipe := range e.pipesOf(member.pid) {
+			written[pipe.ID] = written[pipe.ID] || pipe.Writes
+		}
+	})
+	return written
+}
 
 // plumbing says which members hold each end of the tree's own pipes and sockets.
 type plumbing struct {

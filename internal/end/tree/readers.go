@@ -1,8 +1,6 @@
 package tree
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -80,49 +78,14 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 	}
 	r.askIdle, r.written, r.looks, r.count, r.sample = askIdle, nil, 0, 0, 0
 	if askIdle && len(r.byPID) > 0 && e.live <= 4*closeLooks {
-		r.written = e.pipes(func(pipe proc.Pipe) bool { return pipe.Writes })
+		r.written = e.writtenPipes()
 	}
-}
-
-// pipes returns the wanted pipes that members hold.
-func (e *Ender) pipes(wanted func(proc.Pipe) bool) map[proc.PipeID]bool {
-	found := map[proc.PipeID]bool{}
-	e.finder.Walk(func(member *Member) {
-		for _, pipe := range e.pipesOf(member.pid) {
-			if wanted(pipe) {
-				found[pipe.ID] = true
-			}
-		}
-	})
-	return found
-}
-
-func (e *Ender) pipesOf(pid int) iter.Seq2[int, proc.Pipe] {
-	return func(yield func(int, proc.Pipe) bool) {
-		for _, fd := range proc.Descriptors(pid) {
-			if pipe, found := proc.PipeAt(pid, fd, e.Inherited); found && !yield(fd, pipe) {
-				return
-			}
-		}
-	}
-}
-
-// GuessInherited sets Inherited for a tree whose start we did not see. Every
-// socket counts, and every pipe that no member writes to.
-func (e *Ender) GuessInherited() {
-	e.inheritedGuessed = true
-	written := map[proc.PipeID]bool{}
-	held := e.pipes(func(pipe proc.Pipe) bool {
-		written[pipe.ID] = written[pipe.ID] || pipe.Writes && !pipe.Socket
-		return true
-	})
-	e.Inherited = slices.DeleteFunc(slices.Collect(maps.Keys(held)), func(id proc.PipeID) bool { return written[id] })
 }
 
 // isReading reports whether a process that has not been asked to exit is a reader
 // that should go on, or the descendant of one.
 func (e *Ender) isReading(member *Member) bool {
-	if !e.ReadersLast || member.pid < 0 {
+	if !e.options.ReadersLast || member.pid < 0 {
 		return false
 	}
 	if member.Parent != nil {
@@ -179,7 +142,7 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 		activity, _ := proc.ReadActivity(member.pid)
 		starting = activity.Running && e.age(member) < 2*idleTime
 	}
-	stdin, found := proc.PipeAt(member.pid, unix.Stdin, e.Inherited)
+	stdin, found := e.pipeAt(member.pid, unix.Stdin)
 	if found && (stdin.Socket || !stdin.Writes) {
 		switch worker, known := e.isWorker(member.pid); {
 		case !known:
@@ -204,7 +167,7 @@ func (e *Ender) sharesPlainStdin(member *Member) bool {
 	}
 	if r.sample != member.lastOfCrowd {
 		r.sample = member.lastOfCrowd
-		_, r.samplePiped = proc.PipeAt(r.sample, unix.Stdin, e.Inherited)
+		_, r.samplePiped = e.pipeAt(r.sample, unix.Stdin)
 	}
 	return !r.samplePiped && proc.SameStdin(r.sample, member.pid)
 }

@@ -13,10 +13,8 @@ import (
 // enderOfFilter takes the process's stdin for a pipe of the tree's, and its stdout
 // for the launcher's.
 func enderOfFilter(filter proc.Identity) *tree.Ender {
-	ender := tree.NewEnder(&only{filter}, tree.SpareRules{}, proc.Info{})
 	stdout, _ := proc.PipeAt(filter.PID, syscall.Stdout, nil)
-	ender.ReadersLast, ender.Inherited = true, []proc.PipeID{stdout.ID}
-	return ender
+	return tree.NewEnder(&only{filter}, tree.Options{ReadersLast: true, Inherited: &tree.Inherited{Pipes: []proc.PipeID{stdout.ID}}})
 }
 
 // On a busy machine, scans are further apart than a reader may be idle.
@@ -74,8 +72,7 @@ func TestWorkerThatTheFirstWalkMissesIsAskedInTheNextScan(t *testing.T) {
 	testbed.KernelLimit(t, "it tells only root which pipe a descriptor is", testbed.OpenBSD)
 	// Both its stdin and its stdout lead to this process, which is no member.
 	p, process := witness(testbed.New(t))
-	ender := tree.NewEnder(&late{Finder: &only{process.Identity}}, tree.SpareRules{}, proc.Info{})
-	ender.ReadersLast = true
+	ender := tree.NewEnder(&late{Finder: &only{process.Identity}}, tree.Options{ReadersLast: true})
 	turn := tree.Turn{Signal: syscall.SIGUSR1, ReadersWait: true}
 	if first, second := ender.AskAll(turn).Fresh, ender.AskAll(turn).Fresh; first != 0 || second != 1 {
 		t.Fatalf("the two scans asked %d and %d processes", first, second)
@@ -90,7 +87,7 @@ func TestProcessInUseThatTheFirstWalkMissesGetsNoSignal(t *testing.T) {
 	p.Expect("listening")
 	b.Start(testbed.Act("connect socket hold")...)
 	server := b.Pin(p.Expect("ready").PID)
-	ender := tree.NewEnder(&late{Finder: &only{server.Identity}}, tree.SpareRules{InUse: true}, proc.Info{})
+	ender := tree.NewEnder(&late{Finder: &only{server.Identity}}, tree.Options{Spare: tree.SpareRules{InUse: tree.JobsInUse}, Inherited: &tree.Inherited{}})
 	ender.Begin(proc.Now())
 	turn := tree.Turn{Signal: syscall.SIGTERM}
 	if first, second := ender.AskAll(turn), ender.AskAll(turn); first.Fresh != 0 || second.Spared != 1 {

@@ -23,7 +23,7 @@ type Snapshot struct {
 	readings  int
 	rows      map[int]proc.Info
 	children  map[int][]int
-	byCircle  map[circle][]int
+	byScope   map[scope][]int
 	byLineage map[proc.Lineage][]int
 	byRun     map[string][]int
 	// markers has this reading's environments, and earlier those of the last.
@@ -61,7 +61,7 @@ func (s *Snapshot) load(table []proc.Info) {
 	slices.SortFunc(table, byAge)
 	nameLeaderlessSessions(table, s.rows)
 	s.rows, s.children = make(map[int]proc.Info, len(table)), map[int][]int{}
-	s.byCircle, s.byLineage, s.byRun = map[circle][]int{}, map[proc.Lineage][]int{}, map[string][]int{}
+	s.byScope, s.byLineage, s.byRun = map[scope][]int{}, map[proc.Lineage][]int{}, map[string][]int{}
 	blanks := 0
 	for _, info := range table {
 		if s.rows[info.PID] = info; info.Birth >= s.since && s.index(info) && info.Age() < settleTime {
@@ -74,8 +74,8 @@ func (s *Snapshot) load(table []proc.Info) {
 // index reports whether the process's environment was blank.
 func (s *Snapshot) index(info proc.Info) (blank bool) {
 	s.children[info.PPID] = append(s.children[info.PPID], info.PID)
-	for _, c := range circlesOf(info) {
-		s.byCircle[c] = append(s.byCircle[c], info.PID)
+	for _, c := range scopesOf(info) {
+		s.byScope[c] = append(s.byScope[c], info.PID)
 	}
 	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
 		s.byLineage[parent] = append(s.byLineage[parent], info.PID)

@@ -9,22 +9,41 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// SpareRules say which descendants are left running.
+// SpareRules say which descendants are left running. The zero value spares none.
 type SpareRules struct {
 	// Patterns are matched against the arguments, joined by spaces.
 	Patterns []string
 	// Detached spares whatever has left the command's session.
 	Detached bool
-	// InUse spares whatever someone outside the tree is using.
-	InUse bool
+	InUse    InUseRule
 }
 
-// Any reports whether there is a rule.
-func (r SpareRules) Any() bool { return r.Standing() || r.InUse }
+// InUseRule says what stays if someone outside the tree is using it.
+type InUseRule uint8
+
+// The rules, from the narrowest.
+const (
+	NothingInUse InUseRule = iota
+	// JobsInUse is a run's default. The command's own processes are ended all the same.
+	JobsInUse
+	AllInUse
+)
 
 // Standing reports whether there is a rule that holds throughout the run, and that
-// cannot do without the process table. InUse is only asked at the stop.
+// cannot do without the process table. The others are only asked at the stop.
 func (r SpareRules) Standing() bool { return r.Detached || len(r.Patterns) > 0 }
+
+// ForJob returns a run's rules as they apply when one of its jobs is ended alone. A
+// pattern that covers a named process is dropped, since its helpers match it too.
+func (r SpareRules) ForJob(named []proc.Info) SpareRules {
+	if r.InUse == JobsInUse {
+		r.InUse = AllInUse
+	}
+	r.Patterns = slices.DeleteFunc(slices.Clone(r.Patterns), func(pattern string) bool {
+		return slices.ContainsFunc(named, newSparing(SpareRules{Patterns: []string{pattern}}, proc.Info{}).matches)
+	})
+	return r
+}
 
 // Check reports a pattern that does not compile.
 func (r SpareRules) Check() error {
@@ -60,9 +79,6 @@ func newSparing(rules SpareRules, command proc.Info) *sparing {
 
 func (s *sparing) covers(member *Member) bool {
 	info := member.Info()
-	if isCommand(info, s.command) {
-		return false
-	}
 	inherited := member.Parent != nil && s.spared[member.Parent.info.Identity] ||
 		s.leaders[info.PGID] || s.leaders[info.SID]
 	if !s.spared[info.Identity] && !inherited && !s.matches(info) {
@@ -72,16 +88,14 @@ func (s *sparing) covers(member *Member) bool {
 	return true
 }
 
-// add spares a process, and so its descendants and whatever it leads.
-func (s *sparing) add(info proc.Info) {
-	s.spared[info.Identity] = true
-	if info.PGID == info.PID {
-		s.leaders[info.PID] = true
+// add spares processes, and so their descendants and whatever they lead.
+func (s *sparing) add(processes ...proc.Info) {
+	for _, info := range processes {
+		s.spared[info.Identity] = true
+		if info.PGID == info.PID {
+			s.leaders[info.PID] = true
+		}
 	}
-}
-
-func isCommand(info, command proc.Info) bool {
-	return info.Is(command.Identity)
 }
 
 func (s *sparing) matches(info proc.Info) bool {

@@ -67,7 +67,7 @@ type Tracked struct {
 	// sessionSeen and groupSeen are the last readings that found those in use.
 	sessionSeen, groupSeen int
 	// founded holds the sessions and groups that members have led.
-	founded map[circle]bool
+	founded map[scope]bool
 	lineage lineage
 	// forks is nil unless the run is followed.
 	forks *Forks
@@ -141,14 +141,14 @@ func (t *Tracked) Update() {
 		t.lastLoss = time.Now()
 	}
 	earlier, founded := t.members, t.founded
-	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[circle]bool{}
+	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[scope]bool{}
 	for _, before := range earlier {
 		if info, found := t.snapshot.Find(before.Identity); found {
 			t.admit(info)
 			// A member that has stayed in one has kept its number from being reused.
-			for _, c := range circlesOf(info) {
-				if founded[c] && slices.Contains(circlesOf(before), c) {
-					t.admitCircle(c, 0)
+			for _, c := range scopesOf(info) {
+				if founded[c] && slices.Contains(scopesOf(before), c) {
+					t.admitScope(c, 0)
 				}
 			}
 		}
@@ -171,7 +171,7 @@ func (t *Tracked) Update() {
 			t.admit(t.snapshot.rows[pid])
 		}
 	}
-	t.admitCommandsCircles()
+	t.admitCommandsScopes()
 	for pid, info := range t.members {
 		t.lineage.remember(info.Lineage, t.snapshot.readings)
 		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
@@ -214,9 +214,9 @@ func (t *Tracked) admit(info proc.Info) {
 	t.admitAll(t.snapshot.children[info.PID], info.Birth)
 	t.admitAll(t.snapshot.forkedBy(info.Lineage), info.Birth)
 	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
-	for _, c := range circlesOf(info) {
+	for _, c := range scopesOf(info) {
 		if c.id == info.PID && (c.session || !adopted) {
-			t.admitCircle(c, info.Birth)
+			t.admitScope(c, info.Birth)
 		}
 	}
 }

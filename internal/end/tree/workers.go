@@ -21,8 +21,8 @@ const mostWorkerLooks = 4 * closeLooks
 type stdio struct{ in, out proc.Pipe }
 
 func (e *Ender) stdioOf(pid int) (streams stdio, found bool) {
-	if streams.in, found = proc.PipeAt(pid, unix.Stdin, e.Inherited); found {
-		streams.out, found = proc.PipeAt(pid, unix.Stdout, e.Inherited)
+	if streams.in, found = e.pipeAt(pid, unix.Stdin); found {
+		streams.out, found = e.pipeAt(pid, unix.Stdout)
 	}
 	return streams, found
 }

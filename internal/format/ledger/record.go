@@ -44,6 +44,11 @@ type Record struct {
 	Directory string `json:"directory,omitempty"`
 	// Grace is the run's grace period as --grace spells it, or "" if that is not known.
 	Grace string `json:"grace,omitempty"`
+	// Signal asks the tree to exit, and CommandSignal the command. 0 means SIGTERM.
+	Signal        int `json:"signal,omitempty"`
+	CommandSignal int `json:"command_signal,omitempty"`
+	// Order is as --order spells it, or "" for the default.
+	Order string `json:"order,omitempty"`
 	// Within lists the runs that this one is nested in.
 	Within []string `json:"within"`
 	// Boot and Namespace say where the PIDs have their meaning.
@@ -64,8 +69,10 @@ type Record struct {
 	Spare         []string `json:"spare"`
 	SpareDetached bool     `json:"spare_detached"`
 	SpareInUse    bool     `json:"spare_in_use,omitempty"`
-	Contain       string   `json:"contain"`
-	Cgroup        string   `json:"cgroup"`
+	// SpareJobsInUse is the narrower rule, which a run has by default.
+	SpareJobsInUse bool   `json:"spare_jobs_in_use,omitempty"`
+	Contain        string `json:"contain"`
+	Cgroup         string `json:"cgroup"`
 
 	// Sleep is nil unless the run is a proxy that lets its server sleep. Front and Keeper
 	// are then both the proxy, and each waking of the server is a run nested in this one.
@@ -172,6 +179,15 @@ func (r *Record) encode() []byte {
 	}
 	if r.Grace != "" {
 		o = o.text("grace", r.Grace)
+	}
+	if r.Signal != 0 {
+		o = o.number("signal", r.Signal).number("command_signal", r.CommandSignal)
+	}
+	if r.Order != "" {
+		o = o.text("order", r.Order)
+	}
+	if r.SpareJobsInUse {
+		o = o.flag("spare_jobs_in_use", true)
 	}
 	if r.NoLauncher {
 		o = o.flag("no_launcher", true)

@@ -40,9 +40,10 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 	f.adopts = subreaper && !tree.HasChildren()
 
 	// The kernel cannot tell a spared process from the rest of its group.
-	if len(p.Spare.Patterns) == 0 && p.Contain != plan.PIDNamespace {
+	spare := p.Supervise.Stop.Spare
+	if len(spare.Patterns) == 0 && p.Contain != plan.PIDNamespace {
 		p.Tripwire = launch.NewTripwire()
-		p.Tripwire.CommandOnly = p.Spare.InUse
+		p.Tripwire.CommandOnly = spare.InUse == tree.AllInUse
 	}
 	spawn.Inheritable(f.log.Fd())
 	spawn.Inheritable(p.StatusFd)
@@ -123,7 +124,7 @@ func (f *front) shareWatches(hints watch.HintSource) (err error) {
 // started.
 func (f *front) prepareBoundaries(attr *syscall.SysProcAttr) error {
 	p := f.plan
-	if p.Spare.Standing() && proc.Check() != nil {
+	if p.Supervise.Stop.Spare.Standing() && proc.Check() != nil {
 		return fmt.Errorf("cannot tell which processes to spare: %w; mount /proc, or drop --spare and --spare-detached", proc.Check())
 	}
 	if p.Contain == "" {

@@ -40,11 +40,11 @@ func liveByGroup() map[int][]proc.Info {
 
 // end ends the registered groups, and says which it had to leave.
 func (g *guard) end(grace time.Duration) {
-	ender := tree.NewEnder(g, tree.SpareRules{}, proc.Info{})
-	drive.End(context.Background(), grace, nil, drive.Tree{Ender: ender})
-	ender.Each(func(group *tree.Member) {
+	driver := drive.New(drive.Default(grace), drive.Subject{Finder: g, Command: tree.Gone{}})
+	drive.End(context.Background(), func() {}, driver)
+	driver.Ender.Each(func(group *tree.Member) {
 		reason := "SIGKILL has not ended it"
-		if ender.Denied(group) {
+		if driver.Ender.Denied(group) {
 			reason = "this user may not signal it"
 		}
 		g.left(-group.PID(), reason)

@@ -32,9 +32,7 @@ func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int)
 	if command.SID == command.PID {
 		run.Job.Placement = launch.OwnSession
 	}
-	loop := k.supervisor(run)
-	loop.Survey()
-	k.subject.Trees[0].Ender.GuessInherited()
+	loop := k.supervisor(run, nil)
 	signals.CatchRest()
 	_, _ = os.Stdout.WriteString("\n")
 	spawn.Release()

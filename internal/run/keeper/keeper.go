@@ -5,7 +5,6 @@ package keeper
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -104,8 +103,7 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
 	job := &launch.Job{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
-	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)})
-	k.subject.Trees[0].Ender.Inherited = inherited
+	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
 	if k.report(outcome, true); started && !state.Concluded {
@@ -123,8 +121,9 @@ type keeper struct {
 	// outer translates PIDs for the launcher, if we are in a PID namespace of our own.
 	outer *contain.OuterNamespace
 	// adopts says that our descendants are the tree, no more and no less.
-	adopts  bool
-	subject drive.Subject
+	adopts bool
+	// ender is nil until the command has started.
+	ender *tree.Ender
 }
 
 // run is the life of a run. It goes on holding the inherited descriptors in keep.
@@ -142,7 +141,8 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	// From here on nothing is an error: there is a tree to see to its end.
 	k.plan.Tripwire.Arm(run.Job)
 	run.OnReap = tracing.reaped
-	loop := k.supervisor(run)
+	inherited := spawn.Release(append(keep, k.plan.WatchFd)...)
+	loop := k.supervisor(run, &tree.Inherited{Pipes: inherited})
 	k.announce(run.Job.Command.Info())
 	pid := k.outer.PID(run.Job.Command.Info().PID)
 	k.status.Start(pid, k.plan.Run)
@@ -150,7 +150,6 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	if run.Limiter == nil { // which has jobs to name later
 		k.outer.Close()
 	}
-	k.subject.Trees[0].Ender.Inherited = spawn.Release(append(keep, k.plan.WatchFd)...)
 	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
 	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout || outcome.Cause.Reason.IsLimit())
@@ -183,27 +182,32 @@ func (k *keeper) fail(err error) result.Result {
 }
 
 // supervisor chooses the best way to find the tree, and returns the loop for it.
-func (k *keeper) supervisor(run supervise.Run) *supervise.Supervisor {
+// inherited is nil for a tree that someone else has started.
+func (k *keeper) supervisor(run supervise.Run, inherited *tree.Inherited) *supervise.Supervisor {
 	p, command := k.plan, run.Job.Command
-	var finder tree.Finder
+	subject := drive.Subject{Inherited: inherited, Cgroup: p.Launch.Cgroup}
 	switch {
 	case k.adopts:
-		finder, k.subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
+		subject.Finder, subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
 	case proc.Check() == nil:
-		k.subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
+		subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
 		evidence := tree.Evidence{
 			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
 		}
 		evidence.Place(command.Info())
-		tracked := tree.Track(evidence, k.subject.Snapshot)
-		finder, k.subject.Forks = tracked, tracked.Follow(command.Info())
+		tracked := tree.Track(evidence, subject.Snapshot)
+		subject.Finder, subject.Forks = tracked, tracked.Follow(command.Info())
 	default:
-		finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
+		subject.Finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
 	}
-	ender := tree.NewEnder(finder, p.Spare, command.Info())
-	ender.Patience = min(p.Supervise.Stop.Policy.Grace/10, 100*time.Millisecond)
-	k.subject.Trees = []drive.Tree{{Ender: ender, Cgroup: p.Launch.Cgroup}}
-	k.beginLimits(run.Limiter, finder, command.Info())
+	if inherited == nil && subject.Snapshot != nil {
+		// Its present members and pipes are easier to tell now than at the stop.
+		_ = subject.Snapshot.Refresh() // the guess is then empty
+		subject.Inherited = tree.GuessInherited(subject.Finder)
+	}
+	k.beginLimits(run.Limiter, subject, command.Info())
 	run.Upstream, run.Log = k.upstream, k.log
-	return supervise.New(p.Supervise, run, k.subject)
+	loop := supervise.New(p.Supervise, run, subject)
+	k.ender = loop.Ender()
+	return loop
 }

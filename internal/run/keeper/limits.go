@@ -1,8 +1,8 @@
 package keeper
 
 import (
+	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/limit"
-	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -18,12 +18,12 @@ func (k *keeper) newLimiter() *limit.Limiter {
 	return limiter
 }
 
-func (k *keeper) beginLimits(limiter *limit.Limiter, finder tree.Finder, command proc.Info) {
+func (k *keeper) beginLimits(limiter *limit.Limiter, subject drive.Subject, command proc.Info) {
 	if limiter == nil {
 		return
 	}
 	limiter.Begin(limit.Run{
-		Finder: finder, Snapshot: k.subject.Snapshot, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
+		Finder: subject.Finder, Snapshot: subject.Snapshot, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
 		OuterPID: k.outer.PID,
 		Report: func(overrun limit.Overrun) {
 			event := overrun.Entry()

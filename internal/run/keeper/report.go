@@ -38,7 +38,7 @@ func (k *keeper) announce(command proc.Info) {
 
 // conclude adds what became of the tree's processes.
 func (k *keeper) conclude(outcome result.Result) result.Result {
-	ender := k.subject.Trees[0].Ender
+	ender := k.ender
 	k.plan.Tripwire.Disarm()
 	var left result.Names
 	if !outcome.Empty && os.Getpid() != 1 { // a PID 1 takes its survivors with it

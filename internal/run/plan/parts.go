@@ -32,7 +32,7 @@ func (r *Request) ForFront(log *eventlog.Logger) (*Plan, *ledger.Record, error) 
 // ForPID1 returns the plan of a run that ends with its PID namespace.
 func (r *Request) ForPID1(log *eventlog.Logger) (*Plan, error) {
 	whole := *r
-	if r.Contain != "" || r.Spare.Any() {
+	if r.Contain != "" || r.asksToSpare() {
 		log.Logf(eventlog.Verbose, "warning", 1, "as PID 1, everything ends with diewith; --contain and the --spare flags have no effect")
 		whole.Contain, whole.Spare = "", tree.SpareRules{}
 	}

@@ -27,7 +27,6 @@ type Plan struct {
 	Supervise supervise.Options
 	Watch     watch.Plan
 	WatchFd   int
-	Spare     tree.SpareRules
 	Contain   Containment
 	Limits    limit.Limits
 	Trace     bool
@@ -75,7 +74,7 @@ func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
 			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
 		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
-		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Spare: r.Spare, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
+		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
 		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(), ControlFd: r.ControlFd,
 	}
 	if p.Watch, err = watch.Resolve(r.Watch); err != nil {
@@ -103,11 +102,9 @@ func (r *Request) hook() Hook {
 }
 
 func (r *Request) stopOptions(asPID1 bool) drive.Options {
-	policy := stop.Policy{
-		Grace: r.Grace, SignalGrace: r.Grace, Delay: r.StopDelay, Linger: r.Linger, WaitAll: r.WaitAll,
-		MainFirst:    r.Order == MainFirst || r.Order == "" && asPID1,
-		ParentsFirst: r.Order == ParentsFirst || r.Order == "", ReadersLast: r.Order != All,
-	}
+	policy := stop.NewPolicy(r.Grace, r.Order)
+	policy.Delay, policy.Linger, policy.WaitAll = r.StopDelay, r.Linger, r.WaitAll
+	policy.MainFirst = policy.MainFirst || r.Order == "" && asPID1
 	if r.FailOnLeak {
 		policy.Settle = leakSettle
 	}
@@ -117,7 +114,18 @@ func (r *Request) stopOptions(asPID1 bool) drive.Options {
 	// A server that wants SIGQUIT for SIGTERM wants it whoever asks. A rule that
 	// drops the signal is only for forwarding.
 	return drive.Options{
-		Policy: policy, Timeout: r.Timeout,
+		Policy: policy, Timeout: r.Timeout, Spare: r.spareRules(asPID1),
 		Signal: r.StopSignal, CommandSignal: cmp.Or(r.Forward.Rewrites.Apply(r.StopSignal), r.StopSignal),
 	}
+}
+
+// spareRules leaves out what is spared by default where nothing may outlive the run.
+func (r *Request) spareRules(asPID1 bool) tree.SpareRules {
+	rules := r.Spare
+	if asPID1 || r.Contain != "" || r.FailOnLeak {
+		if rules.InUse == tree.JobsInUse {
+			rules.InUse = tree.NothingInUse
+		}
+	}
+	return rules
 }

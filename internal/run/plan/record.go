@@ -3,9 +3,12 @@ package plan
 import (
 	"cmp"
 	"path/filepath"
+	"syscall"
 
+	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/ledger"
 )
 
@@ -13,15 +16,39 @@ import (
 // is the command's, whose marker names this run last.
 func (r *Request) Record(environment []string) *ledger.Record {
 	runs := tree.RunsIn(environment)
+	options := r.stopOptions(false)
+	spare := options.Spare
 	record := &ledger.Record{
 		ID: runs[len(runs)-1], Within: runs[:len(runs)-1],
 		Name: cmp.Or(r.Name, filepath.Base(r.Args[0])), Scope: r.Scope, Grace: r.Grace.String(), Contain: string(r.Contain),
-		Spare: r.Spare.Patterns, SpareDetached: r.Spare.Detached, SpareInUse: r.Spare.InUse,
+		Signal: int(options.Signal), CommandSignal: int(options.CommandSignal), Order: string(r.Order),
+		Spare: spare.Patterns, SpareDetached: spare.Detached, SpareInUse: spare.InUse == tree.AllInUse, SpareJobsInUse: spare.InUse == tree.JobsInUse,
 	}
 	if r.Grace == stop.Forever {
 		record.Grace = "none"
 	}
 	return record
+}
+
+// StopOptions returns how the run of a record is to be ended. What an older record does
+// not say has its default.
+func StopOptions(record *ledger.Record) drive.Options {
+	grace, err := flags.Grace(record.Grace)
+	if err != nil {
+		grace = stop.DefaultGrace
+	}
+	options := drive.Options{
+		Policy: stop.NewPolicy(grace, stop.Order(record.Order)), Signal: cmp.Or(syscall.Signal(record.Signal), syscall.SIGTERM),
+		Spare: tree.SpareRules{Patterns: record.Spare, Detached: record.SpareDetached},
+	}
+	options.CommandSignal = cmp.Or(syscall.Signal(record.CommandSignal), options.Signal)
+	switch {
+	case record.SpareInUse:
+		options.Spare.InUse = tree.AllInUse
+	case record.SpareJobsInUse:
+		options.Spare.InUse = tree.JobsInUse
+	}
+	return options
 }
 
 // RecordFile returns where the record of the run with that ID belongs.

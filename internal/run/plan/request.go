@@ -39,12 +39,13 @@ type Request struct {
 	// StopDelay runs from diewith's first SIGTERM until it is acted on.
 	StopDelay  time.Duration
 	StopSignal syscall.Signal
-	Order      Order
-	WaitAll    bool
-	Spare      tree.SpareRules
-	Contain    Containment
-	Forward    supervise.Forwarding
-	Limits     limit.Limits
+	// Order, if empty, is parents-first, which as PID 1 follows main-first.
+	Order   stop.Order
+	WaitAll bool
+	Spare   tree.SpareRules
+	Contain Containment
+	Forward supervise.Forwarding
+	Limits  limit.Limits
 	// OKExits are the command's statuses that are reported as 0.
 	OKExits []int
 	// Timeout, if not 0, runs from the command's start to a stop.
@@ -73,18 +74,14 @@ type Request struct {
 
 // NewRequest returns the defaults.
 func NewRequest() Request {
-	return Request{Watch: watch.Options{FindLauncher: true}, WatchFd: -1, Grace: stop.DefaultGrace, StopSignal: unix.SIGTERM}
+	return Request{
+		Watch: watch.Options{FindLauncher: true}, WatchFd: -1, Grace: stop.DefaultGrace, StopSignal: unix.SIGTERM,
+		Spare: tree.SpareRules{InUse: tree.JobsInUse},
+	}
 }
 
-// Order says who gets a stop's first signal.
-type Order string
-
-// The orders. The zero value is ParentsFirst, which as PID 1 follows MainFirst.
-const (
-	ParentsFirst Order = "parents-first"
-	All          Order = "all"
-	MainFirst    Order = "main-first"
-)
+// asksToSpare reports whether more is to be spared than by default.
+func (r *Request) asksToSpare() bool { return r.Spare.Standing() || r.Spare.InUse == tree.AllInUse }
 
 // Containment is a kernel boundary around the tree. The zero value is none.
 type Containment string
@@ -116,7 +113,7 @@ func (r *Request) Check() error {
 		return errors.New("--replace needs to know which run to replace; add --name NAME")
 	case r.StopSignal <= 0 || r.StopSignal == unix.SIGSTOP || r.StopSignal == unix.SIGCONT:
 		return errors.New("that stop signal cannot ask a process to exit; use one such as TERM, INT or HUP")
-	case r.Contain != "" && r.Spare.Any():
+	case r.Contain != "" && r.asksToSpare():
 		return fmt.Errorf("--contain %s ends every process, so it cannot spare any; drop it, or --spare, --spare-in-use and --spare-detached", r.Contain)
 	case r.Watch.CreateTime != 0 && r.Watch.Launcher == 0 && len(r.Watch.Others) != 1:
 		return errors.New("--create-time describes one process; give it with --ppid, or with exactly one --pid")

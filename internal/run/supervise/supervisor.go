@@ -92,8 +92,8 @@ func (s *Supervisor) Conclude() {
 	s.Upstream.handOver(s.told)
 }
 
-// Survey scans the tree once, so that its present members are known.
-func (s *Supervisor) Survey() { s.driver.Each(func(*tree.Member) {}) }
+// Ender says what has become of the tree's processes.
+func (s *Supervisor) Ender() *tree.Ender { return s.driver.Ender }
 
 // The fixed places in the poll set. The watches follow.
 const (

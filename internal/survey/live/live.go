@@ -183,11 +183,13 @@ func (s *session) begin(agreed *question) {
 	}
 	s.endings++
 	s.terminal.background(func() {
-		aftermath, err := agreed.End(context.Background())
+		err, step := agreed.plan.CarryOut(context.Background()), agreed.plan.Steps[0]
 		if err != nil {
 			s.outcomes <- fmt.Sprintf("While ending %s: %v", agreed.name, err)
+		} else if step.Gone {
+			s.outcomes <- "It had gone: " + agreed.name + "."
 		} else {
-			s.outcomes <- fmt.Sprintf("Ended %s%s.", agreed.name, aftermath.Clauses())
+			s.outcomes <- fmt.Sprintf("Ended %s%s.", agreed.name, step.Stays())
 		}
 	})
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/overview"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // screen is all that is shown, and what the keys do to it.
@@ -32,8 +34,9 @@ type screen struct {
 
 // question asks whether to end a part.
 type question struct {
-	overview.Ending
-	name string
+	plan      *ending.Plan
+	Processes []proc.Info
+	name      string
 	// commands has a command line for each of the processes, and top is the first in sight.
 	commands []string
 	top      int
@@ -101,13 +104,13 @@ func (s *screen) ask() {
 		s.message = "Select a row first, with ↑ or ↓."
 		return
 	}
-	ending, err := overview.PlanEnding(s.selected)
+	plan, err := overview.PlanEnding(s.selected)
 	if err != nil {
 		s.message = fmt.Sprintf("Cannot end %s: %v.", nameOf(s.selected), err)
 		return
 	}
-	s.question = &question{Ending: ending, name: nameOf(s.selected)}
-	for _, process := range ending.Processes {
+	s.question = &question{plan: plan, Processes: plan.Steps[0].Goes, name: nameOf(s.selected)}
+	for _, process := range s.question.Processes {
 		s.question.commands = append(s.question.commands, cmp.Or(overview.Brief(process.Identity), process.Name))
 	}
 }

@@ -36,8 +36,7 @@ func (m *machine) remedies(process proc.Info) []string {
 	if run == nil {
 		return []string{alone}
 	}
-	if jobs := run.JobsOf(process.PID); len(jobs) > 0 {
-		all := jobs[0].Processes
+	if all := run.JobOf(process.PID); len(all) > 0 {
 		return []string{fmt.Sprintf("To end only its job, %s (%s): diewith stop --only %d", describe(all[0]), text.Count(len(all)), process.PID)}
 	}
 	whole := fmt.Sprintf("To end its whole run, %s included: diewith stop %s", describe(run.Leader()), run.ID)

@@ -32,9 +32,13 @@ func (r *Run) Leader() proc.Info {
 	return r.Members[0].Info()
 }
 
+// ShortID is how many characters of an ID it takes to name a run. A number or a word that
+// is shorter would often start some ID by chance.
+const ShortID = 8
+
 // Matching returns the runs that a word can mean: an ID, a name, the PID of any
-// of a run's processes, or the start of an ID. A name wins over the start of
-// an ID, as a name like "db" would otherwise fail by chance.
+// of a run's processes, or the start of an ID that is as long as ps prints.
+// A name wins over the start of an ID.
 func (s *Survey) Matching(word string) []*Run {
 	if exact := s.where(func(r *Run) bool { return r.ID == word }); len(exact) > 0 {
 		return exact
@@ -45,7 +49,7 @@ func (s *Survey) Matching(word string) []*Run {
 	}
 	named := slices.ContainsFunc(s.Runs, func(r *Run) bool { return r.Name == word })
 	return s.where(func(r *Run) bool {
-		return r.Name == word || slices.Contains(byPID, r) || !named && strings.HasPrefix(r.ID, word)
+		return r.Name == word || slices.Contains(byPID, r) || !named && len(word) >= ShortID && strings.HasPrefix(r.ID, word)
 	})
 }
 

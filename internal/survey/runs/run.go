@@ -28,9 +28,7 @@ type Run struct {
 	State State
 	// Members is the tree as it was surveyed, parents first.
 	Members []*tree.Member
-	// Ender reaches the members, apart from Shielded: those that are this process
-	// or its ancestors.
-	Ender    *tree.Ender
+	// Shielded holds the members that are this process or its ancestors.
 	Shielded []*tree.Member
 
 	tracked  *tree.Tracked
@@ -45,7 +43,7 @@ type Run struct {
 
 func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 	run := &Run{Entry: entry, State: Orphaned, snapshot: snapshot, shield: shield}
-	command := proc.Info{Identity: proc.Identity(entry.Spawn.Command), PGID: entry.Spawn.Group, SID: entry.Spawn.Session}
+	command := run.command()
 	evidence := tree.Evidence{
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
 		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
@@ -54,7 +52,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 	for _, survivor := range entry.Survivors {
 		evidence.Survivors = append(evidence.Survivors, proc.Identity(survivor))
 	}
-	if run.watched() {
+	if run.IsWatched() {
 		// A live subreaper holds its whole tree. Any other process that has the
 		// marker was handed it, as by a tmux server.
 		if !entry.NoSubreaper {
@@ -68,9 +66,16 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 	if group := contain.Cgroup(entry.Cgroup); group.BelongsTo(entry.ID) {
 		run.cgroup, run.tracked.Contained = group, group.Processes
 	}
-	run.Ender = tree.NewEnder(shielding{run}, tree.SpareRules{Patterns: entry.Spare, Detached: entry.SpareDetached, InUse: entry.SpareInUse}, command)
 	return run
 }
+
+// command returns the command's row as it was started.
+func (r *Run) command() proc.Info {
+	return proc.Info{Identity: proc.Identity(r.Spawn.Command), PGID: r.Spawn.Group, SID: r.Spawn.Session}
+}
+
+// Finder finds the members, apart from Shielded.
+func (r *Run) Finder() tree.Finder { return shielding{r} }
 
 // shielding keeps this process and its ancestors out of a run's scans.
 type shielding struct{ *Run }
@@ -92,10 +97,17 @@ func (s shielding) Doubtful() []*tree.Member { return s.tracked.Doubtful() }
 func (r *Run) survey() (live bool) {
 	r.Members = nil
 	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member) })
-	census := r.Ender.Each(func(*tree.Member) {})
-	// The cgroup also knows of a process that forks and exits too fast to be seen.
-	return r.watched() || census.Live+len(r.Shielded) > 0 || r.cgroup != "" && len(r.cgroup.Processes()) > 0
+	standing := tree.Options{Command: r.command(), Spare: tree.SpareRules{Patterns: r.Spare, Detached: r.SpareDetached}}
+	census := tree.NewEnder(r.Finder(), standing).Each(func(*tree.Member) {})
+	return r.IsWatched() || census.Live+len(r.Shielded) > 0 || r.HasContained()
 }
+
+// HasContained reports whether the run has a cgroup with a process in it. The cgroup
+// also knows of a process that forks and exits too fast to be seen.
+func (r *Run) HasContained() bool { return r.cgroup != "" && len(r.cgroup.Processes()) > 0 }
+
+// HoldsUs reports whether this process is inside the run, and so cannot end all of it.
+func (r *Run) HoldsUs() bool { return len(r.Shielded) > 0 }
 
 // misread reports whether the run's own keeper is among its members. Its start
 // time then reads differently here than in the record, so nothing can be trusted.
@@ -109,8 +121,8 @@ func (r *Run) misread() bool {
 	})
 }
 
-// watched reports whether either of the run's diewith processes lives.
-func (r *Run) watched() bool {
+// IsWatched reports whether either of the run's diewith processes lives.
+func (r *Run) IsWatched() bool {
 	r.ownerless = r.ownerless || !slices.ContainsFunc([]ledger.Process{r.Keeper, r.Front}, r.lives)
 	return !r.ownerless
 }
@@ -118,7 +130,7 @@ func (r *Run) watched() bool {
 // finished reports whether the run has ended in good order since its record was read.
 // It is then no orphan, and whatever still has its marker is a stranger.
 func (r *Run) finished() bool {
-	if r.watched() {
+	if r.IsWatched() {
 		return false
 	}
 	_, err := os.Lstat(r.File.Path())
@@ -141,15 +153,21 @@ func (r *Run) stranded() bool {
 	return found && keeper.Stopped && !r.NoLauncher && r.Launcher.Birth != 0 && r.Launcher.Gone()
 }
 
-// Tree returns the run as a driver needs it.
-func (r *Run) Tree() drive.Tree {
-	if len(r.Shielded) > 0 {
-		return drive.Tree{Ender: r.Ender} // its keeper or its cgroup would end our ancestors too
+// Subject returns the run as a driver needs it.
+func (r *Run) Subject() drive.Subject {
+	command := tree.Process(r.command())
+	subject := drive.Subject{Finder: r.Finder(), Command: tree.Gone{Process: command}}
+	if slices.Contains(r.PIDs(), command.PID) && !slices.Contains(r.shield, command.PID) {
+		subject.Command = command
 	}
-	return drive.Tree{Ender: r.Ender, Cgroup: r.cgroup, Keeper: func() *tree.Member {
-		if !r.watched() {
+	if r.HoldsUs() {
+		return subject // its keeper or its cgroup would end our ancestors too
+	}
+	subject.Cgroup, subject.Keeper = r.cgroup, func() *tree.Member {
+		if !r.IsWatched() {
 			return nil
 		}
 		return tree.Known(proc.Identity(r.Keeper))
-	}}
+	}
+	return subject
 }

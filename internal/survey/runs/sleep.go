@@ -23,7 +23,7 @@ func (s *Survey) joinSleepers() {
 			return false
 		}
 		proxy.server, proxy.Spawn, proxy.Members, proxy.Shielded = run, run.Spawn, run.Members, run.Shielded
-		proxy.Ender, proxy.tracked, proxy.cgroup = run.Ender, run.tracked, run.cgroup
+		proxy.tracked, proxy.cgroup = run.tracked, run.cgroup
 		return true
 	})
 }

@@ -1,5 +1,4 @@
-// Package runs matches the ledger's records with the process table, and ends
-// the trees of the runs that it finds.
+// Package runs matches the ledger's records with the process table.
 package runs
 
 import (
@@ -28,9 +27,9 @@ type Survey struct {
 	// Refused says which directories could not be.
 	Refused error
 
-	unmarkable func() []unmarkable
-	obsolete   []ledger.Entry // from another boot
-	all        []ledger.Entry
+	opaqueDaemons func() []opaqueDaemon
+	obsolete      []ledger.Entry // from another boot
+	all           []ledger.Entry
 	// emptied holds the forgotten runs of which nothing at all is left.
 	emptied map[string]bool
 }
@@ -88,7 +87,7 @@ func readLedger(match func(*ledger.Record) bool) (*Survey, []ledger.Entry, error
 func (s *Survey) find(entries []ledger.Entry, refresh func() error) error {
 	if len(entries) > 0 {
 		oldest := entries[0].Keeper.Birth
-		s.unmarkable = sync.OnceValue(func() []unmarkable { return findUnmarkable(oldest) })
+		s.opaqueDaemons = sync.OnceValue(func() []opaqueDaemon { return findOpaqueDaemons(oldest) })
 	}
 	ancestors, _ := proc.Ancestors(os.Getpid())
 	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
@@ -153,7 +152,7 @@ func (s *Survey) Prune() error {
 	}
 	var err error
 	for _, run := range s.Dead {
-		if len(run.tracked.Doubtful()) == 0 && s.Unsure(run).Count == 0 {
+		if !s.HasDoubts(run) {
 			err = errors.Join(err, s.Forget(run))
 		}
 	}
@@ -167,6 +166,9 @@ func (s *Survey) Prune() error {
 	return err
 }
 
+// HasDoubts reports whether there are processes that may be a run's, though nothing proves it.
+func (s *Survey) HasDoubts(r *Run) bool { return len(r.tracked.Doubtful())+s.Unsure(r).Count > 0 }
+
 // Forget removes the record and the cgroup of a run that has been ended.
 func (s *Survey) Forget(r *Run) error {
 	if r.cgroup != "" {
@@ -175,6 +177,7 @@ func (s *Survey) Forget(r *Run) error {
 		}
 	}
 	r.File.Remove()
-	s.emptied[r.ID] = r.Ender.Each(func(*tree.Member) {}).Spared == 0
+	s.emptied[r.ID] = true
+	r.Finder().Walk(func(*tree.Member) { s.emptied[r.ID] = false })
 	return nil
 }

@@ -16,15 +16,15 @@ import (
 // hides it. Once both diewith processes are gone, nothing ties such a daemon to
 // its run. It is never signalled, but a sweep says that it may have missed it.
 
-// unmarkable is such a daemon, and when its present parent started.
-type unmarkable struct {
+// opaqueDaemon is such a daemon, and when its present parent started.
+type opaqueDaemon struct {
 	proc.Info
 	user        int
 	parentBirth proc.Birth
 }
 
-// findUnmarkable lists the daemons that started no earlier than since.
-func findUnmarkable(since proc.Birth) (daemons []unmarkable) {
+// findOpaqueDaemons lists the daemons that started no earlier than since.
+func findOpaqueDaemons(since proc.Birth) (daemons []opaqueDaemon) {
 	table, _ := proc.Table()
 	rows := make(map[int]proc.Info, len(table))
 	for _, info := range table {
@@ -41,7 +41,7 @@ func findUnmarkable(since proc.Birth) (daemons []unmarkable) {
 			continue
 		}
 		if user, err := proc.Owner(info.PID); err == nil {
-			daemons = append(daemons, unmarkable{info, user, parent.Birth})
+			daemons = append(daemons, opaqueDaemon{info, user, parent.Birth})
 		}
 	}
 	return daemons
@@ -53,7 +53,7 @@ func (s *Survey) Unsure(r *Run) (names result.Names) {
 	if r.State == Active || r.Contain != "" || r.Sleep != nil {
 		return names
 	}
-	for _, daemon := range s.unmarkable() {
+	for _, daemon := range s.opaqueDaemons() {
 		isMember := slices.ContainsFunc(r.Members, func(m *tree.Member) bool { return m.PID() == daemon.PID })
 		// Whoever adopted a process of the run was there before the run.
 		if !isMember && daemon.user == r.User && daemon.Birth >= r.Keeper.Birth && daemon.parentBirth <= r.Front.Birth {

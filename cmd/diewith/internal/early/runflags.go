@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
@@ -52,7 +54,14 @@ func stopFlags(request *plan.Request) flags.Set {
 			Long: "spare", Value: "REGEX", Set: flags.Onto(&request.Spare.Patterns, parsePattern),
 			Help: "leave running the descendants whose command line matches (repeatable)",
 		},
-		flags.Switch("spare-in-use", "leave running the descendants that have a window, or a client outside", &request.Spare.InUse),
+		{
+			Long: "spare-in-use", Help: "leave whatever has a window or a client outside, not only such jobs; =0 leaves none",
+			Off: func() { request.Spare.InUse = tree.NothingInUse },
+			Set: func(string) error {
+				request.Spare.InUse = tree.AllInUse
+				return nil
+			},
+		},
 		flags.Switch("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
 		{
 			Long: "on-stop", Value: "COMMAND", Set: flags.Into(&request.OnStop, flags.Verbatim[string]),
@@ -63,8 +72,8 @@ func stopFlags(request *plan.Request) flags.Set {
 			Help: "stop the tree with this signal (default TERM)",
 		},
 		{
-			Long: "order", Value: "ORDER", Choices: []string{string(plan.ParentsFirst), string(plan.All), string(plan.MainFirst)},
-			Set:  flags.Into(&request.Order, flags.Verbatim[plan.Order]),
+			Long: "order", Value: "ORDER", Choices: []string{string(stop.ParentsFirst), string(stop.All), string(stop.MainFirst)},
+			Set:  flags.Into(&request.Order, flags.Verbatim[stop.Order]),
 			Help: "who is stopped first: parents-first (default), all, or main-first",
 		},
 		{

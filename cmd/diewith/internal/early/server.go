@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/mcp/container"
@@ -23,8 +24,7 @@ const serverLinger = 5 * time.Second
 // Server is the command line of "diewith mcp run".
 type Server struct {
 	// given is what the flags say, without the defaults of a server.
-	given     plan.Request
-	endsInUse bool
+	given plan.Request
 }
 
 // NewServer returns a Server that has had no flag yet.
@@ -37,7 +37,6 @@ func (s *Server) Flags() flags.Set {
 		switch f := &set[i]; f.Long {
 		case "spare-in-use":
 			f.Help = "spare what has a window, or a client outside (default; =0 turns it off)"
-			f.Off = func() { s.given.Spare.InUse, s.endsInUse = false, true }
 		case "watch-fd":
 			f.Help = "watch this pipe or socket in place of stdin"
 		}
@@ -54,8 +53,8 @@ func (s *Server) Request(command []string) plan.Request {
 		request.WatchFd = unix.Stdin
 	}
 	canSpare := request.Contain == "" && os.Getpid() != 1
-	if canSpare && !s.endsInUse {
-		request.Spare.InUse = true
+	if canSpare && request.Spare.InUse == tree.JobsInUse {
+		request.Spare.InUse = tree.AllInUse
 	}
 	if run, found := container.Parse(command); found {
 		labelled, ending := run.Label()

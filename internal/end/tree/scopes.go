@@ -6,28 +6,28 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// circle is a session or a process group. One that a member began holds only
+// scope is a session or a process group. One that a member began holds only
 // members: a session can only be inherited, and a stranger has no reason to join
 // the group. Its number is not reused while any process is in it.
-type circle struct {
+type scope struct {
 	id      int
 	session bool
 }
 
-func circlesOf(info proc.Info) []circle { return []circle{{info.PGID, false}, {info.SID, true}} }
+func scopesOf(info proc.Info) []scope { return []scope{{info.PGID, false}, {info.SID, true}} }
 
-func (t *Tracked) admitCircle(c circle, oldest proc.Birth) {
+func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 	if !t.founded[c] {
 		t.founded[c] = true
-		t.admitAll(t.snapshot.byCircle[c], oldest)
+		t.admitAll(t.snapshot.byScope[c], oldest)
 	}
 }
 
-// admitCommandsCircles adds the session and the group that were made for the
+// admitCommandsScopes adds the session and the group that were made for the
 // run, if their numbers still mean those. Their leaders may be long gone.
-func (t *Tracked) admitCommandsCircles() {
+func (t *Tracked) admitCommandsScopes() {
 	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
-	group := t.snapshot.byCircle[circle{id: groupLeader.PID}]
+	group := t.snapshot.byScope[scope{id: groupLeader.PID}]
 	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
 		t.admitAll(group, groupLeader.Birth)
 	}
@@ -54,11 +54,11 @@ func (t *Tracked) provesSession(pid int) bool {
 
 // inSession lists the processes whose session has the leader's number.
 func (t *Tracked) inSession() []int {
-	pids := slices.Clone(t.snapshot.byCircle[circle{t.evidence.SessionLeader.PID, true}])
+	pids := slices.Clone(t.snapshot.byScope[scope{t.evidence.SessionLeader.PID, true}])
 	// Where OpenBSD no longer names the session, the command's group is all that
 	// is known to be in it.
 	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
-		for _, pid := range t.snapshot.byCircle[circle{id: leader.PID}] {
+		for _, pid := range t.snapshot.byScope[scope{id: leader.PID}] {
 			if t.snapshot.rows[pid].SID == proc.Leaderless {
 				pids = append(pids, pid)
 			}

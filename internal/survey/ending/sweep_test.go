@@ -1,4 +1,4 @@
-package runs_test
+package ending_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
+	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
@@ -57,13 +58,16 @@ func TestRunThatEndsWhileItIsReadIsNotTakenForOrphaned(t *testing.T) {
 	}
 }
 
-func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
+func TestCarryOutStopsTheTreeThatThePlanOnlyCounts(t *testing.T) {
 	b := testbed.New(t)
 	p := b.Start(testbed.Act("spawn [ report TERM say ready hold ] hold")...)
 	stubborn := b.Pin(p.Expect("ready").PID)
 	found := survey(t, b, b.Pin(p.PID).Identity)
-	if preview := runs.Preview(found); len(preview) != 1 || preview[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
-		t.Fatalf("the preview is %+v", preview)
+	plan, err := ending.Prepare(ending.Options{Runs: found, Grace: new(time.Hour)}, ending.OfSweep(found)...)
+	b.Check(err)
+	results := plan.Steps
+	if len(results) != 1 || results[0].Ended.Count != 2 || p.Exited() || len(b.Records()) != 1 {
+		t.Fatalf("the plan is %+v", results)
 	}
 	// Only the cancellation can end this grace period.
 	ctx, cancel := context.WithCancel(t.Context())
@@ -72,7 +76,7 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 		p.Expect("got-TERM")
 		p.Wait()
 	}()
-	results, err := runs.End(ctx, found, time.Hour)
+	err = plan.CarryOut(ctx)
 	if err != nil || results[0].Ended.Count != 2 || results[0].Killed.Count != 1 || !stubborn.Gone() || len(b.Records()) != 0 {
 		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
 	}
@@ -81,7 +85,8 @@ func TestEndStopsTheTreeThatPreviewOnlyCounts(t *testing.T) {
 func TestRecordOfAReusedPIDEndsNothingAndIsRemoved(t *testing.T) {
 	b := testbed.New(t)
 	stranger := b.Pin(b.Start(testbed.Act("say ready hold")...).Expect("ready").PID)
-	results, err := runs.End(t.Context(), survey(t, b, proc.Identity{PID: stranger.PID, Birth: stranger.Birth - 5}), 0)
+	found := survey(t, b, proc.Identity{PID: stranger.PID, Birth: stranger.Birth - 5})
+	results, err := ending.End(t.Context(), ending.Options{Runs: found}, ending.OfSweep(found)...)
 	if err != nil || len(results) != 0 || stranger.Gone() || len(b.Records()) != 0 {
 		t.Errorf("got %+v, %v; records: %v", results, err, b.Records())
 	}

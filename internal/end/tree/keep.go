@@ -1,0 +1,213 @@
+package tree
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/end/jobs"
+	"github.com/diewith/diewith/internal/sys/peers"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// keeping decides at a stop what stays because it is in use. The verdict is made again
+// for as long as it matters: a client inside the tree that is hidden from us, or is just
+// exiting, looks like a client outside.
+type keeping struct {
+	// due says that the next scan which signals must begin with a verdict.
+	due bool
+	// judged has each PID that any verdict has covered.
+	judged map[int]placement
+
+	// kept is nil while nothing stays, and members lists whom it covers.
+	kept    *sparing
+	members []*Member
+	// uses has the members that are in use themselves, and not kept for another's sake.
+	uses map[proc.Identity]peers.Use
+}
+
+// placement is where a verdict found a process.
+type placement struct {
+	// own says that it was one of the command's own processes, in no job. It stays so when
+	// the stop ends its parent, unless it moves to another process group.
+	own   bool
+	group int
+}
+
+// mayKeep reports whether the rules allow a process to stay if it is in use. One that we
+// have told to exit cannot stay any more.
+func (e *Ender) mayKeep(member *Member) bool {
+	known := e.recordOf(member)
+	if known.asked && !known.byOthers || e.isChosen(member) {
+		return false
+	}
+	return e.options.Spare.InUse == AllInUse || !e.keeping.judged[member.pid].own
+}
+
+// keeps reports whether the last verdict leaves a process running.
+func (e *Ender) keeps(member *Member) bool {
+	return e.keeping != nil && e.keeping.kept != nil && e.mayKeep(member) && e.keeping.kept.covers(member)
+}
+
+// scanToSignal is scan for an act that sends signals. It holds back a process from
+// before the stop that no verdict has covered: a walk misses one whose parent is dying.
+func (e *Ender) scanToSignal(act func(*Member) (fresh bool)) Census {
+	k := e.keeping
+	if k == nil {
+		return e.scan(act)
+	}
+	if k.due {
+		e.judge()
+	}
+	k.due = k.kept != nil
+	missed := false
+	census := e.scan(func(member *Member) (fresh bool) {
+		if _, judged := k.judged[member.pid]; !judged && e.mayKeep(member) && !e.mark.Precedes(member.Info().Identity) {
+			missed = true
+			return false
+		}
+		fresh = act(member)
+		k.due = k.due || !fresh && e.mayKeep(member)
+		return fresh
+	})
+	k.due, census.Steady = k.due || missed, census.Steady && !missed
+	return census
+}
+
+// judge finds what stays. A job stays whole, or its shell or npm would pass our signal on
+// to the process that is in use. Whatever stays is then outside the tree itself, so the
+// servers that it is a client of stay too, and so do its helpers.
+func (e *Ender) judge() {
+	k := e.keeping
+	members := e.unspared()
+	split := e.place(members)
+	k.due, k.kept, k.members, k.uses = false, nil, nil, map[proc.Identity]peers.Use{}
+	if !slices.ContainsFunc(members, e.mayKeep) {
+		return
+	}
+	sockets := e.socketsOf(members)
+	uses := e.usesOf(members, sockets)
+	if len(uses) == 0 {
+		return
+	}
+	k.kept = newSparing(SpareRules{}, proc.Info{})
+	pipes, stays := e.plumbingOf(members, sockets), map[int]bool{}
+	for before := -1; len(stays) > before; {
+		before = len(stays)
+		for _, member := range members {
+			if stays[member.pid] || !e.mayKeep(member) {
+				continue
+			}
+			use, inUse := uses[member.pid]
+			switch {
+			case inUse && !k.kept.covers(member):
+				k.uses[member.Info().Identity] = use
+				if !k.judged[member.pid].own {
+					k.kept.add(split.Innermost(member.pid).Own...)
+				}
+			case !k.kept.covers(member) && !e.helps(member, stays, pipes, sockets):
+				continue
+			}
+			k.kept.add(member.Info())
+			k.members, stays[member.pid] = append(k.members, member), true
+		}
+		uses = e.usesOf(members, slices.DeleteFunc(slices.Clone(sockets), func(s peers.SocketInfo) bool { return stays[s.Holder] }))
+	}
+}
+
+// place divides the members into jobs, and notes which are the command's own.
+func (e *Ender) place(members []*Member) *jobs.Run {
+	rows := make([]proc.Info, len(members))
+	for i, member := range members {
+		rows[i] = member.Info()
+	}
+	split, judged := jobs.Split(rows, e.options.Command.Identity), e.keeping.judged
+	ownJobs := map[*jobs.Job]bool{}
+	for i, row := range rows {
+		if job := split.Innermost(row.PID); job != nil && (job.IsCommand() || e.isChosen(members[i]) || judged[row.PID] == placement{true, row.PGID}) {
+			ownJobs[job] = true
+		}
+	}
+	for _, row := range rows {
+		judged[row.PID] = placement{ownJobs[split.Innermost(row.PID)], row.PGID}
+	}
+	return split
+}
+
+// usesOf says how each member that may stay is in use.
+func (e *Ender) usesOf(members []*Member, sockets peers.Sockets) map[int]peers.Use {
+	_, all := sockets.Uses()
+	// Whoever names a browser or a database also means its own helpers, which are in use too.
+	e.namedInUse = e.namedInUse || slices.ContainsFunc(e.options.Named, func(id proc.Identity) bool { return all[id.PID] != peers.Use{} })
+	uses := map[int]peers.Use{}
+	for _, member := range members {
+		if use := all[member.pid]; use != (peers.Use{}) && e.mayKeep(member) && !(e.namedInUse && e.keeping.judged[member.pid].own) {
+			uses[member.pid] = use
+		}
+	}
+	return uses
+}
+
+// unspared lists the members that no standing rule spares, parents first.
+func (e *Ender) unspared() (members []*Member) {
+	met := map[int]bool{}
+	e.finder.Walk(func(member *Member) {
+		if !met[member.pid] && !e.isSpared(member) {
+			members, met[member.pid] = append(members, member), true
+		}
+	})
+	// Missing one that was in use would lose it, and its helpers.
+	for _, member := range e.keeping.members {
+		if !met[member.pid] && !member.Info().Gone() {
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
+// socketsOf leaves out the sockets that the tree was started with, such as a launcher's
+// stray connection to its display, which every member would otherwise stay for.
+func (e *Ender) socketsOf(members []*Member) peers.Sockets {
+	pids := make([]int, len(members))
+	for i, member := range members {
+		pids[i] = member.pid
+	}
+	sockets, _ := peers.UnixSockets(pids) // where the system withholds the evidence, nothing is in use
+	return slices.DeleteFunc(sockets, func(s peers.SocketInfo) bool {
+		return !e.inherited.Guessed && slices.ContainsFunc(e.inherited.Pipes, func(id proc.PipeID) bool { return id.Inode == s.ID })
+	})
+}
+
+// helps reports whether a process works for one that stays, without descending from
+// it. The one that stays feeds its stdin, as ssh does a ProxyCommand's, or is older and
+// shares a socket pair with it, as a browser does with its crash handler.
+func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, sockets peers.Sockets) bool {
+	staying := func(other *Member) bool { return stays[other.pid] }
+	if stdin, found := e.pipeAt(member.pid, unix.Stdin); found && slices.ContainsFunc(pipes.across(stdin), staying) {
+		return true
+	}
+	for _, own := range sockets {
+		if own.Holder != member.pid || own.Path != "" {
+			continue
+		}
+		olderStays := slices.ContainsFunc(pipes.sockets[own.Peer], func(other *Member) bool {
+			return staying(other) && byAge(other.Info(), member.Info()) < 0
+		})
+		// A client's socket has no name either, but the socket that serves it has.
+		if olderStays && slices.ContainsFunc(sockets, func(s peers.SocketInfo) bool { return s.ID == own.Peer && s.Path == "" }) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteSpared adds a process to the report, with the reason if it is in use.
+func (e *Ender) noteSpared(member *Member) {
+	e.aftermath.Spared.Add(member.String)
+	if e.keeping == nil {
+		return
+	}
+	if use, found := e.keeping.uses[member.Info().Identity]; found {
+		e.aftermath.InUse.Add(func() string { return member.String() + ", as " + use.String() })
+	}
+}

@@ -1,0 +1,161 @@
+package ending
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// DefaultGrace is the time from SIGTERM to SIGKILL for what is in no run.
+const DefaultGrace = 2 * time.Second
+
+// Options are the caller's own say in an ending. With the zero value, each target is
+// ended as its run would end it.
+type Options struct {
+	// Grace, if set, replaces each target's own grace period. A run's living diewith may
+	// still kill sooner.
+	Grace *time.Duration
+	// Caller is the subcommand, for the report.
+	Caller string
+	// Runs, if set, is a survey that has just been taken, and saves taking another.
+	Runs *runs.Survey
+}
+
+// Plan says what becomes of some targets.
+type Plan struct {
+	Steps []*Step
+
+	options Options
+	// loose is the process table for the targets that are in no run. It is nil if there are none.
+	loose *tree.Snapshot
+	// planned is when the plan was made.
+	planned proc.Mark
+}
+
+// Step is what will become of one target, and after CarryOut what did.
+type Step struct {
+	Target
+	// Run is nil if the target is in no run, or the run has gone.
+	Run *runs.Run
+	// Goes has parents first.
+	Goes []proc.Info
+	// Aftermath counts what goes, and names what stays with the reasons.
+	result.Aftermath
+	// Ancestors are this process's own, and are left alone.
+	Ancestors result.Names
+	// Unsure may have been the run's, but their marker cannot be read.
+	Unsure result.Names
+	// Gone says that the target had already gone, so nothing was signalled.
+	Gone bool
+
+	caller     string
+	carriedOut bool
+	options    drive.Options
+	snapshot   *tree.Snapshot
+	// part is nil for a whole run.
+	part *tree.Part
+	// driver is nil if the run has gone.
+	driver *drive.Driver
+}
+
+// Prepare looks at the machine and makes the plan. It signals nobody.
+func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
+	if options.Runs == nil {
+		if options.Runs, err = runs.Take(runs.All); err != nil {
+			return nil, err
+		}
+	}
+	p := &Plan{options: options, planned: proc.Now()}
+	byID := map[string]*runs.Run{}
+	for _, run := range slices.Concat(options.Runs.Runs, options.Runs.Dead) {
+		byID[run.ID] = run
+	}
+	for _, target := range Separate(targets) {
+		step := &Step{Target: target, Run: byID[target.RunID], snapshot: options.Runs.Snapshot, caller: cmp.Or(options.Caller, "command")}
+		p.Steps = append(p.Steps, step)
+		if step.Run == nil && target.Kind == Run {
+			step.Gone = true
+			continue
+		}
+		if err := p.aim(step); err != nil {
+			return nil, err
+		}
+		step.Goes, step.Aftermath = step.driver.Ender.Plan()
+		step.Ended.Count = len(step.Goes)
+		if target.Kind == Run {
+			step.Unsure = options.Runs.Unsure(step.Run)
+			step.Ancestors = tree.NamesOf(slices.DeleteFunc(slices.Clone(step.Run.Shielded), func(m *tree.Member) bool { return m.PID() == os.Getpid() }))
+		}
+		step.noteIfGone()
+	}
+	return p, nil
+}
+
+// aim gives a step its policy, and the driver that finds and ends its processes.
+func (p *Plan) aim(step *Step) error {
+	step.options = drive.Default(DefaultGrace)
+	step.options.Spare.InUse = tree.JobsInUse
+	if step.Run != nil {
+		step.options = plan.StopOptions(&step.Run.Record)
+	}
+	if grace := p.options.Grace; grace != nil {
+		step.options.Policy.Grace, step.options.Policy.SignalGrace = *grace, *grace
+	}
+	switch {
+	case step.Kind == Run && step.Run.IsWatched() && !step.Run.HoldsUs():
+		// Its diewith keeps the order. We only see to what is left when our time is up.
+		step.options.Policy.MainFirst = false
+		if p.options.Grace == nil && step.options.Policy.Grace == stop.Forever {
+			step.options.Policy = stop.NewPolicy(stop.DefaultGrace, "")
+		}
+	case step.Kind == Run:
+	case step.Run != nil:
+		step.part = tree.NewPart(step.Run.Finder(), step.Processes)
+	default:
+		if p.loose == nil {
+			p.loose = tree.NewSnapshot(0)
+			p.loose.NoMarkers = true
+			if err := p.loose.Refresh(); err != nil {
+				return fmt.Errorf("cannot read the process table: %w", err)
+			}
+		}
+		step.snapshot, step.part = p.loose, tree.NewLoosePart(p.loose, step.Processes)
+	}
+	if step.part != nil {
+		step.part.Excludes = func(process proc.Info) bool {
+			return process.PID == os.Getpid() || step.Excludes != nil && step.Excludes(process)
+		}
+	}
+	step.driver = step.newDriver(step.options)
+	return nil
+}
+
+func (s *Step) newDriver(options drive.Options) *drive.Driver {
+	if s.part == nil {
+		return drive.New(options, s.Run.Subject())
+	}
+	return drive.ForJob(options, s.part, nil, slices.Concat(s.Processes[:1], s.Named)...)
+}
+
+func (s *Step) noteIfGone() {
+	isThere := s.Kind == Run && (s.Run.IsWatched() || s.Run.HoldsUs() || s.Run.HasContained())
+	s.Gone = !isThere && len(s.Goes)+s.Spared.Count+s.Doubtful.Count+s.Unsure.Count == 0
+}
+
+// Processes counts what goes in all the steps.
+func (p *Plan) Processes() (count int) {
+	for _, step := range p.Steps {
+		count += step.Ended.Count
+	}
+	return count
+}
