@@ -11,6 +11,8 @@ type Activity struct {
 	Running bool
 	// Exiting is set once it will run no more code of its own.
 	Exiting bool
+	// Forked says that it has not called exec since its fork. Only Linux and macOS tell.
+	Forked bool
 }
 
 // Ignores reports whether the process discards sig.

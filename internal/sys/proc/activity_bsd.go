@@ -15,7 +15,7 @@ func ReadActivity(pid int) (Activity, error) {
 	if err != nil {
 		return Activity{}, err
 	}
-	activity := Activity{Ignored: uint64(r.Ignored), Exiting: r.Zombie}
+	activity := Activity{Ignored: uint64(r.Ignored), Exiting: r.Zombie, Forked: r.Forked}
 	// The mask of caught signals would miss a process that uses sigwait, or whose
 	// handler was for one signal only. One that the signal kills is a zombie by
 	// the next scan.

@@ -18,7 +18,7 @@ func ReadActivity(pid int) (Activity, error) {
 	// The mask of caught signals would miss a process that uses sigwait. But a fatal
 	// signal makes SIGKILL pending at once, so a process without that lives on.
 	killed := stat.Pending&(1<<(unix.SIGKILL-1)) != 0
-	activity := Activity{Ignored: stat.Ignored, Running: stat.Running(), Exiting: killed || stat.Exiting()}
+	activity := Activity{Ignored: stat.Ignored, Running: stat.Running(), Exiting: killed || stat.Exiting(), Forked: stat.Forked()}
 	if !activity.Exiting {
 		activity.Handled = ^activity.Ignored
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
@@ -15,10 +14,9 @@ import (
 // Calls and flavors of proc_info, from xnu's bsd/sys/proc_info.h and
 // proc_info_private.h.
 const (
-	callPIDInfo       = 2
-	flavorDescriptors = 1  // PROC_PIDLISTFDS
-	flavorTask        = 4  // PROC_PIDTASKINFO
-	flavorLineage     = 17 // PROC_PIDUNIQIDENTIFIERINFO
+	callPIDInfo   = 2
+	flavorTask    = 4  // PROC_PIDTASKINFO
+	flavorLineage = 17 // PROC_PIDUNIQIDENTIFIERINFO
 
 	callDescriptorInfo = 3
 	flavorSocket       = 3 // PROC_PIDFDSOCKETINFO
@@ -65,21 +63,13 @@ func readLineage(pid int) Lineage {
 
 // streamDescriptors lists the descriptors that are pipes or sockets.
 func streamDescriptors(pid int) (fds []int) {
-	const size, socket, pipe = 8, 2, 6 // struct proc_fdinfo, and PROX_FDTYPE_
-	// A buffer that is too short cuts the list off, with no error.
-	for room := 256 * size; ; room *= 8 {
-		list := make([]byte, room)
-		filled, _ := kernel.ProcInfo(callPIDInfo, pid, flavorDescriptors, 0, list)
-		if filled == room {
-			continue
+	all, _ := kernel.Descriptors(pid) // a process that hides them has none to describe
+	for _, descriptor := range all {
+		if descriptor.Type == kernel.SocketType || descriptor.Type == kernel.PipeType {
+			fds = append(fds, descriptor.FD)
 		}
-		for entry := range slices.Chunk(list[:filled-filled%size], size) {
-			if kind := binary.NativeEndian.Uint32(entry[4:]); kind == socket || kind == pipe {
-				fds = append(fds, int(binary.NativeEndian.Uint32(entry)))
-			}
-		}
-		return fds
 	}
+	return fds
 }
 
 // readStream describes a pipe or a socket. A named FIFO is neither here.

@@ -8,6 +8,9 @@ const (
 	stateDead    = 6 // SDEAD, OpenBSD and NetBSD only
 )
 
+// flagExec is P_EXEC of xnu's bsd/sys/proc.h.
+const flagExec = 0x4000
+
 // Darwin is the 64-bit struct kinfo_proc of xnu's bsd/sys/sysctl.h, which opens
 // with struct extern_proc of bsd/sys/proc.h. It has no session or resident size.
 func Darwin() Layout {
@@ -15,6 +18,7 @@ func Darwin() Layout {
 		Size:              648,
 		startSeconds:      field{0, 8},    // kp_proc.p_starttime.tv_sec
 		startMicroseconds: field{8, 4},    // kp_proc.p_starttime.tv_usec
+		flags:             field{32, 4},   // kp_proc.p_flag
 		state:             field{36, 1},   // kp_proc.p_stat
 		pid:               field{40, 4},   // kp_proc.p_pid
 		formerPPID:        field{44, 4},   // kp_proc.p_oppid

@@ -31,6 +31,8 @@ type Record struct {
 	Ignored         uint32
 	Zombie, Stopped bool
 	Name            string
+	// Forked says that it has not called exec since its fork. Only macOS tells.
+	Forked bool
 }
 
 // Layout says where one system keeps each field.
@@ -40,7 +42,7 @@ type Layout struct {
 
 	ownSize, pid, ppid, pgid, sid, uid, tty, pages field
 	startSeconds, startMicroseconds, state, name   field
-	formerPPID, ignored                            field
+	formerPPID, ignored, flags                     field
 	zombieStates                                   []uint64
 }
 
@@ -109,5 +111,6 @@ func (l Layout) decodeOne(raw []byte) (Record, error) {
 
 		FormerPPID: l.formerPPID.pid(raw),
 		Ignored:    uint32(l.ignored.unsigned(raw)),
+		Forked:     l.flags.size != 0 && l.flags.unsigned(raw)&flagExec == 0,
 	}, nil
 }

@@ -22,7 +22,7 @@ var systems = []system{
 	{"darwin", Darwin(), 648, map[string][2]int{
 		"pid": {40, 4}, "ppid": {560, 4}, "pgid": {564, 4}, "ruid": {392, 4}, "tdev": {572, 4},
 		"sec": {0, 8}, "usec": {8, 4}, "stat": {36, 1}, "comm": {243, 17}, "oppid": {44, 4},
-		"sigignore": {232, 4},
+		"sigignore": {232, 4}, "flag": {32, 4},
 	}, []uint64{5}},
 	{"freebsd", FreeBSD(), 1088, map[string][2]int{
 		"pid": {72, 4}, "ppid": {76, 4}, "pgid": {80, 4}, "sid": {88, 4}, "ruid": {172, 4}, "tdev": {560, 8},
@@ -48,7 +48,7 @@ func (s system) sample() []byte {
 	for member, value := range map[string]uint64{
 		"structsize": uint64(s.size), "pid": 70001, "ppid": 70002, "pgid": 70003, "sid": 70004, "ruid": 4294967294,
 		"tdev": 0x90000005, "rssize": 70006, "sec": 4_000_000_000, "usec": 999_999, "stat": 2,
-		"oppid": 70007, "sigignore": 0x80000001,
+		"oppid": 70007, "sigignore": 0x80000001, "flag": 0x4004,
 	} {
 		s.set(raw, member, value)
 	}
@@ -175,6 +175,14 @@ func FuzzDecode(f *testing.F) {
 					t.Errorf("%s: impossible record %+v", s.name, r)
 				}
 			}
+		}
+	})
+}
+
+func TestOnlyMacOSTellsOfAForkWithNoExec(t *testing.T) {
+	onEachSystem(t, func(t *testing.T, s system) {
+		if got := s.decode(t, s.with("flag", 0x0004)).Forked; got != (s.name == "darwin") {
+			t.Errorf("Forked = %v", got)
 		}
 	})
 }
