@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"syscall"
 	"unsafe"
@@ -12,48 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/sys/barefork"
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/title"
 )
-
-// A forked child has one thread and a runtime that is not safe to call. So all
-// that it runs is nosplit, and makes only raw system calls.
-
-//go:nosplit
-//go:norace
-func call(number, a, b, c, d uintptr) (result uintptr, errno syscall.Errno) {
-	result, _, errno = syscall.RawSyscall6(number, a, b, c, d, 0, 0)
-	return result, errno
-}
-
-// try is call for a failure that a forked child has nobody to tell of.
-//
-//go:nosplit
-//go:norace
-func try(number, a, b, c, d uintptr) { _, _, _ = syscall.RawSyscall6(number, a, b, c, d, 0, 0) }
-
-// fork leaves every signal blocked in the child. Nothing in it can yield, so the
-// mask is restored on the thread that it was set on.
-//
-//go:nosplit
-//go:norace
-func fork() (pid uintptr, errno syscall.Errno) {
-	all, old := ^uint64(0), uint64(0)
-	flags, stack := uintptr(unix.SIGCHLD), uintptr(0)
-	if runtime.GOARCH == "s390x" {
-		flags, stack = stack, flags
-	}
-	try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&old)), 8)
-	if pid, errno = call(unix.SYS_CLONE, flags, stack, 0, 0); pid != 0 {
-		try(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&old)), 0, 8)
-	}
-	return pid, errno
-}
-
-//go:nosplit
-//go:norace
-func exit() { try(unix.SYS_EXIT_GROUP, 0, 0, 0, 0) }
 
 // start calls main, which forks a child that needs a socket. It also returns our end.
 func start(main func(socket uintptr) (pid uintptr, errno syscall.Errno)) (child *tree.Child, socket int) {
@@ -78,6 +40,16 @@ func childOf(pid uintptr, errno syscall.Errno) (*tree.Child, error) {
 
 // Exiting starts a child that does nothing but exit.
 func Exiting() (*tree.Child, error) { return childOf(forkAndExit()) }
+
+//go:nosplit
+//go:norace
+func forkAndExit() (pid uintptr, errno syscall.Errno) {
+	pid, errno = barefork.Fork()
+	if pid == 0 {
+		barefork.Exit(0)
+	}
+	return pid, errno
+}
 
 // answer waits for a child's next number, but not for one that has been stopped.
 func answer(socket int) (number int32, ok bool) {
@@ -129,29 +101,29 @@ func forkWitness(socket, highest uintptr, args []byte) (pid uintptr, errno sysca
 		info senderInfo
 		now  unix.Timespec
 	)
-	if pid, errno = fork(); pid != 0 {
+	if pid, errno = barefork.Fork(); pid != 0 {
 		return pid, errno
 	}
-	try(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0)
+	barefork.Try(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0)
 	for fd := range highest + 1 {
 		if fd != socket {
-			try(unix.SYS_CLOSE, fd, 0, 0, 0)
+			barefork.Try(unix.SYS_CLOSE, fd, 0, 0, 0)
 		}
 	}
 	// It must not look like diewith to pkill, or we would take that for a group signal.
 	const name = "signal-witness\x00"
-	try(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
+	barefork.Try(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
 	for i := 0; i < len(args); i++ { //nolint:intrange // a range loop would become a call to the runtime
 		args[i] = 0
 	}
 	for {
-		if n, _ := call(unix.SYS_READ, socket, uintptr(unsafe.Pointer(&set)), 8, 0); n != 8 {
-			exit()
+		if n, _ := barefork.Call(unix.SYS_READ, socket, uintptr(unsafe.Pointer(&set)), 8, 0); n != 8 {
+			barefork.Exit(0)
 		}
-		if _, none := call(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&set)), uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&now)), 8); none != 0 {
+		if _, none := barefork.Call(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&set)), uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&now)), 8); none != 0 {
 			info.pid = -1
 		}
-		try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&info.pid)), 4, 0)
+		barefork.Try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&info.pid)), 4, 0)
 	}
 }
 
@@ -205,16 +177,16 @@ func Reaper() int {
 func forkOrphan(socket uintptr) (pid uintptr, errno syscall.Errno) {
 	var parent int32
 	ready, limit := unix.PollFd{Fd: int32(socket), Events: unix.POLLIN}, unix.Timespec{Sec: 2}
-	if pid, errno = fork(); pid != 0 {
+	if pid, errno = barefork.Fork(); pid != 0 {
 		return pid, errno
 	}
-	if pid, _ = fork(); pid == 0 {
-		try(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&limit)), 0)
-		try(unix.SYS_RECVFROM, socket, uintptr(unsafe.Pointer(&parent)), 1, unix.MSG_DONTWAIT)
-		pid, _ = call(unix.SYS_GETPPID, 0, 0, 0, 0)
+	if pid, _ = barefork.Fork(); pid == 0 {
+		barefork.Try(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&limit)), 0)
+		barefork.Try(unix.SYS_RECVFROM, socket, uintptr(unsafe.Pointer(&parent)), 1, unix.MSG_DONTWAIT)
+		pid, _ = barefork.Call(unix.SYS_GETPPID, 0, 0, 0, 0)
 		parent = int32(pid)
-		try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&parent)), 4, 0)
+		barefork.Try(unix.SYS_WRITE, socket, uintptr(unsafe.Pointer(&parent)), 4, 0)
 	}
-	exit()
+	barefork.Exit(0)
 	return 0, 0
 }

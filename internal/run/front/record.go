@@ -49,9 +49,12 @@ func (f *front) recordContainedSpawn() {
 	if f.plan.Contain != plan.PIDNamespace {
 		return
 	}
-	if children, _ := proc.Children(f.plan.Keeper.PID); len(children) > 0 {
-		if command, err := proc.Read(children[0]); err == nil && command.PPID == f.plan.Keeper.PID {
+	children, _ := proc.Children(f.plan.Keeper.PID)
+	for _, child := range children {
+		// The dead leader of the command's group may come first.
+		if command, err := proc.Read(child); err == nil && command.PPID == f.plan.Keeper.PID && !command.Zombie {
 			_ = f.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
+			return
 		}
 	}
 }

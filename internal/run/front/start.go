@@ -62,6 +62,7 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 	// It hears where the record will be before there is one to leave behind.
 	f.completeRecord(launcher, subreaper)
 	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
+	p.Launch.FileLimit = launch.InheritedFileLimit()
 	link.Send(f.link, p)
 	f.writeRecord()
 	if p.Tripwire.Withhold(); p.StatusFd != 0 {

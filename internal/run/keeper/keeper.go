@@ -13,6 +13,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
@@ -134,12 +135,16 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	}
 	run.Control = control.Inherit(k.plan.ControlFd)
 	var tracing *tracing
-	if run.Job, err = launch.Start(k.plan.Launch, func() { tracing = k.startTrace(hooks.Trace) }); err != nil {
+	during := launch.Hooks{BeforeFork: func() { tracing = k.startTrace(hooks.Trace) }}
+	if k.upstream != (supervise.Direct{}) { // PID 1 leaves nothing behind if it is killed
+		during.BeforeExec = k.insure
+	}
+	run.Job, err = launch.Start(k.plan.Launch, during)
+	if err != nil {
 		tracing.finish(0)
 		return k.fail(err)
 	}
 	// From here on nothing is an error: there is a tree to see to its end.
-	k.plan.Tripwire.Arm(run.Job)
 	run.OnReap = tracing.reaped
 	inherited := spawn.Release(append(keep, k.plan.WatchFd)...)
 	loop := k.supervisor(run, &tree.Inherited{Pipes: inherited})
@@ -160,6 +165,18 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	}
 	k.cleanUp(outcome)
 	return outcome
+}
+
+// insure tells the kernel, the front and the ledger who the command is, before it
+// runs. Each of them cleans up if we are killed.
+func (k *keeper) insure(job *launch.Job) {
+	command := job.Command.Info()
+	k.plan.Tripwire.Arm(job)
+	k.upstream.HandOver(link.State{Command: command})
+	// In a PID namespace, our PIDs are not those of the ledger's readers.
+	if k.plan.Record.ID != "" && k.plan.Contain != plan.PIDNamespace {
+		_ = k.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
+	}
 }
 
 func (k *keeper) watch(hints watch.HintSource) (run supervise.Run, err error) {

@@ -14,12 +14,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/signals"
 )
 
-// announce tells the ledger and the log who the command is.
+// announce logs the command's start.
 func (k *keeper) announce(command proc.Info) {
-	// In a PID namespace, our PIDs are not those of the ledger's readers.
-	if k.plan.Record.ID != "" && k.plan.Contain != plan.PIDNamespace {
-		_ = k.plan.Record.AddSpawn(ledger.SpawnOf(command)) // the first line is enough to find the tree by
-	}
 	if k.log.Wants(eventlog.Verbose) {
 		backend := string(k.plan.Watch.Backend)
 		line := fmt.Sprintf("started %s (%d)", k.plan.Launch.Program(), command.PID)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/run/link"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -18,58 +17,108 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// GateName is the first argument of a gate. That is this binary, started where the
-// command belongs, which execs the command when it is told to. Go offers no other
-// way to act between a fork and an exec.
+// gate is a process that stands where the command belongs, and becomes the command
+// when it is told to. Go offers no way to act between a fork and an exec. A gate
+// whose keeper is killed first dies too.
+type gate interface {
+	// open execs the command. After an error, the gate exits once it is closed.
+	open(command Command, environment []string) error
+	close()
+}
+
+func (o *Options) startThroughGate(job *Job, attr *syscall.SysProcAttr, leaveSession bool, beforeExec func(*Job)) error {
+	gate, pid, err := o.startForkGate(attr)
+	if gate == nil && err == nil {
+		gate, pid, err = o.startProgramGate(attr)
+	}
+	if err != nil {
+		return err
+	}
+	if leaveSession {
+		job.leaveSession()
+	}
+	o.Scheduling.giveTo(pid)
+	child := job.adopt(pid, o.Program(), attr.Pgid)
+	if beforeExec != nil {
+		beforeExec(job)
+	}
+	err = gate.open(o.Command, o.environmentFor(pid))
+	gate.close()
+	if err != nil {
+		child.Wait()
+	}
+	return err
+}
+
+// awaitAnswer waits for a gate to answer, or to close its socket by a successful exec.
+// It gives up on a gate that has been stopped, since the launcher must be watched. A
+// failure then still shows in the gate's exit status.
+func awaitAnswer(gate int, socket unix.PollFd) (ready bool) {
+	fds := []unix.PollFd{socket}
+	for {
+		watch.Await(fds, 100*time.Millisecond)
+		if fds[0].Revents != 0 {
+			return true
+		}
+		if info, err := proc.Read(gate); err == nil && info.Stopped {
+			return false
+		}
+	}
+}
+
+// leaveSession takes the keeper out of the front's session. Another group in the same
+// session would not do: it would keep the command's group from being orphaned, and
+// Ctrl-Z could then stop a job that no shell is there to resume.
+func (j *Job) leaveSession() {
+	_, _ = unix.Setsid()
+	// Until now we were in the group, and the command was not there to be signalled.
+	for _, arrival := range signals.Take(nil) {
+		if sig := arrival.Signal; sig == unix.SIGTERM || j.Placement == SharedGroup && sig != unix.SIGCHLD {
+			j.Missed = append(j.Missed, sig)
+		}
+	}
+}
+
+// GateName is the first argument of a programGate.
 const GateName = "diewith-gate"
 
-// gateOrder tells a gate what to exec.
+// programGate is a gate that is this binary, started again. It works on every system.
+type programGate struct {
+	pid  int
+	link *link.Link
+}
+
+// gateOrder tells a programGate what to exec.
 type gateOrder struct {
 	Command
 	Environment []string
 }
 
-func (o *Options) startThroughGate(job *Job, attr *syscall.SysProcAttr, leaveSession bool) (pid int, _ error) {
-	pid, gate, err := link.Spawn(o.Executable, GateName, o.Environment, attr)
+func (o *Options) startProgramGate(attr *syscall.SysProcAttr) (_ gate, pid int, _ error) {
+	pid, toGate, err := link.Spawn(o.Executable, GateName, o.Environment, attr)
 	if err != nil && o.Cgroup != "" {
-		return 0, noCgroup(fmt.Errorf("%w; it needs clone3, which some seccomp profiles refuse", err))
-	} else if err != nil {
-		return 0, err
+		err = noCgroup(fmt.Errorf("%w; it needs clone3, which some seccomp profiles refuse", err))
 	}
-	defer gate.Close()
-	if leaveSession {
-		// Another group in the same session would not do. It would keep the
-		// command's group from being orphaned, and Ctrl-Z could then stop a job
-		// that no shell is there to resume.
-		_, _ = unix.Setsid()
-		// Until now we were in the group, and the command was not there to be signalled.
-		for _, arrival := range signals.Take(nil) {
-			if sig := arrival.Signal; sig == unix.SIGTERM || job.Placement == SharedGroup && sig != unix.SIGCHLD {
-				job.Missed = append(job.Missed, sig)
-			}
-		}
-	}
-	o.Scheduling.giveTo(pid)
-	link.Send(gate, &gateOrder{o.Command, o.environmentFor(pid)})
-	// A successful exec closes the link. If the gate is slow or has been stopped,
-	// go on without the answer: a failure still shows in its exit status.
-	fds := []unix.PollFd{gate.PollFd()}
-	for deadline := time.Now().Add(time.Second); fds[0].Revents == 0 && time.Until(deadline) > 0; {
-		watch.Await(fds, time.Until(deadline))
-	}
-	var failure spawn.Failure
-	if fds[0].Revents != 0 && link.Await(gate, &failure) {
-		tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}}).Wait()
-		return 0, failure
-	}
-	return pid, nil
+	return programGate{pid, toGate}, pid, err
 }
 
-// ServeGate is a gate's main. It returns only if the exec fails.
+func (g programGate) open(command Command, environment []string) error {
+	link.Send(g.link, &gateOrder{command, environment})
+	var failure spawn.Failure
+	if awaitAnswer(g.pid, g.link.PollFd()) && link.Await(g.link, &failure) {
+		return failure
+	}
+	return nil
+}
+
+func (g programGate) close() { g.link.Close() }
+
+// ServeGate is a programGate's main. It returns only if the exec fails.
 func ServeGate(keeper *link.Link) (code int) {
 	signals.Uncatch()
 	var order gateOrder
 	if !link.Await(keeper, &order) {
+		signals.Raise(unix.SIGKILL) // the keeper was killed, which is the status that the front should give
 		return spawn.ExitFailure
 	}
 	err := order.Preparation.apply()

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -73,13 +74,23 @@ type Options struct {
 	Scheduling Scheduling
 	// Cgroup, if set, is made, and the command starts in it.
 	Cgroup contain.Cgroup
+	// FileLimit is InheritedFileLimit's answer, or zero.
+	FileLimit unix.Rlimit
 	// Executable runs this program again; "" means look for it.
 	Executable string
 }
 
-// Start starts the command. spawn.FailureOf reads its error. beforeFork is called
-// when the next child will be the command.
-func Start(options Options, beforeFork func()) (*Job, error) {
+// Hooks are called during Start. Either may be nil.
+type Hooks struct {
+	// BeforeFork is called when our next child will be the command.
+	BeforeFork func()
+	// BeforeExec is called when the command has its PID, group and session, and has
+	// not yet run. The exec may still fail.
+	BeforeExec func(*Job)
+}
+
+// Start starts the command. spawn.FailureOf reads its error.
+func Start(options Options, hooks Hooks) (*Job, error) {
 	job := &Job{Origin: options.Origin, Placement: options.Placement}
 	job.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
 	attr := job.attributes()
@@ -106,22 +117,18 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 		defer leader.Wait()
 		attr.Setpgid, attr.Pgid = true, leader.Info().PID
 	}
-	beforeFork()
-	var (
-		pid int
-		err error
-	)
-	if leaveSession || options.Cgroup != "" || options.Scheduling != (Scheduling{}) || options.Preparation.needsGate() ||
-		slices.ContainsFunc(options.Environment, job.Origin.isNamedBy) {
-		pid, err = options.startThroughGate(job, attr, leaveSession)
+	if hooks.BeforeFork != nil {
+		hooks.BeforeFork()
+	}
+	var err error
+	if hooks.BeforeExec != nil || leaveSession || options.needsGate() {
+		err = options.startThroughGate(job, attr, leaveSession, hooks.BeforeExec)
 	} else {
-		pid, err = options.startDirectly(attr)
+		err = options.startDirectly(job, attr)
 	}
 	if err == nil {
-		child := tree.Spawned(job.describe(pid, attr.Pgid))
-		job.Command, child.Group = child, attr.Pgid
 		signals.CatchRest()
-		setSessionNice(child.Info().SID, options.SessionNice)
+		setSessionNice(job.Command.Info().SID, options.SessionNice)
 	}
 	if job.Placement == OwnGroup && job.Origin.Terminal {
 		terminal.AllowBackgroundUse() // the command may have taken the foreground
@@ -131,19 +138,28 @@ func Start(options Options, beforeFork func()) (*Job, error) {
 
 func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavailable: %w", err) }
 
-func (o *Options) startDirectly(attr *syscall.SysProcAttr) (pid int, err error) {
-	err = o.run(o.Environment, func(path string, args []string) (err error) {
-		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
-		return err
-	})
-	return pid, err
+// needsGate reports whether something must be done between the fork and the exec.
+func (o *Options) needsGate() bool {
+	return o.Cgroup != "" || o.Scheduling != (Scheduling{}) || o.Preparation.needsGate() || slices.ContainsFunc(o.Environment, o.Origin.isNamedBy)
 }
 
-// describe returns the command's row as it was spawned. It may have moved since.
-func (j *Job) describe(pid, newGroup int) (info proc.Info) {
+func (o *Options) startDirectly(job *Job, attr *syscall.SysProcAttr) error {
+	return o.run(o.Environment, func(path string, args []string) error {
+		pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
+		if err == nil {
+			job.adopt(pid, o.Program(), attr.Pgid)
+		}
+		return err
+	})
+}
+
+// adopt makes a new child the job's command, described as it was placed. It may have moved since.
+func (j *Job) adopt(pid int, program string, newGroup int) *tree.Child {
+	var info proc.Info
 	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
 		info, _ = proc.Read(pid)
 	}
+	info.Name = filepath.Base(program) // a gate still has our name
 	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), j.Origin.Session
 	switch {
 	case j.Placement == SharedGroup:
@@ -153,5 +169,7 @@ func (j *Job) describe(pid, newGroup int) (info proc.Info) {
 	case !j.Origin.Terminal:
 		info.SID, _ = unix.Getsid(0)
 	}
-	return info
+	child := tree.Spawned(info)
+	j.Command, child.Group = child, newGroup
+	return child
 }

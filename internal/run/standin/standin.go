@@ -103,7 +103,7 @@ func (s *standIn) start(origin launch.Origin) error {
 	}
 	if err == nil {
 		options := launch.Options{Command: launch.Command{Args: s.Args}, Environment: spawn.Environment(), Origin: origin, Placement: s.Placement}
-		s.job, err = launch.Start(options, func() {})
+		s.job, err = launch.Start(options, launch.Hooks{})
 	}
 	if err != nil {
 		return err

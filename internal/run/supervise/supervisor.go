@@ -70,6 +70,7 @@ func New(options Options, run Run, subject drive.Subject) *Supervisor {
 	s := &Supervisor{
 		Run: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
 		driver: drive.New(options.Stop, subject), reaper: subject.Reaper, mayReap: true,
+		told: link.State{Command: run.Job.Command.Info()},
 	}
 	s.Upstream.attach(s)
 	return s
@@ -89,7 +90,7 @@ func (s *Supervisor) Resume(state link.State, why result.Cause) {
 func (s *Supervisor) Conclude() {
 	s.share()
 	s.told.Concluded = true
-	s.Upstream.handOver(s.told)
+	s.Upstream.HandOver(s.told)
 }
 
 // Ender says what has become of the tree's processes.
@@ -181,7 +182,7 @@ func (s *Supervisor) wait() time.Duration {
 func (s *Supervisor) share() {
 	if state := (link.State{Command: s.Job.Command.Info(), Status: s.status, Progress: s.driver.Progress}); state != s.told {
 		s.told = state
-		s.Upstream.handOver(state)
+		s.Upstream.HandOver(state)
 	}
 }
 

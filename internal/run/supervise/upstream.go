@@ -23,7 +23,8 @@ type Upstream interface {
 	read(*Supervisor)
 	// onSignal acts on a signal that was sent to this very process.
 	onSignal(*Supervisor, signals.Arrival)
-	handOver(link.State)
+	// HandOver tells it what it would need to take our place.
+	HandOver(link.State)
 	// mirror shows the launcher that sig stopped the command, or if 0, that it runs.
 	mirror(sig syscall.Signal)
 	finish(*Supervisor)
@@ -36,9 +37,11 @@ type Direct struct{}
 func (Direct) attach(*Supervisor)    {}
 func (Direct) pollFd() unix.PollFd   { return unix.PollFd{Fd: -1} }
 func (Direct) read(*Supervisor)      {}
-func (Direct) handOver(link.State)   {}
 func (Direct) mirror(syscall.Signal) {}
 func (Direct) finish(*Supervisor)    {}
+
+// HandOver does nothing, as nobody could take our place.
+func (Direct) HandOver(link.State) {}
 
 func (Direct) onSignal(s *Supervisor, arrival signals.Arrival) {
 	if arrival.Signal != unix.SIGCHLD {
@@ -69,7 +72,6 @@ func (f *Front) attach(s *Supervisor) {
 			s.share()
 		}
 	}
-	s.share()
 }
 
 func (f *Front) pollFd() unix.PollFd { return f.Link.PollFd() }
@@ -105,7 +107,8 @@ func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
 	}
 }
 
-func (f *Front) handOver(state link.State) {
+// HandOver implements Upstream.
+func (f *Front) HandOver(state link.State) {
 	link.Send(f.Link, &link.Message{Kind: link.Handover, State: state})
 }
 
