@@ -77,14 +77,24 @@ func Run(options Options, log *eventlog.Logger, status *result.StatusWriter) (ou
 		return result.Unstarted(log, err)
 	}
 	f.startCommand()
-	defer func() { f.restoreTerminal(outcome.Status) }()
 	f.relay()
 	f.witness.Stop()
 	if f.outcome != nil {
 		status.Skip()
-		return *f.outcome
+		outcome = *f.outcome
+	} else {
+		outcome = f.takeOver()
 	}
-	outcome = keeper.TakeOver(f.plan, f.state, f.adopts, f.inherited, log)
+	f.restoreTerminal(outcome.Status)
+	if outcome.Status.Code() != 0 {
+		reclaimService()
+	}
+	return outcome
+}
+
+// takeOver ends the tree of a keeper that was killed.
+func (f *front) takeOver() result.Result {
+	outcome := keeper.TakeOver(f.plan, f.state, f.adopts, f.inherited, f.log)
 	if !outcome.Status.Known && f.keeper.Status().Signal() != 0 {
 		outcome.Status = f.keeper.Status()
 	}

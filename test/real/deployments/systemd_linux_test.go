@@ -104,29 +104,35 @@ func TestServiceWithoutReraiseIsNotRestarted(t *testing.T) {
 	h.want("systemctl show --value -p NRestarts app", "0")
 }
 
-// systemd does not wait for a main process that is not its child.
-func TestAppThatClaimsToBeTheMainProcessMustNotBeHeard(t *testing.T) {
-	const claim = `#!/bin/sh
-[ -z "$NOTIFY_SOCKET" ] || systemd-notify --ready --pid=$$
-exec sh /mnt/testdata/job
-`
-	for name, test := range map[string]struct {
-		service  recipe.Recipe
-		cleansUp bool
-	}{
-		"Type=notify": {unit(t), false},
-		"Type=exec":   {unit(t).With("Type=notify\nNotifyAccess=all", "Type=exec"), true},
+// newClaimingHost starts an app that makes itself the service's main process.
+func newClaimingHost(t *testing.T, service recipe.Recipe) (h host, app string) {
+	h = newHost(t, job)
+	h.WriteFile("/usr/local/bin/app", "#!/bin/sh\nsystemd-notify --ready --pid=$$\nexec sh /mnt/testdata/job\n", 0o755)
+	h.startService(service)
+	app = strings.TrimSpace(h.Run("systemctl show --value -p MainPID app"))
+	h.want("cat /proc/"+app+"/comm", "sh")
+	return h, app
+}
+
+func TestAppThatClaimsToBeTheMainProcessIsStoppedGracefully(t *testing.T) {
+	for name, service := range map[string]recipe.Recipe{
+		"as it is": unit(t),
+		"hardened": unit(t).With("KillMode=", "ProtectSystem=strict\nPrivateTmp=yes\nReadWritePaths=/srv/app\nKillMode="),
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHost(t, job)
-			h.WriteFile("/usr/local/bin/app", claim, 0o755)
-			h.startService(test.service)
+			h, _ := newClaimingHost(t, service)
 			h.Run("systemctl stop app")
-			if log := h.Run("cat /srv/app/helper.log"); strings.Contains(log, "cleaned") != test.cleansUp {
-				t.Errorf("the helper logged %q\n%s", log, h.Journal())
-			}
+			h.wantHelper(helperCleanedUp)
+			h.want("systemctl show --value -p Result app", "success")
 		})
 	}
+}
+
+func TestAppThatClaimsToBeTheMainProcessIsRestartedAfterACrash(t *testing.T) {
+	h, app := newClaimingHost(t, unit(t))
+	h.Run(`kill -KILL "$1"`, app)
+	h.awaitHelper(helperCleanedUp + " " + helperRuns)
+	h.want("systemctl show --value -p NRestarts app", "1")
 }
 
 func TestSocketStartsTheServiceAndOutlivesIt(t *testing.T) {
