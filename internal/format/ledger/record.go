@@ -91,6 +91,8 @@ type Sleep struct {
 	Since int64 `json:"since"`
 	// Why says what keeps it awake, as a clause such as "it has been called".
 	Why string `json:"why"`
+	// Saved is the bytes of memory that the server had when it was put to sleep. It is 0 while it is awake.
+	Saved uint64 `json:"saved,omitempty"`
 }
 
 // Locate fills in where the run is. front is this process's row, and launcher is
@@ -199,8 +201,11 @@ func (r *Record) encode() []byte {
 		o = o.flag("no_subreaper", true)
 	}
 	if r.Sleep != nil {
-		inner := strconv.AppendInt(object(nil).flag("asleep", r.Sleep.Asleep).key("since"), r.Sleep.Since, 10)
-		o = append(append(o.key("sleep"), object(inner).text("why", r.Sleep.Why)...), '}')
+		inner := object(strconv.AppendInt(object(nil).flag("asleep", r.Sleep.Asleep).key("since"), r.Sleep.Since, 10)).text("why", r.Sleep.Why)
+		if r.Sleep.Saved != 0 {
+			inner = inner.unsigned("saved", r.Sleep.Saved)
+		}
+		o = append(append(o.key("sleep"), inner...), '}')
 	}
 	return o.number("uid", r.User).unsigned("tty", r.Terminal).
 		process("launcher", r.Launcher).process("front", r.Front).process("keeper", r.Keeper).

@@ -5,6 +5,7 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/subreaper"
 )
@@ -54,6 +56,8 @@ type Supervisor struct {
 	driver        *drive.Driver
 	reaper        bool
 	commandSignal syscall.Signal
+	// visitors is nil unless we are a PID 1 with a process table.
+	visitors *visitors
 
 	status result.Status
 	// lastRouted is the latest signal that was meant for the command.
@@ -69,9 +73,13 @@ func New(options Options, run Run, subject drive.Subject) *Supervisor {
 	subject.Command, subject.Log = run.Job.Command, run.Log
 	s := &Supervisor{
 		Run: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
-		driver: drive.New(options.Stop, subject), reaper: subject.Reaper, mayReap: true,
-		told: link.State{Command: run.Job.Command.Info()},
+		reaper: subject.Reaper, mayReap: true, told: link.State{Command: run.Job.Command.Info()},
 	}
+	if os.Getpid() == 1 && proc.Check() == nil {
+		s.visitors = &visitors{descendants: subject.Finder, phase: func() stop.Phase { return s.driver.State.Phase }}
+		subject.Finder = s.visitors
+	}
+	s.driver = drive.New(options.Stop, subject)
 	s.Upstream.attach(s)
 	return s
 }
@@ -147,7 +155,7 @@ func (s *Supervisor) Loop() result.Result {
 			s.mayReap = s.mayReap || arrival.Signal == unix.SIGCHLD
 			s.Upstream.onSignal(s, arrival)
 		}
-		if s.mayReap || s.driver.Resting() {
+		if s.mayReap || s.driver.Resting() || s.visitors.areAlone() {
 			s.reap()
 		}
 		s.Limiter.Advance(s.driver)
@@ -156,6 +164,9 @@ func (s *Supervisor) Loop() result.Result {
 		}
 	}
 	s.Upstream.finish(s)
+	if s.visitors.areAlone() && s.visitors.unasked {
+		s.driver.Cause = result.Cause{} // a visitor is not the command's leak
+	}
 	return result.Result{
 		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(), Peak: s.Limiter.Peak(),
 		Forwarded: s.lastRouted != 0 && s.lastRouted == s.status.Signal(),
@@ -174,7 +185,11 @@ func (s *Supervisor) wait() time.Duration {
 	if s.mayReap {
 		return 0
 	}
-	return min(s.driver.Wait(), s.Limiter.Wait())
+	wait := min(s.driver.Wait(), s.Limiter.Wait())
+	if s.visitors.areAlone() {
+		return min(wait, visitorPoll)
+	}
+	return wait
 }
 
 // share keeps the front ready to take over. It comes after the signals are sent,
@@ -194,7 +209,7 @@ func (s *Supervisor) reap() {
 		change, err := tree.Reap()
 		if change.PID == 0 {
 			s.mayReap = false
-			if errors.Is(err, subreaper.ErrNoChildren) && s.reaper {
+			if errors.Is(err, subreaper.ErrNoChildren) && s.reaper && !s.awaitVisitors() {
 				s.driver.Fire(stop.Empty, result.Cause{})
 			}
 			break
