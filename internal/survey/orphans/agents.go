@@ -2,69 +2,98 @@ package orphans
 
 import (
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// agent is a coding agent that a process's environment names.
-type agent struct {
-	name string
-	// pid is 0 if the agent does not give it. Otherwise alive says whether it still runs.
-	pid   int
-	alive bool
+// Origin is an agent that a leftover's environment names.
+type Origin struct {
+	// Agent is the agent's name.
+	Agent string
+	// PID is 0 if the agent does not give it. Otherwise Alive says whether it still runs.
+	PID   int
+	Alive bool
 }
 
-func (a agent) String() string {
-	reason := "it was started from a shell of " + a.name
+func (o Origin) String() string {
+	reason := "it was started from a shell of " + o.Agent
 	switch {
-	case a.pid == 0:
+	case o.PID == 0:
 		return reason
-	case a.alive:
+	case o.Alive:
 		return reason + ", which is still running"
 	}
 	return reason + ", which has exited"
 }
 
-// agentsIn knows the variables that agents give to their shell commands. Nothing
-// else of an environment is kept.
-func agentsIn(environment []string) (agents []agent) {
-	value := func(name string) string {
-		for _, entry := range environment {
-			if rest, found := strings.CutPrefix(entry, name); found && strings.HasPrefix(rest, "=") {
-				return rest[1:]
-			}
-		}
-		return ""
+// originsOf takes a younger process with an agent's PID for a stranger.
+func (m *machine) originsOf(row proc.Info, env environment) (origins []Origin) {
+	for _, origin := range env.origins {
+		now, found := m.rows[origin.PID]
+		origins = append(origins, Origin{origin.Agent.Name, origin.PID, found && !now.Zombie && now.Birth <= row.Birth})
 	}
-	for _, known := range []struct {
-		name, pid string
-		marks     []string
-	}{
-		{"Claude Code", "CLAUDE_PID", []string{"CLAUDECODE", "CLAUDE_PID"}},
-		{"Codex", "", []string{"CODEX_THREAD_ID", "CODEX_SANDBOX"}},
-		{"Cursor", "", []string{"CURSOR_AGENT"}},
-		{"Gemini CLI", "", []string{"GEMINI_CLI"}},
-		{"OpenCode", "OPENCODE_PID", []string{"OPENCODE"}},
-	} {
-		if slices.ContainsFunc(known.marks, func(mark string) bool { return value(mark) != "" }) {
-			pid, _ := strconv.ParseUint(value(known.pid), 10, 31)
-			agents = append(agents, agent{name: known.name, pid: int(pid)})
-		}
-	}
-	return agents
+	return origins
 }
 
-// startedBy returns the agents that started a tree. A descendant speaks for a root
-// that has overwritten its environment, as npm does, but not if the agent is itself
-// in the tree. That shows in its PID, or in the new session that it gives a shell.
-func startedBy(members []*process) []agent {
-	for _, p := range members {
-		if p.SID != members[0].SID || len(p.agents) == 0 {
-			continue
-		}
-		return slices.DeleteFunc(slices.Clone(p.agents), func(a agent) bool {
-			return a.alive && slices.ContainsFunc(members, func(member *process) bool { return member.PID == a.pid })
-		})
+// witness returns the member whose environment speaks for a tree. That may be a
+// descendant of a root that has overwritten its own, as npm does. It is never one in
+// another session, which an agent inside the tree would have started.
+func witness(members []*process) *process {
+	i := slices.IndexFunc(members, func(p *process) bool { return p.SID == members[0].SID && len(p.origins) > 0 })
+	return members[max(i, 0)]
+}
+
+// startedBy returns the agents that started a tree, leaving out any that is in the tree.
+func startedBy(members []*process) []Origin {
+	return slices.DeleteFunc(slices.Clone(witness(members).origins), func(o Origin) bool {
+		return o.Alive && slices.ContainsFunc(members, func(member *process) bool { return member.PID == o.PID })
+	})
+}
+
+// command is all that is kept of a process's arguments.
+type command struct {
+	// agent is the name of the agent or editor that it is, or "".
+	agent string
+	// runsScript says that it is a shell with a script among its arguments.
+	runsScript bool
+}
+
+func readCommand(p proc.Info) (c command) {
+	args, _ := proc.Args(p.PID) // its environment is hidden too, and says so
+	if match := agents.Identify(args); match.Agent != nil {
+		c.agent = match.Agent.Name
 	}
-	return nil
+	_, c.runsScript = agents.ShellScript(args)
+	return c
+}
+
+// heldByAgent gives Signs.Agent for one process.
+func (f *facts) heldByAgent(p proc.Info) string {
+	return f.agentReasons.of(p, func(proc.Info) string {
+		args, _ := proc.Args(p.PID)
+		variables, _ := proc.Environ(p.PID)
+		if why := agents.WhyItStays(args, variables); why != "" {
+			return why
+		}
+		if agent := f.commandOf(p).agent; agent != "" {
+			return "it is " + agent
+		}
+		return ""
+	})
+}
+
+// agentIn gives Signs.Agent for a whole tree.
+func (f *facts) agentIn(t *Tree) string {
+	for _, p := range []proc.Info{t.Root(), t.witness} {
+		if why := f.heldByAgent(p); why != "" {
+			return why
+		}
+	}
+	for _, member := range t.Members[1:] {
+		if agent := f.commandOf(member).agent; agent != "" {
+			return agent + " runs in it"
+		}
+	}
+	return ""
 }

@@ -1,6 +1,8 @@
 package orphans
 
 import (
+	"slices"
+
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -26,15 +28,15 @@ type process struct {
 	// hidden says that the system would not show them.
 	hidden bool
 
-	// ignoresHangup is what nohup arranges. A shell has a job that it starts with &
-	// ignore SIGINT and SIGQUIT, which is inBackground.
-	ignoresHangup, inBackground bool
-	directoryDeleted            bool
-	// agents are those that its environment names.
-	agents []agent
+	// signs lacks those that streamSigns adds.
+	signs            Signs
+	runsScript       bool
+	directoryDeleted bool
+	// origins are the agents that its environment names.
+	origins []Origin
 }
 
-// stream returns the zero value for what is no pipe, socket or closed terminal.
+// stream returns the zero value for a descriptor of the kind Other.
 func (p *process) stream(fd int) peers.Descriptor {
 	for _, d := range p.descriptors {
 		if d.FD == fd {
@@ -42,6 +44,19 @@ func (p *process) stream(fd int) peers.Descriptor {
 		}
 	}
 	return peers.Descriptor{}
+}
+
+func (p *process) holds(kind peers.Kind) bool {
+	return slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool { return d.Near.Kind == kind })
+}
+
+// hasLostChannel reports whether a two-way channel that it was started with, apart
+// from its standard streams, has lost its other end.
+func (p *process) hasLostChannel() bool {
+	return slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool {
+		isStandard := d.Near == p.stream(stdin).Near || d.Near == p.stream(stdout).Near || d.Near == p.stream(stderr).Near
+		return d.BrokenPair && d.Inherited && !isStandard
+	})
 }
 
 // family lists the process and its descendants, parents first.

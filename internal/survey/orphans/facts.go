@@ -1,6 +1,9 @@
 package orphans
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
@@ -12,12 +15,14 @@ import (
 type facts struct {
 	keepers, managers, deletedDirectories, staleRows memo[bool]
 
-	owners      memo[int]
-	services    memo[inspect.Service]
-	outputs     memo[peers.Stream]
-	activities  memo[proc.Activity]
-	agents      memo[[]agent]
-	descriptors memo[reading[[]peers.Descriptor]]
+	owners                    memo[int]
+	services                  memo[inspect.Service]
+	outputs                   memo[peers.Stream]
+	activities                memo[proc.Activity]
+	environments              memo[environment]
+	arguments                 memo[command]
+	agentReasons, directories memo[string]
+	descriptors               memo[reading[[]peers.Descriptor]]
 	// sockets has those of a whole tree, under its root.
 	sockets memo[reading[peers.Sockets]]
 	// ourAdopter is nil until it has been probed.
@@ -32,7 +37,7 @@ type reading[T any] struct {
 func (f *facts) age(rows map[int]proc.Info, round int) {
 	for _, m := range []interface{ age(map[int]proc.Info, int) }{
 		&f.keepers, &f.managers, &f.deletedDirectories, &f.staleRows, &f.owners, &f.services,
-		&f.outputs, &f.activities, &f.agents, &f.descriptors, &f.sockets,
+		&f.outputs, &f.activities, &f.environments, &f.arguments, &f.agentReasons, &f.directories, &f.descriptors, &f.sockets,
 	} {
 		m.age(rows, round)
 	}
@@ -44,6 +49,17 @@ func (f *facts) managesServices(p proc.Info) bool { return f.managers.of(p, insp
 
 func (f *facts) directoryDeleted(p proc.Info) bool {
 	return f.deletedDirectories.of(p, func(proc.Info) bool { return inspect.DirectoryDeleted(p.PID) })
+}
+
+// directoryOf drops the mark that Linux adds to the name of a deleted directory.
+func (f *facts) directoryOf(p proc.Info) string {
+	return f.directories.of(p, func(proc.Info) string {
+		directory := inspect.Directory(p.PID)
+		if former, marked := strings.CutSuffix(directory, " (deleted)"); marked && f.directoryDeleted(p) {
+			return former
+		}
+		return directory
+	})
 }
 
 // rowIsStale reports whether the process has exited since the table was read.
@@ -79,16 +95,19 @@ func (f *facts) activityOf(p proc.Info) proc.Activity {
 	})
 }
 
-func (f *facts) agentsOf(p proc.Info) []agent {
-	return f.agents.of(p, func(proc.Info) []agent {
-		environment, _ := proc.Environ(p.PID)
-		return agentsIn(environment)
-	})
-}
+func (f *facts) environmentOf(p proc.Info) environment { return f.environments.of(p, readEnvironment) }
+
+func (f *facts) commandOf(p proc.Info) command { return f.arguments.of(p, readCommand) }
 
 func (m *machine) descriptorsOf(p proc.Info) ([]peers.Descriptor, error) {
 	read := m.descriptors.of(p, func(proc.Info) (r reading[[]peers.Descriptor]) {
 		r.value, r.err = m.inspector.Peers().Descriptors(p.PID)
+		// Node marks its channel close-on-exec, which hides that it was inherited.
+		for i, d := range r.value {
+			if d.BrokenPair && !d.Inherited && d.FD == m.environmentOf(p).channel {
+				r.value[i].Inherited, r.value[i].PeerGone = true, true
+			}
+		}
 		return r
 	})
 	return read.value, read.err
@@ -100,9 +119,16 @@ func (m *machine) streamsOf(p proc.Info) *process {
 	return &process{descriptors: descriptors}
 }
 
+// socketsUnder returns the sockets and the windows of a tree.
 func (m *machine) socketsUnder(root proc.Info, pids []int) (peers.Sockets, error) {
 	read := m.sockets.of(root, func(proc.Info) (r reading[peers.Sockets]) {
 		r.value, r.err = m.inspector.Sockets(pids...)
+		windows, _ := m.windows() // leftovers looks at the error
+		for _, window := range windows {
+			if slices.Contains(pids, window.Holder) {
+				r.value = append(r.value, window)
+			}
+		}
 		return r
 	})
 	return read.value, read.err

@@ -3,9 +3,8 @@ package orphans
 import (
 	"errors"
 	"os"
-	"slices"
-	"syscall"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -47,34 +46,39 @@ func (m *machine) examine(top *process) error {
 		return err
 	}
 	// Only then can it be abandoned, or a stage of a pipeline. Otherwise, as with
-	// a tmux server, its descendants' descriptors have no bearing.
+	// a tmux server, its descendants have a bearing only once it is a suspect.
 	output := top.stream(stdout)
 	mayBeDivided := output.PeerGone || output.Near.Kind == peers.Pipe
 	family := top.family()
 	for _, p := range family {
-		activity := m.activityOf(p.Info)
-		p.ignoresHangup = activity.Ignores(syscall.SIGHUP)
-		p.inBackground = activity.Ignores(syscall.SIGINT) && activity.Ignores(syscall.SIGQUIT)
+		var env environment
 		if mayBeDivided || p.SID == top.SID {
-			p.agents = m.agentsAbove(p.Info)
+			env = m.environmentOf(p.Info)
 		}
-		if mayBeDivided || p == top {
-			p.directoryDeleted = m.directoryDeleted(p.Info)
-			if err := m.readDescriptors(p); err != nil {
-				return err
-			}
-		}
+		p.signs, p.origins = m.signsOf(p.Info, env), m.originsOf(p.Info, env)
+		p.directoryDeleted = (mayBeDivided || p == top) && m.directoryDeleted(p.Info)
 	}
+	top.signs.Adopted = true
+	top.signs.InService = len(witness(family).origins) == 0 && m.inService(top.Info)
+	top.runsScript = top.signs.LeadsSession && agents.IsShell(top.Name) && m.commandOf(top.Info).runsScript
+
 	v := pipeline{top}.byStreams(nil)
-	if v.bySurroundings(family); !mayBeDivided && v.state == Detached {
+	v.bySurroundings(family)
+	if !mayBeDivided && v.state == Detached {
 		return nil
+	}
+	for _, p := range family[1:] {
+		if err := m.readDescriptors(p); err != nil {
+			return err
+		}
 	}
 	return m.readSockets(family)
 }
 
 func (m *machine) readDescriptors(p *process) (err error) {
 	p.descriptors, err = m.descriptorsOf(p.Info)
-	if p.hidden = errors.Is(err, peers.ErrHidden); p.hidden {
+	p.hidden = errors.Is(err, peers.ErrHidden)
+	if p.hidden {
 		return nil
 	}
 	return err
@@ -94,15 +98,4 @@ func (m *machine) readSockets(family []*process) error {
 		}
 	}
 	return err
-}
-
-// agentsAbove also says whether each still runs. A younger process with its PID
-// is a stranger.
-func (m *machine) agentsAbove(row proc.Info) []agent {
-	agents := slices.Clone(m.agentsOf(row))
-	for i, a := range agents {
-		now, found := m.rows[a.pid]
-		agents[i].alive = found && !now.Zombie && now.Birth <= row.Birth
-	}
-	return agents
 }

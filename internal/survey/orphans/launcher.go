@@ -3,8 +3,10 @@ package orphans
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/diewith/diewith/internal/sys/inspect"
+	"github.com/diewith/diewith/internal/sys/kernel"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -48,6 +50,9 @@ func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 	if service.ID == "" || service.Main {
 		return service, service.Main
 	}
+	if m.startedByAnother(process, service) {
+		return service, false
+	}
 	// A manager does not give a service a pipe or socket for each of the two
 	// streams. This is what remains of a unit whose own program has exited.
 	streams := m.streamsOf(process)
@@ -65,6 +70,37 @@ func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 		m.firstOfService[process.PPID] = first
 	}
 	return service, first[service.ID] == process.PID
+}
+
+// startedByAnother reports whether a child of a service manager, which may be the
+// oldest in its service, shows that the manager did not start it.
+func (m *machine) startedByAnother(process proc.Info, service inspect.Service) bool {
+	if isDesktopApp(service) {
+		// systemd starts an app in a new session, and a terminal does the same for a job.
+		return process.SID != process.PID || len(m.environmentOf(process).origins) > 0
+	}
+	if kernel.System != kernel.MacOS {
+		return false
+	}
+	// An exec makes launchd look like an orphan's first parent. But its own jobs are in its
+	// session or lead one, and from macOS 15.4 the kernel remembers the true parent.
+	manager, firstParent := m.parent(process), process.Lineage.ParentVersion
+	inOthersSession := process.SID != 0 && process.SID != process.PID && process.SID != manager.SID
+	return inOthersSession || firstParent != 0 && firstParent != manager.Lineage.Version || len(m.environmentOf(process).origins) > 0
+}
+
+// isDesktopApp recognises the unit in which KDE starts an app, and so all that the app starts.
+func isDesktopApp(service inspect.Service) bool {
+	return strings.HasPrefix(service.Name, "app-") && strings.Contains(service.Name, "@")
+}
+
+// inService reports whether an adopted process is in the unit of a service.
+func (m *machine) inService(process proc.Info) bool {
+	if !m.managesServices(m.parent(process)) {
+		return false
+	}
+	service := m.serviceOf(process)
+	return service.Name != "" && !isDesktopApp(service)
 }
 
 // launchedWriter returns a process that a live launcher or a service manager

@@ -100,17 +100,20 @@ func (m *machine) orphanedRuns() (trees []*Tree) {
 		for _, member := range run.Members {
 			tree.Members = append(tree.Members, member.Info())
 		}
-		if m.kept(run.Leader()) {
+		tree.InLiveRun = m.kept(run.Leader())
+		if tree.InLiveRun {
 			tree.doubt(keptReason)
 		}
 		input := m.streamsOf(tree.Root()).stream(stdin)
 		if launcher := proc.Identity(run.Launcher); m.has(launcher) && input.Near.HasPeer() && !input.PeerGone {
+			tree.Fed = true
 			tree.doubt("its launcher, " + describe(m.rows[launcher.PID]) + ", is alive, and its stdin is still connected")
 		}
 		sockets, _ := m.socketsUnder(tree.Root(), tree.PIDs()) // the ledger's word stands without them
 		tree.Ports = sockets.Ports()
-		if use, _ := sockets.Uses(); use != (peers.Use{}) {
-			tree.doubt(use.String())
+		tree.Use, _ = sockets.Uses()
+		if tree.Use != (peers.Use{}) {
+			tree.doubt(tree.Use.String())
 		}
 		trees = append(trees, tree)
 	}

@@ -1,8 +1,10 @@
 package orphans
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -16,6 +18,8 @@ type machine struct {
 	*ledgerView
 	*facts
 	inspector *inspect.Inspector
+	// windows gives macOS's windows. It gives none where the trees are only for showing.
+	windows func() (peers.Sockets, error)
 
 	// adopters says of each parent whether it adopts orphans.
 	adopters map[int]bool
@@ -30,6 +34,7 @@ type machine struct {
 func newMachine(f *family, ledger *runs.Survey, inspector *inspect.Inspector, known *facts) *machine {
 	return &machine{
 		family: f, ledgerView: newLedgerView(f, ledger, known), facts: known, inspector: inspector,
+		windows:  func() (peers.Sockets, error) { return nil, nil },
 		adopters: map[int]bool{}, launched: map[peers.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
 	}
 }
@@ -44,7 +49,9 @@ func readMachine() (*machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newMachine(newFamily(table), survey, &inspect.Inspector{}, &facts{}), nil
+	m := newMachine(newFamily(table), survey, &inspect.Inspector{}, &facts{})
+	m.windows = sync.OnceValues(peers.Windows)
+	return m, nil
 }
 
 // leftovers returns every tree that has lost its parent, oldest first.
@@ -62,6 +69,24 @@ func (m *machine) leftovers() ([]*Tree, error) {
 		}
 	}
 	trees = append(trees, m.orphanedRuns()...)
+	for _, tree := range trees {
+		m.complete(tree)
+	}
 	slices.SortFunc(trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
 	return trees, nil
+}
+
+// complete adds the evidence that is read only once the trees are known.
+func (m *machine) complete(tree *Tree) {
+	tree.Directory = m.directoryOf(tree.Root())
+	if tree.State == Detached || tree.run != nil {
+		return
+	}
+	tree.Signs.Agent = m.agentIn(tree)
+	if _, err := m.windows(); err != nil {
+		tree.Signs.Unreadable = err.Error()
+	}
+	if why := cmp.Or(tree.Signs.Agent, tree.Signs.Unreadable); why != "" {
+		tree.doubt(why)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -46,14 +47,44 @@ type Tree struct {
 	// Remedies say, of a tree that is InUse, which commands end it and what else they end.
 	Remedies []string
 
+	// Directory is the root's working directory, even if that has been deleted. It is "" if hidden.
+	Directory string
+
+	Evidence
+
 	// output is the stdout that led to the launcher.
 	output peers.Stream
-	use    peers.Use
+	// witness is the member whose environment speaks for the tree.
+	witness proc.Info
 	// unseen says that it is Detached only because the system hides its descriptors.
 	unseen bool
 	// run is set for an orphaned run, which is ended as a sweep would.
 	run *runs.Run
 }
+
+// Evidence is what a leftover shows besides its state. Of a Detached tree only the
+// root's Signs are read, and Use only by Take.
+type Evidence struct {
+	// Signs are for MeantToStay.
+	Signs Signs
+	Use   peers.Use
+	// Origins are the agents whose shells started it.
+	Origins          []Origin
+	DirectoryDeleted bool
+	// LostChannel says that a two-way channel which its root was started with, besides
+	// stdin, stdout and stderr, has lost its other end.
+	LostChannel bool
+	// OnTerminal says that a member has a live terminal open.
+	OnTerminal bool
+	// Fed says that something outside the tree can still write to its stdin.
+	Fed bool
+	// InLiveRun says that a live diewith will end it with its run.
+	InLiveRun bool
+}
+
+// Wanted says why a leftover is ended only when it is named: it is in use, or is
+// meant to stay. It returns "" for any other.
+func (e *Evidence) Wanted() string { return cmp.Or(e.Use.String(), MeantToStay(e.Signs)) }
 
 // Root is the process that the launcher started.
 func (t *Tree) Root() proc.Info { return t.Members[0] }
@@ -73,6 +104,10 @@ type Request struct {
 	Ports, PIDs []int
 	// All asks for the detached too.
 	All bool
+	// Suspects also chooses the suspects that are neither in use nor meant to stay.
+	Suspects bool
+	// Older leaves out the trees that started less than this long ago.
+	Older time.Duration
 }
 
 // Any reports whether the request names something.
@@ -105,7 +140,8 @@ type Port struct {
 	Free bool
 }
 
-// Take surveys this user's processes. It signals none.
+// Take surveys this user's processes. It signals none. It takes a second if it has to
+// see whether a tree is still writing.
 func Take(request Request) (*Survey, error) {
 	if err := inspect.Check(); err != nil {
 		return nil, fmt.Errorf("cannot look for orphans: %w", err)
@@ -115,34 +151,46 @@ func Take(request Request) (*Survey, error) {
 		return nil, err
 	}
 	s := &Survey{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
-	if s.Trees, err = m.leftovers(); err != nil {
+	s.Trees, err = m.leftovers()
+	if err != nil {
 		return nil, err
 	}
 	if request.Any() {
 		err = s.answer(request)
 	} else {
-		s.list(request.All)
+		s.list(request)
 	}
+	m.doubtWorking(s.Trees)
 	for _, tree := range s.Trees {
 		if tree.State == Detached || tree.State == InUse { // no verdict needed their sockets
-			sockets, failure := m.inspector.Sockets(tree.PIDs()...)
+			sockets, failure := m.socketsUnder(tree.Root(), tree.PIDs())
 			tree.Ports, err = sockets.Ports(), cmp.Or(err, failure)
+			tree.Use, _ = sockets.Uses()
+		}
+		if !request.Any() {
+			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
 		}
 	}
 	slices.SortFunc(s.Trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
 	return s, err
 }
 
-// list answers a request that names nothing.
-func (s *Survey) list(detachedToo bool) {
-	found := len(s.Trees)
+// list keeps the trees that a request which names nothing asks for.
+func (s *Survey) list(request Request) {
+	now := proc.Now()
 	s.Trees = slices.DeleteFunc(s.Trees, func(tree *Tree) bool {
-		if tree.Chosen = tree.State == Abandoned; tree.unseen {
+		if now.Age(tree.Root().Identity) < request.Older {
+			return true
+		}
+		if tree.unseen {
 			s.Hidden = append(s.Hidden, tree.Root().PID)
 		}
-		return tree.State == Detached && !detachedToo
+		omitted := tree.State == Detached && !request.All
+		if omitted {
+			s.Omitted++
+		}
+		return omitted
 	})
-	s.Omitted = found - len(s.Trees)
 }
 
 // Chosen returns the trees that End would end.

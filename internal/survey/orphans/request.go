@@ -86,7 +86,7 @@ func (s *Survey) holders(port int) ([]int, error) {
 
 // explain says why a process is no leftover, and what would end it.
 func (m *machine) explain(process proc.Info) *Tree {
-	tree := &Tree{State: InUse}
+	tree := &Tree{State: InUse, Directory: m.directoryOf(process)}
 	if why := m.whyInUse(process); why != "" {
 		tree.Reasons = []string{why}
 	}

@@ -100,10 +100,12 @@ func (d *division) grow(stages pipeline) {
 		tree.output = outputs[0].Near.Stream
 	}
 	tree.explain(root, v)
+	tree.addEvidence(stages, members)
 	sockets := socketsOf(members)
 	tree.Ports = sockets.Ports()
-	if tree.use, _ = sockets.Uses(); tree.use != (peers.Use{}) {
-		tree.doubt(tree.use.String())
+	tree.Use, _ = sockets.Uses()
+	if tree.Use != (peers.Use{}) {
+		tree.doubt(tree.Use.String())
 	}
 	d.trees = append(d.trees, tree)
 	for _, others := range apart {
@@ -124,12 +126,31 @@ func (t *Tree) explain(root *process, v verdict) {
 	case t.State == Detached:
 		t.Reasons = append(t.Reasons, "nothing shows that it is unwanted, so it may be a daemon or a nohup job")
 	}
-	if t.Reasons = append(t.Reasons, v.reasons...); root.kept {
+	t.Reasons = append(t.Reasons, v.reasons...)
+	if root.kept {
 		t.doubt(keptReason)
 	}
 }
 
 const keptReason = "it is part of a live run"
+
+// addEvidence records what the members show, beyond the state.
+func (t *Tree) addEvidence(stages pipeline, members []*process) {
+	root := stages[0]
+	t.witness = witness(members).Info
+	t.Signs, t.Origins = root.streamSigns(), startedBy(members)
+	t.DirectoryDeleted, t.LostChannel, t.InLiveRun = root.directoryDeleted, root.hasLostChannel(), root.kept
+	if t.unseen {
+		t.Signs.Unreadable = peers.ErrHidden.Error()
+	}
+	// One stage's nohup speaks for a pipeline, and a child's for a root that has overwritten its environment.
+	if slices.ContainsFunc(members, func(p *process) bool { return p.signs.underNohup() }) {
+		t.Signs.Starter = "nohup"
+	}
+	t.OnTerminal = slices.ContainsFunc(members, func(p *process) bool { return p.holds(peers.Terminal) })
+	inputs, _, _ := stages.outer()
+	t.Fed = slices.ContainsFunc(inputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() && !d.PeerGone })
+}
 
 // takeAllButNohup serves a tree that is ended only by name. It may have no pipe
 // for a descendant to be tied by.
@@ -137,7 +158,7 @@ func (d *division) takeAllButNohup(stages pipeline) []*process {
 	members := slices.Clone(stages)
 	for i := 0; i < len(members); i++ {
 		for _, child := range members[i].children {
-			if !d.placed[child] && (!child.ignoresHangup || members[i].ignoresHangup) {
+			if !d.placed[child] && (!child.signs.underNohup() || members[i].signs.underNohup()) {
 				members, d.placed[child] = append(members, child), true
 			}
 		}
@@ -172,7 +193,7 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 		return false
 	}
 	if first.hidden { // as a browser's sandboxed children are
-		return first.PGID == parent.PGID && (!first.inBackground || parent.inBackground)
+		return first.PGID == parent.PGID && (!first.signs.InBackground || parent.signs.InBackground)
 	}
 	alone := stages.byStreams(held).state
 	inputs, outputs, others := stages.outer()
@@ -199,7 +220,7 @@ func allowForHelpers(trees []*Tree) {
 	for _, tree := range trees {
 		if program := programs[tree.output]; program != nil && tree.State == Abandoned {
 			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is in use")
-		} else if program == nil && tree.output.HasPeer() && tree.use != (peers.Use{}) {
+		} else if program == nil && tree.output.HasPeer() && tree.Use != (peers.Use{}) {
 			programs[tree.output] = tree
 		}
 	}
@@ -207,7 +228,10 @@ func allowForHelpers(trees []*Tree) {
 
 // doubt gives a reason why the tree may still be wanted.
 func (t *Tree) doubt(reason string) {
-	if t.Reasons = append(t.Reasons, reason); t.State == Abandoned {
+	if !slices.Contains(t.Reasons, reason) {
+		t.Reasons = append(t.Reasons, reason)
+	}
+	if t.State == Abandoned {
 		t.State = Suspect
 	}
 }

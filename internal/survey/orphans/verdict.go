@@ -34,13 +34,7 @@ func (stages pipeline) outer() (inputs, outputs, others []peers.Descriptor) {
 }
 
 func (stages pipeline) underNohup() bool {
-	return slices.ContainsFunc(stages, func(p *process) bool { return p.ignoresHangup })
-}
-
-// mayHideNohup is true of `nohup node server.js | tee log &`. One stage shows that
-// it is a background job, and another has reset the signals that would show nohup.
-func (stages pipeline) mayHideNohup() bool {
-	return slices.ContainsFunc(stages, func(p *process) bool { return p.inBackground != stages[0].inBackground })
+	return slices.ContainsFunc(stages, func(p *process) bool { return p.signs.underNohup() })
 }
 
 // verdict is what some evidence amounts to. Detached has no reasons.
@@ -53,7 +47,8 @@ type verdict struct {
 
 // suspect adds evidence that proves nothing.
 func (v *verdict) suspect(reason string) {
-	if v.reasons = append(v.reasons, reason); v.state == Detached {
+	v.reasons = append(v.reasons, reason)
+	if v.state == Detached {
 		v.state = Suspect
 	}
 }
@@ -65,7 +60,7 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
 	inputs, outputs, others := stages.outer()
 	noReader := every(outputs, lost)
-	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && !stages.fedItself(d, outputs[0]) })
+	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && stages.cameFromLauncher(d, outputs[0]) })
 
 	v := verdict{state: Detached}
 	switch {
@@ -89,52 +84,58 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	return v
 }
 
-// withBothEndsGone finds a pipeline abandoned, unless it may be meant to stay.
+// withBothEndsGone finds a pipeline abandoned, unless it was meant to go on alone.
 func (stages pipeline) withBothEndsGone() verdict {
-	const bothGone = "its stdin has no writer and its stdout has no reader"
-	switch {
-	case stages.underNohup():
-		// nohup leaves pipes as they are, but so does a host that runs under nohup.
-		return verdict{state: Suspect, reasons: []string{bothGone, "it ignores SIGHUP, as a job under nohup does"}}
-	case stages.mayHideNohup():
-		return verdict{state: Suspect, reasons: []string{bothGone, "it was started in the background, perhaps under nohup"}}
+	v := verdict{state: Suspect, reasons: []string{"its stdin has no writer and its stdout has no reader"}}
+	for _, p := range stages {
+		signs := p.signs
+		signs.OutputLost = true // for an earlier stage, by way of the last
+		if why := MeantToStay(signs); why != "" {
+			v.suspect(why)
+			return v
+		}
+		// A shell leaves its own stdin to `a | b &`. A lone process that shows the same
+		// sign has it from a host that was itself started with &.
+		if signs.InBackground && len(stages) > 1 {
+			v.suspect("it was started in the background")
+			return v
+		}
 	}
-	return verdict{state: Abandoned, reasons: []string{bothGone}}
+	v.state = Abandoned
+	return v
 }
 
-// fedItself reports whether an input may have come from a first stage that has
-// finished, as in `seq 900 | xargs work &`, and not from the launcher.
-func (stages pipeline) fedItself(input, output peers.Descriptor) bool {
-	if input.Near.Kind != peers.Pipe {
-		return false
-	}
+// cameFromLauncher reports whether a broken input is proved to be the launcher's. If
+// not, it may be from an earlier stage that has finished, as in `seq 900 | xargs work`.
+func (stages pipeline) cameFromLauncher(input, output peers.Descriptor) bool {
 	// A shell joins stages with pipes, and a launcher gives both streams one kind.
-	if output.Near.Kind != peers.Pipe {
-		return true
+	if input.Near.Kind != peers.Pipe || output.Near.Kind != peers.Pipe {
+		return input.Near.Kind != peers.Pipe
 	}
-	if madeBefore(input.Near.ID, output.Near.ID) {
-		return false
+	// A shell puts a later stage in the group of an earlier one, and makes the pipe between
+	// them after its own stdout was made. But timeout(1) starts a group, so where pipes
+	// show their order it takes a session.
+	first := stages[0]
+	if kernel.System != "linux" {
+		return first.PGID == first.PID
 	}
-	// A shell does not give its own stdin to a background job. And a launcher that
-	// made stdout and stderr in turn would have made stdin just before them.
-	diagnostics := stages[0].stream(stderr).Near
-	return stages[0].inBackground || diagnostics.Kind == peers.Pipe && diagnostics.ID == output.Near.ID+1
+	return first.SID == first.PID || madeBefore(input.Near.ID, output.Near.ID)
 }
 
 // madeBefore reports whether two pipes' numbers show that one thread made them in
 // this order. Linux counts up within batches, of which each processor takes its
-// own. Other systems' numbers show nothing.
+// own.
 func madeBefore(first, second uint64) bool {
 	const batch = 1024
 	sameBatch := (first-1)/batch == (second-1)/batch
-	return kernel.System == "linux" && (sameBatch && first < second || first%batch == 0 && second%batch == 1)
+	return sameBatch && first < second || first%batch == 0 && second%batch == 1
 }
 
 // bySurroundings adds what makes a suspect of a tree whatever its streams say.
 func (v *verdict) bySurroundings(members []*process) {
 	root := members[0]
-	for _, starter := range startedBy(members) {
-		v.suspect(starter.String())
+	for _, origin := range startedBy(members) {
+		v.suspect(origin.String())
 	}
 	if root.directoryDeleted {
 		v.suspect("its working directory has been deleted")

@@ -20,7 +20,7 @@ type inhabitant struct {
 	private map[int]peers.End
 
 	launcher, serving, nohup, background, hidden, kept, deleted bool
-	agent                                                       string
+	agent, starter                                              string
 }
 
 func reads(pipe uint64) peers.End { return peers.End{Stream: peers.Stream{Kind: peers.Pipe, ID: pipe}} }
@@ -38,7 +38,7 @@ func opposite(end peers.End) peers.End {
 		end.Writing = !end.Writing
 	case peers.Socket:
 		end.ID ^= 1
-	case peers.Other, peers.ClosedTerminal:
+	default:
 		return peers.End{}
 	}
 	return end
@@ -69,7 +69,8 @@ func (w world) evidence() (adopted []*process) {
 		}
 		p := &process{
 			Info:   proc.Info{Identity: proc.Identity{PID: pid, Birth: proc.Birth(pid)}, PGID: i.group, SID: i.session},
-			parent: found[i.parent], hidden: i.hidden, kept: i.kept, ignoresHangup: i.nohup, inBackground: i.background, directoryDeleted: i.deleted,
+			parent: found[i.parent], hidden: i.hidden, kept: i.kept, directoryDeleted: i.deleted,
+			signs: Signs{IgnoresHangup: i.nohup, InBackground: i.background, Starter: i.starter, LeadsSession: i.session == pid},
 		}
 		for fd := range 100 {
 			end, inherited := i.streams[fd]
@@ -85,7 +86,7 @@ func (w world) evidence() (adopted []*process) {
 			p.sockets = peers.Sockets{{ID: 1 << 40, Protocol: peers.TCP, Listening: true, Waiting: []uint64{0}}}
 		}
 		if i.agent != "" {
-			p.agents = []agent{{name: i.agent}}
+			p.origins = []Origin{{Agent: i.agent}}
 		}
 		if found[pid] = p; p.parent == nil {
 			adopted = append(adopted, p)

@@ -20,13 +20,17 @@ type Kind int
 
 // The kinds.
 const (
-	// Other is a file, a device, an open terminal, a closed descriptor, or a named
-	// FIFO, which can always gain another peer.
+	// Other is a file, a closed descriptor, or a named FIFO, which can always gain
+	// another peer.
 	Other Kind = iota
 	Pipe
 	Socket
 	// ClosedTerminal is a terminal whose window or connection has gone.
 	ClosedTerminal
+	// Terminal is either end of a terminal that is still open.
+	Terminal
+	// Null is /dev/null.
+	Null
 )
 
 // Stream is what one of a process's descriptors refers to. Two descriptors of
@@ -46,7 +50,7 @@ type End struct {
 	Writing bool
 }
 
-// Descriptor is a process's hold on a pipe, a socket or a closed terminal.
+// Descriptor is a process's hold on a pipe, a socket, a terminal or /dev/null.
 type Descriptor struct {
 	FD int
 	// Far is the zero End where the system does not name it.
@@ -57,6 +61,9 @@ type Descriptor struct {
 	// PeerGone says that the far end is closed, and Hidden that the system does
 	// not tell. Only an inherited descriptor is asked, and past stderr no TCP one.
 	PeerGone, Hidden bool
+	// BrokenPair says that it is a Unix socket with no address, as socketpair(2) makes,
+	// whose far end is closed. It is set whether or not the descriptor is inherited.
+	BrokenPair bool
 }
 
 const stderr = 2

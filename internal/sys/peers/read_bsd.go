@@ -5,7 +5,6 @@ package peers
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
@@ -15,44 +14,32 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// The calls of macOS's proc_info, and the flavours of aboutDescriptor.
-const (
-	aboutProcess, aboutDescriptor            = 2, 3
-	flavourVnode, flavourSocket, flavourPipe = 1, 3, 6
-)
+// The flavours of macOS's proc_info call about a descriptor.
+const flavourVnode, flavourSocket, flavourPipe = 1, 3, 6
 
-const mostDescriptors = 1 << 24
+func describe(pid, fd, flavour, size int) (xnuRecord, error) {
+	const aboutDescriptor = 3
+	answer := make(xnuRecord, size)
+	filled, err := kernel.ProcInfo(aboutDescriptor, pid, flavour, fd, answer)
+	if err == nil && filled != size {
+		return nil, fmt.Errorf("proc_info returned %d bytes, not %d; this version of macOS is not supported", filled, size)
+	}
+	return answer, hiddenBy(err)
+}
 
-func procInfo(call, pid, flavour, fd, room int) (xnuRecord, error) {
+func descriptorsOf(pid int) ([]kernel.Descriptor, error) {
 	if kernel.System != kernel.MacOS {
 		return nil, Check()
 	}
-	answer := make([]byte, room)
-	size, err := kernel.ProcInfo(call, pid, flavour, fd, answer)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrHidden, os.NewSyscallError("proc_info", err))
-	}
-	return answer[:min(size, room)], nil
+	all, err := kernel.Descriptors(pid)
+	return all, hiddenBy(err)
 }
 
-func describe(pid, fd, flavour, size int) (xnuRecord, error) {
-	answer, err := procInfo(aboutDescriptor, pid, flavour, fd, size)
-	if err == nil && len(answer) != size {
-		return nil, fmt.Errorf("proc_info returned %d bytes, not %d; this version of macOS is not supported", len(answer), size)
+func hiddenBy(err error) error {
+	if err == nil {
+		return nil
 	}
-	return answer, err
-}
-
-// descriptorsOf gives the type of each descriptor, lowest first up to a limit.
-func descriptorsOf(pid, limit int) (map[int]int, error) {
-	const listDescriptors = 1
-	// A buffer that is too short cuts the list off, with no error.
-	for room := min(limit, 256); ; room *= 4 {
-		answer, err := procInfo(aboutProcess, pid, listDescriptors, 0, room*xnuDescriptorSize)
-		if err != nil || len(answer) < room*xnuDescriptorSize || room >= limit {
-			return answer.descriptors(), err
-		}
-	}
+	return fmt.Errorf("%w: %w", ErrHidden, os.NewSyscallError("proc_info", err))
 }
 
 // Check says why this system cannot show descriptors, or returns nil.
@@ -60,7 +47,7 @@ func Check() error {
 	if kernel.System != kernel.MacOS {
 		return fmt.Errorf("reading other processes' pipes and sockets is an %w on %s; fstat(1) shows them", errors.ErrUnsupported, kernel.System)
 	}
-	if _, err := descriptorsOf(os.Getpid(), 1); err != nil {
+	if _, err := descriptorsOf(os.Getpid()); err != nil {
 		return fmt.Errorf("cannot examine even this process, perhaps because of a sandbox: %w", err)
 	}
 	return proc.Check()
@@ -71,20 +58,21 @@ type Inspector struct{}
 
 // StreamOf says what a descriptor refers to.
 func StreamOf(pid, fd int) (Stream, error) {
-	types, err := descriptorsOf(pid, fd+1)
-	if err != nil {
+	listed, err := descriptorsOf(pid)
+	i := slices.IndexFunc(listed, func(d kernel.Descriptor) bool { return d.FD == fd })
+	if err != nil || i < 0 {
 		return Stream{}, err
 	}
-	d, err := readDescriptor(pid, fd, types[fd])
+	d, err := readDescriptor(pid, fd, listed[i].Type)
 	return d.Near.Stream, err
 }
 
-// Descriptors lists a process's pipes, sockets and closed terminals, in order.
+// Descriptors lists a process's descriptors in order, apart from those of the kind Other.
 func (*Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
-	types, err := descriptorsOf(pid, mostDescriptors)
-	for _, fd := range slices.Sorted(maps.Keys(types)) {
+	listed, err := descriptorsOf(pid)
+	for _, entry := range listed {
 		// One that is hidden has been closed since.
-		if d, err := readDescriptor(pid, fd, types[fd]); err != nil && !errors.Is(err, ErrHidden) {
+		if d, err := readDescriptor(pid, entry.FD, entry.Type); err != nil && !errors.Is(err, ErrHidden) {
 			return nil, err
 		} else if d.Near.Kind != Other {
 			all = append(all, d)
@@ -96,30 +84,33 @@ func (*Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 func readDescriptor(pid, fd, descriptorType int) (d Descriptor, err error) {
 	var record xnuRecord
 	switch {
-	case descriptorType == xnuPipe:
+	case descriptorType == kernel.PipeType:
 		if record, err = describe(pid, fd, flavourPipe, xnuPipeSize); err == nil {
 			d = record.pipe(fd)
 		}
-	case descriptorType == xnuSocket:
+	case descriptorType == kernel.SocketType:
 		if record, err = describe(pid, fd, flavourSocket, xnuSocketSize); err == nil {
 			d = record.socketDescriptor(fd)
 		}
-	case descriptorType == xnuVnode && fd <= stderr:
-		// A terminal is revoked when its session ends, which leaves a dead vnode.
-		if _, err := describe(pid, fd, flavourVnode, xnuVnodeSize); errors.Is(err, unix.ENOENT) {
-			d = Descriptor{FD: fd, Near: End{Stream: Stream{Kind: ClosedTerminal}}, Inherited: true}
+	case descriptorType == kernel.VnodeType && fd <= stderr:
+		d = Descriptor{FD: fd, Inherited: true}
+		vnode, err := describe(pid, fd, flavourVnode, xnuVnodeSize)
+		if err == nil {
+			d.Near.Kind = vnode.deviceKind()
+		} else if errors.Is(err, unix.ENOENT) { // a terminal is revoked when its session ends
+			d.Near.Kind = ClosedTerminal
 		}
 	}
 	return d, err
 }
 
 func (*Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	types, err := descriptorsOf(pid, mostDescriptors)
-	for fd, descriptorType := range types {
-		if descriptorType != xnuSocket {
+	listed, err := descriptorsOf(pid)
+	for _, entry := range listed {
+		if entry.Type != kernel.SocketType {
 			continue
 		}
-		record, err := describe(pid, fd, flavourSocket, xnuSocketSize)
+		record, err := describe(pid, entry.FD, flavourSocket, xnuSocketSize)
 		if errors.Is(err, ErrHidden) {
 			continue // it has been closed since
 		} else if err != nil {

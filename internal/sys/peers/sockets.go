@@ -39,6 +39,8 @@ type SocketInfo struct {
 	Holder int
 
 	peerPath string
+	// window marks the entry that stands for a native window. See Windows.
+	window bool
 	// foreign says that it is in another network namespace than ours.
 	foreign bool
 	// unplaced says that no table shows this Unix socket. That is how a connection
@@ -62,8 +64,9 @@ func (all Sockets) Ports() []int {
 	return slices.Compact(ports)
 }
 
-// wasLeftBy gives PeerGone for a descriptor of the socket. Many a server is slow
-// to close a TCP connection, which says nothing of its launcher.
-func (d Descriptor) wasLeftBy(s SocketInfo) bool {
-	return s.PeerGone && d.Inherited && (d.FD <= stderr || s.Protocol == Unix)
+// notePeer records what has become of the far end of the descriptor's socket. Many a
+// server is slow to close a TCP connection, which says nothing of its launcher.
+func (d *Descriptor) notePeer(s SocketInfo) {
+	d.PeerGone = s.PeerGone && d.Inherited && (d.FD <= stderr || s.Protocol == Unix)
+	d.BrokenPair = s.PeerGone && s.Protocol == Unix && s.Path == ""
 }

@@ -70,10 +70,16 @@ func parseTarget(target string) Stream {
 	if _, ok := number("/dev/pts/", " (deleted)"); ok {
 		return Stream{Kind: ClosedTerminal}
 	}
+	switch {
+	case target == os.DevNull:
+		return Stream{Kind: Null}
+	case strings.HasPrefix(target, "/dev/pts/"), strings.HasPrefix(target, "/dev/tty"), target == "/dev/ptmx", target == "/dev/console":
+		return Stream{Kind: Terminal}
+	}
 	return Stream{}
 }
 
-// Descriptors lists a process's pipes, sockets and closed terminals, in order.
+// Descriptors lists a process's descriptors in order, apart from those of the kind Other.
 func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 	pid, fds, err := listDescriptors(pid)
 	if err != nil {
@@ -84,7 +90,10 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if stream.Kind == Other {
+		if !stream.HasPeer() {
+			if stream.Kind != Other {
+				all = append(all, Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr})
+			}
 			continue
 		}
 		flags, err := openFlags(pid, fd)
@@ -92,11 +101,9 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 			continue // it has been closed since
 		}
 		d := Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr || flags&unix.O_CLOEXEC == 0}
-		switch stream.Kind {
-		case Other, ClosedTerminal:
-		case Socket:
+		if stream.Kind == Socket {
 			err = in.followSocket(pid, &d)
-		case Pipe:
+		} else {
 			d.Near.Writing = flags&unix.O_ACCMODE == unix.O_WRONLY
 			if d.Far = (End{stream, !d.Near.Writing}); d.Inherited {
 				d.PeerGone, err = pipePeerGone(pid, fd, flags, stream.ID)
@@ -120,7 +127,7 @@ func (in *Inspector) followSocket(pid int, d *Descriptor) (err error) {
 	if s.Peer != 0 {
 		d.Far.Stream = Stream{Socket, s.Peer}
 	}
-	d.PeerGone = d.wasLeftBy(s)
+	d.notePeer(s)
 	return err
 }
 

@@ -10,8 +10,8 @@ import (
 
 // Use is how someone outside a tree depends on it. The zero value is no use.
 type Use struct {
-	// Display is the address of an X11 or Wayland display that it is connected to.
-	// It is untrusted text.
+	// Display is the address of an X11 or Wayland display that it is connected to, or
+	// "the desktop" for a window on macOS. It is untrusted text.
 	Display string
 	// Clients counts the live connections to its listeners. Those that it has
 	// made itself, as to a database, are not among them.
@@ -46,7 +46,8 @@ func UnixSockets(pids []int) (Sockets, error) {
 	return slices.DeleteFunc(sockets, func(s SocketInfo) bool { return s.Protocol != Unix }), cmp.Or(err, in.missingPeers())
 }
 
-// Uses takes the sockets for those of a whole tree, and says how it is in use, and
+// Uses is the one definition of "in use". It takes the sockets for those of a whole tree,
+// and says how it is in use, and
 // how each member is. A client counts both for the member that serves it and for
 // the one that listens, as a server may fork for each.
 func (all Sockets) Uses() (whole Use, byHolder map[int]Use) {
@@ -132,6 +133,8 @@ func (in inside) displayOf(s SocketInfo) string {
 	// ssh -X offers its displays on the loopback address, from number 10 up.
 	const firstX11Port, firstForwarded, lastDisplay = 6000, 10, 63
 	switch number := int(s.Remote.Port) - firstX11Port; {
+	case s.window:
+		return "the desktop"
 	case !in.leadsOut(s):
 	case isDisplay(s.peerPath):
 		return strings.TrimPrefix(s.peerPath, "@")

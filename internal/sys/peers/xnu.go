@@ -14,17 +14,9 @@ type xnuRecord []byte
 
 // The sizes of the structs.
 const (
-	xnuDescriptorSize = 8   // proc_fdinfo
-	xnuVnodeSize      = 176 // vnode_fdinfo
-	xnuPipeSize       = 184 // pipe_fdinfo
-	xnuSocketSize     = 792 // socket_fdinfo
-)
-
-// The types of descriptor.
-const (
-	xnuVnode  = 1
-	xnuSocket = 2
-	xnuPipe   = 6
+	xnuVnodeSize  = 176 // vnode_fdinfo
+	xnuPipeSize   = 184 // pipe_fdinfo
+	xnuSocketSize = 792 // socket_fdinfo
 )
 
 func (r xnuRecord) u16(at int) uint16 { return binary.LittleEndian.Uint16(r[at:]) }
@@ -36,13 +28,17 @@ func (r xnuRecord) text(at, size int) string {
 	return string(text)
 }
 
-// descriptors reads a list of proc_fdinfo, and gives each descriptor's type.
-func (r xnuRecord) descriptors() map[int]int {
-	types := map[int]int{}
-	for at := 0; at+xnuDescriptorSize <= len(r); at += xnuDescriptorSize {
-		types[int(r.u32(at))] = int(r.u32(at + 4))
+// deviceKind reads a vnode_fdinfo. Any character device but /dev/null passes for a
+// terminal, which errs on the side of keeping its holder.
+func (r xnuRecord) deviceKind() Kind {
+	const deviceAt, typeAt, characterDevice, nullDevice = 140, 160, 4, 3<<24 | 2
+	switch {
+	case r.u32(typeAt) != characterDevice:
+		return Other
+	case r.u32(deviceAt) == nullDevice:
+		return Null
 	}
-	return types
+	return Terminal
 }
 
 // descriptor reads the proc_fileinfo that each record of a descriptor begins with.
@@ -67,7 +63,7 @@ func (r xnuRecord) pipe(fd int) Descriptor {
 func (r xnuRecord) socketDescriptor(fd int) Descriptor {
 	s := r.socket()
 	d := r.descriptor(fd, Stream{Socket, s.ID}, Stream{Socket, s.Peer})
-	d.PeerGone = d.wasLeftBy(s)
+	d.notePeer(s)
 	return d
 }
 

@@ -2,7 +2,6 @@ package peers
 
 import (
 	"encoding/binary"
-	"maps"
 	"net/netip"
 	"slices"
 	"testing"
@@ -173,11 +172,6 @@ func TestXNUPeerIsGoneOnlyWhenFullyClosed(t *testing.T) {
 }
 
 func TestXNUDescriptorRecords(t *testing.T) {
-	list := record(t, 3*xnuDescriptorSize, [3][2]int32{{0, 6}, {1, 2}, {700, 1}})
-	if got := list.descriptors(); !maps.Equal(got, map[int]int{0: xnuPipe, 1: xnuSocket, 700: xnuVnode}) {
-		t.Errorf("the descriptors are %v", got)
-	}
-
 	record(t, xnuVnodeSize, struct {
 		File  cFileInfo
 		Vnode cVnode

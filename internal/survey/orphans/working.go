@@ -1,0 +1,48 @@
+package orphans
+
+import (
+	"slices"
+	"time"
+
+	"github.com/diewith/diewith/internal/end/idle"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/usage"
+)
+
+// workPeriod is how long a tree is watched before it is called abandoned.
+const workPeriod = time.Second
+
+// doubtWorking makes a suspect of each abandoned tree that is still writing. Its stdout
+// is broken, so what it writes goes somewhere else, and may be wanted. To keep the
+// usual survey quick, only the trees that have written before are watched.
+func (m *machine) doubtWorking(trees []*Tree) {
+	before := map[*Tree]idle.Sample{}
+	for _, tree := range trees {
+		if tree.State == Abandoned && tree.run == nil && slices.ContainsFunc(tree.ownSession(), hasWritten) {
+			before[tree] = idle.Take(0, tree.ownSession(), m.inspector)
+		}
+	}
+	if len(before) == 0 {
+		return
+	}
+	time.Sleep(workPeriod)
+	for tree, earlier := range before {
+		if idle.Between(earlier, idle.Take(workPeriod, tree.ownSession(), m.inspector)).Wrote {
+			tree.doubt("it is still writing, so it may be at work")
+		}
+	}
+}
+
+// ownSession leaves out a helper such as a server's browser, which writes to its
+// profile all the time and is of no use without the server.
+func (t *Tree) ownSession() []proc.Info {
+	return slices.DeleteFunc(slices.Clone(t.Members), func(p proc.Info) bool { return p.SID != t.Root().SID })
+}
+
+// hasWritten reports whether a process has written to a file or more than a line to
+// anything, or has had a child that may have.
+func hasWritten(p proc.Info) bool {
+	const line = 80
+	work, _ := usage.WorkOf(p.PID) // what it writes would be hidden too
+	return work.Dirtied > 0 || work.Reaped > 0 || work.Written > line
+}
