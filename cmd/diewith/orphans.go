@@ -4,17 +4,20 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/watcher"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -23,9 +26,10 @@ import (
 const exitNotEnded = 1
 
 type orphansOptions struct {
-	request          orphans.Request
-	asJSON, end, yes bool
-	ending           ending.Options
+	request                          orphans.Request
+	asJSON, end, yes, watch, history bool
+	ending                           ending.Options
+	watcher                          watcher.Options
 }
 
 func orphansCommand() *command {
@@ -33,16 +37,23 @@ func orphansCommand() *command {
 	c := &command{
 		usage: "diewith orphans [flags] [PID...]",
 		about: "List this user's leftovers: process trees whose parent has died, whoever started them.\n" +
-			"An abandoned one was adopted, and nobody holds the other ends of its stdin and stdout.\n" +
+			"An abandoned one has lost the other ends of its stdin and stdout, and is writing nothing.\n" +
 			"A suspect has lost one stream, its terminal or its directory, or was started by an agent.\n" +
-			"Against a detached one there is no evidence. Nothing is signalled without --end.",
+			"Against a detached one there is no evidence. Nothing is signalled without --end or --watch.",
 		flags: flags.Set{
-			flags.Switch("end", "end the abandoned trees, or those chosen by --port or PID; asks first", &o.end),
+			flags.Switch("end", "end the abandoned trees, or the jobs chosen by --port or PID; asks first", &o.end),
+			flags.Switch("suspects", "with --end, also end the suspects that are neither in use nor meant to stay", &o.request.Suspects),
 			flags.Switch("yes", "with --end, do not ask", &o.yes),
 			flags.Switch("all", "also list the detached, such as daemons and nohup jobs", &o.request.All),
+			{Long: "older", Value: "DURATION", Set: flags.Into(&o.request.Older, flags.Duration), Help: "only the trees that started at least this long ago"},
 			{Long: "port", Value: "N", Set: flags.Onto(&o.request.Ports, parsePort), Help: "say who holds this TCP or UDP port (repeatable)"},
 			graceFlag(&o.ending),
 			flags.Switch("json", "print JSON", &o.asJSON),
+			flags.Switch("watch", "keep running, and end the leftovers that do nothing of use, without asking", &o.watch),
+			{Long: "after", Value: "DURATION", Set: flags.Into(&o.watcher.After, parseAfter), Help: "with --watch, how long the evidence must hold (default 10m)"},
+			{Long: "spare", Value: "REGEX", Set: flags.Onto(&o.watcher.Spare, regexp.Compile), Help: "with --watch, keep each tree that has a matching command line (repeatable)"},
+			flags.Switch("dry-run", "with --watch or --end, only say what would be ended", &o.watcher.DryRun),
+			flags.Switch("history", "list what the watcher has ended, or would have", &o.history),
 		},
 	}
 	c.run = c.withOperands(func(words []string) (int, error) {
@@ -53,58 +64,123 @@ func orphansCommand() *command {
 			}
 			o.request.PIDs = append(o.request.PIDs, pid)
 		}
-		if o.yes && !o.end {
-			return 0, usagef("--yes answers the question that --end asks; add --end")
+		if conflict := o.conflict(); conflict != "" {
+			return 0, usagef("%s", conflict)
+		}
+		switch {
+		case o.watch:
+			o.watcher.After, o.watcher.Ending = cmp.Or(o.watcher.After, watcher.DefaultAfter), o.ending
+			return runWatcher(o.watcher)
+		case o.history:
+			return showHistory(o.asJSON)
 		}
 		return o.run()
 	})
 	return c
 }
 
+// conflict says which flags do not go together, or returns "". None may be ignored in
+// silence, as it may have been meant to keep something.
+func (o *orphansOptions) conflict() string {
+	narrows := o.request.Suspects || o.request.Older != 0
+	chooses := o.end || o.yes || o.request.All || o.request.Any() || narrows
+	for _, c := range []struct {
+		holds bool
+		text  string
+	}{
+		{o.watch && (chooses || o.asJSON || o.history), "--watch chooses by its own rules, and takes only --after, --spare, --grace and --dry-run"},
+		{o.history && chooses, "--history takes only --json"},
+		{!o.watch && (o.watcher.After != 0 || len(o.watcher.Spare) > 0), "--after and --spare are for the watcher; add --watch"},
+		{o.watcher.DryRun && !o.watch && !o.end, "--dry-run says what would be ended; add --watch or --end"},
+		{o.yes && !o.end, "--yes answers the question that --end asks; add --end"},
+		{o.request.Suspects && !o.end, "suspects are listed anyway; to end them, add --end"},
+		{narrows && o.request.Any(), "--suspects and --older choose among all leftovers; leave out --port and the PIDs"},
+	} {
+		if c.holds {
+			return c.text
+		}
+	}
+	return ""
+}
+
 func parsePort(value string) (int, error) { return flags.Number(value, "a port", 1, math.MaxUint16) }
 
 func (o *orphansOptions) run() (int, error) {
-	survey, err := orphans.Take(o.request)
+	list, err := o.look(nil)
 	if err != nil {
 		return spawn.ExitFailure, err
 	}
-	list := newOrphanList(survey, o.request)
 	list.warn()
-	if !o.end || len(survey.Chosen()) == 0 {
-		return o.finish(list, o.show(list))
-	}
 	asks := !o.yes && terminalWidth(os.Stdin) > 0
-	if !o.yes && !asks {
+	switch {
+	case !o.end || len(list.chosen()) == 0:
+		return o.finish(list, o.show(list))
+	case o.watcher.DryRun || o.yes:
+		if !o.asJSON {
+			err = list.printTable(os.Stdout, false)
+		}
+	case !asks:
 		return 0, errors.Join(o.show(list), usagef("nothing was ended, because there is no terminal to ask on; add --yes"))
-	}
-	// The list goes where the question does, even if stdout is redirected.
-	if asks {
-		err = list.printTable(os.Stderr, false)
-	} else if !o.asJSON {
-		err = list.printTable(os.Stdout, false)
-	}
-	if err != nil {
-		return spawn.ExitFailure, err
-	}
-	if asks {
-		if !confirm(fmt.Sprintf("End %s?", total(list.chosen()))) {
+	default:
+		var agreed bool
+		agreed, err = o.ask(list)
+		if err == nil && !agreed {
 			return exitNotEnded, errors.Join(o.showJSON(list), errors.New("nothing was ended"))
 		}
-		// The answer may have taken minutes, in which a client could connect.
-		agreed := survey
-		if survey, err = orphans.Take(o.request); err != nil {
-			return spawn.ExitFailure, err
+		if err == nil { // the answer may have taken minutes, in which a client could connect
+			list, err = o.look(list)
 		}
-		survey.Narrow(agreed)
-		list = newOrphanList(survey, o.request)
-		if changed := len(agreed.Chosen()) - len(survey.Chosen()); changed > 0 {
+	}
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	return o.endChosen(list)
+}
+
+// look takes a survey. If there is a list that was agreed to, nothing outside it is chosen.
+func (o *orphansOptions) look(agreed *orphanList) (*orphanList, error) {
+	survey, err := orphans.Take(o.request)
+	if err != nil {
+		return nil, err
+	}
+	if agreed != nil {
+		survey.Narrow(agreed.survey)
+		if changed := len(agreed.chosen()) - len(survey.Chosen()); changed > 0 {
 			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", display.Count(changed, "tree")))
 		}
 	}
-	steps, err := ending.End(context.Background(), o.ending, survey.Targets(survey.Chosen()...)...)
-	list.record(steps)
+	return newOrphanList(survey, o.request), nil
+}
+
+func (o *orphansOptions) plan(list *orphanList) (*ending.Plan, error) {
+	return ending.Prepare(o.ending, list.survey.Targets(list.survey.Chosen()...)...)
+}
+
+// ask shows the list and the plan where the question goes, even if stdout is redirected.
+func (o *orphansOptions) ask(list *orphanList) (agreed bool, _ error) {
+	plan, err := o.plan(list)
+	if err != nil {
+		return false, err
+	}
+	err = list.printTable(os.Stderr, false)
+	for _, step := range plan.Steps {
+		fmt.Fprintln(os.Stderr, step)
+	}
+	return err == nil && confirm(fmt.Sprintf("End %s?", total(list.chosen()))), err
+}
+
+func (o *orphansOptions) endChosen(list *orphanList) (int, error) {
+	plan, err := o.plan(list)
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	if !o.watcher.DryRun {
+		err = plan.CarryOut(context.Background())
+		list.record(plan)
+	}
 	if !o.asJSON {
-		list.printOutcomes(steps)
+		err = errors.Join(err, printSteps(plan.Steps, false, o.watcher.DryRun))
+		list.printSuspectsLeft()
 	}
 	return o.finish(list, errors.Join(err, o.showJSON(list)))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/usage"
 )
 
 type orphanRow struct {
@@ -28,7 +29,8 @@ type orphanRow struct {
 	Reasons   []string      `json:"reasons"`
 	Ports     []int         `json:"ports"`
 	Processes int           `json:"processes"`
-	Memory    uint64        `json:"memory_bytes"`
+	Resident  uint64        `json:"memory_bytes"`
+	Memory    uint64        `json:"footprint_bytes"`
 	CPU       float64       `json:"cpu_seconds"`
 	Age       float64       `json:"age_seconds"`
 	Directory string        `json:"cwd"`
@@ -43,14 +45,10 @@ type orphanRow struct {
 
 // refusal says why --end leaves a tree that was asked for.
 func (r *orphanRow) refusal() string {
-	switch r.State {
-	case orphans.Detached:
-		return fmt.Sprintf("it may be a daemon or a nohup job; if it is not wanted, run: diewith orphans --end %d", r.PID)
-	case orphans.InUse:
-		return strings.Join(append([]string{"it is in use: " + r.Reasons[0]}, r.tree.Remedies...), ". ")
-	default:
+	if r.State != orphans.InUse {
 		return "it was not in the list that you agreed to"
 	}
+	return strings.TrimSuffix("it is in use: "+r.Reasons[0]+". "+r.tree.Remedy, ". ")
 }
 
 // orphanList is a survey with all that is shown of it, read before any signal.
@@ -63,13 +61,21 @@ type orphanList struct {
 func newOrphanList(survey *orphans.Survey, request orphans.Request) *orphanList {
 	list, now := &orphanList{survey, request, []*orphanRow{}}, proc.Now()
 	for _, tree := range survey.Trees {
-		root, usage := tree.Root(), inspect.UsageOf(tree.PIDs()...)
-		list.rows = append(list.rows, &orphanRow{
-			PID: root.PID, ParentPID: root.PPID, State: tree.State, Reasons: tree.Reasons, Ports: tree.Ports,
-			Processes: len(tree.Members), Memory: usage.Memory, CPU: usage.CPU.Seconds(), Age: now.Age(root.Identity).Seconds(),
-			Directory: inspect.Directory(root.PID), Command: cmp.Or(overview.CommandLine(root.Identity), root.Name),
-			RunID: tree.RunID, tree: tree,
-		})
+		root := tree.Root()
+		row := &orphanRow{
+			PID: root.PID, ParentPID: root.PPID, State: tree.State, Ports: tree.Ports,
+			Processes: len(tree.Members), Age: now.Age(root.Identity).Seconds(), RunID: tree.RunID, tree: tree,
+			Directory: text.HideSecrets(tree.Directory), Command: text.HideSecrets(cmp.Or(overview.CommandLine(root.Identity), root.Name)),
+		}
+		for _, reason := range tree.Reasons {
+			row.Reasons = append(row.Reasons, text.HideSecrets(reason))
+		}
+		used := inspect.UsageOf(tree.PIDs()...)
+		row.Resident, row.CPU = used.Memory, used.CPU.Seconds()
+		for _, member := range tree.Members {
+			row.Memory += usage.Share(member.PID)
+		}
+		list.rows = append(list.rows, row)
 	}
 	return list
 }
@@ -126,11 +132,7 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 		titles:   []string{"PID", "STATE", "PORTS", "PROCESSES", "MEMORY", "CPU", "AGE", "COMMAND"},
 		optional: []string{"PROCESSES", "CPU", "AGE", "MEMORY", "PORTS"},
 		below: func(out io.Writer, i int) {
-			why := strings.Join(l.rows[i].Reasons, "; ")
-			if directory := l.rows[i].Directory; directory != "" {
-				why = "in " + directory + ": " + why
-			}
-			printWrapped(out, width, "    ", why)
+			printWrapped(out, width, "    ", located(l.rows[i].Directory, strings.Join(l.rows[i].Reasons, "; ")))
 		},
 	}
 	for _, row := range l.rows {
@@ -155,6 +157,14 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 	return out.Flush()
 }
 
+// located puts a directory, if it is known, before the reasons.
+func located(directory, reasons string) string {
+	if directory == "" {
+		return reasons
+	}
+	return "in " + directory + ": " + reasons
+}
+
 func (l *orphanList) printOmitted(out io.Writer, width int) {
 	if omitted := l.survey.Omitted; omitted > 0 {
 		printWrapped(out, width, "", "not shown: "+display.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
@@ -175,8 +185,9 @@ func (l *orphanList) nextSteps() (steps []string) {
 		for _, row := range l.rows {
 			if row.State != orphans.InUse {
 				pids = append(pids, row.PID)
+			} else if row.tree.Remedy != "" {
+				steps = append(steps, row.tree.Remedy)
 			}
-			steps = append(steps, row.tree.Remedies...)
 		}
 		if len(pids) > 0 {
 			steps = append(steps, "To end what is not in use: diewith orphans --end "+display.Numbers(pids, " "))
@@ -187,7 +198,7 @@ func (l *orphanList) nextSteps() (steps []string) {
 		steps = append(steps, "To end all that are abandoned: diewith orphans --end")
 	}
 	if len(l.inState(orphans.Suspect)) > 0 {
-		steps = append(steps, "To end a suspect: diewith orphans --end PID")
+		steps = append(steps, "To end a suspect: diewith orphans --end PID", "To end all but those that are in use or meant to stay: diewith orphans --end --suspects")
 	}
 	if len(l.inState(orphans.Detached)) > 0 {
 		steps = append(steps, "To end one that is detached: diewith orphans --end PID")
@@ -195,25 +206,26 @@ func (l *orphanList) nextSteps() (steps []string) {
 	return steps
 }
 
-func (l *orphanList) record(steps []*ending.Step) {
-	stepOf := map[int]*ending.Step{}
-	for _, step := range steps {
-		for _, process := range slices.Concat(step.Processes, step.Goes) {
-			stepOf[process.PID] = step
-		}
-	}
-	for _, row := range l.chosen() {
-		if step := stepOf[row.PID]; step != nil {
-			row.Ended, row.Killed, row.Left = step.Left.Count == 0, step.Killed.First, step.Left.First
+func (l *orphanList) record(plan *ending.Plan) {
+	chosen := l.chosen()
+	for i, step := range orphans.StepsOf(plan, l.survey.Chosen()) {
+		if step != nil {
+			chosen[i].Ended, chosen[i].Killed, chosen[i].Left = step.Left.Count == 0, step.Killed.First, step.Left.First
 		}
 	}
 }
 
-func (l *orphanList) printOutcomes(steps []*ending.Step) {
-	for _, step := range steps {
-		fmt.Println(step)
-	}
-	if suspects := l.inState(orphans.Suspect); len(suspects) > 0 && !l.request.Any() {
-		fmt.Printf("left %s; to end one: diewith orphans --end PID\n", display.Count(len(suspects), "suspect"))
+// printSuspectsLeft follows an ending that named nothing.
+func (l *orphanList) printSuspectsLeft() {
+	suspects := l.where(func(row *orphanRow) bool { return row.State == orphans.Suspect && !row.tree.Chosen })
+	switch {
+	case len(suspects) == 0 || l.request.Any():
+	case l.request.Suspects:
+		for _, row := range suspects {
+			why := cmp.Or(row.tree.Wanted(), "it was not in the list that you agreed to")
+			fmt.Println(text.Printable(fmt.Sprintf("left %s (%d), as %s", row.tree.Root().Name, row.PID, why)))
+		}
+	default:
+		fmt.Printf("left %s; to end them: diewith orphans --end --suspects\n", display.Count(len(suspects), "suspect"))
 	}
 }

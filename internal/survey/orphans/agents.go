@@ -1,6 +1,7 @@
 package orphans
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/agents"
@@ -85,7 +86,7 @@ func (f *facts) heldByAgent(p proc.Info) string {
 
 // agentIn gives Signs.Agent for a whole tree.
 func (f *facts) agentIn(t *Tree) string {
-	for _, p := range []proc.Info{t.Root(), t.witness} {
+	for _, p := range []proc.Info{t.Root(), cmp.Or(t.witness, t.Root())} {
 		if why := f.heldByAgent(p); why != "" {
 			return why
 		}

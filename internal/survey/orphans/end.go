@@ -1,6 +1,7 @@
 package orphans
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 
@@ -24,7 +25,7 @@ func (s *Survey) Targets(trees ...*Tree) []ending.Target {
 		}
 		// A root that ignores SIGHUP passes that on to all that it starts.
 		underNohup := m.activityOf(t.Root()).Ignores(syscall.SIGHUP)
-		targets[i] = ending.Target{Kind: ending.Leftover, RunID: t.RunID, Processes: t.Members, Excludes: func(process proc.Info) bool {
+		targets[i] = ending.Target{Kind: ending.Leftover, RunID: t.RunID, Processes: t.Members, Named: t.named, Excludes: func(process proc.Info) bool {
 			if m.has(process.Identity) {
 				return true // the survey saw it, and left it out of the tree
 			}
@@ -36,4 +37,22 @@ func (s *Survey) Targets(trees ...*Tree) []ending.Target {
 		}
 	}
 	return targets
+}
+
+// StepsOf returns the step of a plan that covers each tree, or nil where there is none.
+func StepsOf(plan *ending.Plan, trees []*Tree) []*ending.Step {
+	byPID, byRun := map[int]*ending.Step{}, map[string]*ending.Step{}
+	for _, step := range plan.Steps {
+		if step.Kind == ending.Run {
+			byRun[step.RunID] = step
+		}
+		for _, process := range step.Processes {
+			byPID[process.PID] = step
+		}
+	}
+	steps := make([]*ending.Step, len(trees))
+	for i, tree := range trees {
+		steps[i] = cmp.Or(byPID[tree.Root().PID], byRun[tree.RunID])
+	}
+	return steps
 }

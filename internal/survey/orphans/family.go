@@ -9,7 +9,9 @@ import (
 
 // family is one reading of the process table.
 type family struct {
-	rows map[int]proc.Info
+	// table is oldest first.
+	table []proc.Info
+	rows  map[int]proc.Info
 	// children is oldest first.
 	children map[int][]proc.Info
 	// tops have no parent that we can see.
@@ -19,7 +21,7 @@ type family struct {
 }
 
 func newFamily(table []proc.Info) *family {
-	f := &family{rows: make(map[int]proc.Info, len(table)), children: map[int][]proc.Info{}, ours: map[int]bool{}}
+	f := &family{table: table, rows: make(map[int]proc.Info, len(table)), children: map[int][]proc.Info{}, ours: map[int]bool{}}
 	slices.SortFunc(table, byAge)
 	for _, process := range table {
 		f.rows[process.PID] = process

@@ -100,6 +100,8 @@ func (m *machine) orphanedRuns() (trees []*Tree) {
 		for _, member := range run.Members {
 			tree.Members = append(tree.Members, member.Info())
 		}
+		tree.OrphanedRun, tree.Signs = true, m.signsOf(tree.Root(), m.environmentOf(tree.Root()))
+		tree.OnTerminal = m.streamsOf(tree.Root()).holds(peers.Terminal)
 		tree.InLiveRun = m.kept(run.Leader())
 		if tree.InLiveRun {
 			tree.doubt(keptReason)

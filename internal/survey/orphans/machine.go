@@ -70,23 +70,23 @@ func (m *machine) leftovers() ([]*Tree, error) {
 	}
 	trees = append(trees, m.orphanedRuns()...)
 	for _, tree := range trees {
-		m.complete(tree)
+		tree.Directory = m.directoryOf(tree.Root())
+		if tree.State != Detached {
+			m.addDoubts(tree)
+		}
 	}
 	slices.SortFunc(trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
 	return trees, nil
 }
 
-// complete adds the evidence that is read only once the trees are known.
-func (m *machine) complete(tree *Tree) {
-	tree.Directory = m.directoryOf(tree.Root())
-	if tree.State == Detached || tree.run != nil {
-		return
-	}
+// addDoubts looks for an agent in a tree, and for windows that could not be asked about.
+func (m *machine) addDoubts(tree *Tree) {
 	tree.Signs.Agent = m.agentIn(tree)
 	if _, err := m.windows(); err != nil {
 		tree.Signs.Unreadable = err.Error()
 	}
-	if why := cmp.Or(tree.Signs.Agent, tree.Signs.Unreadable); why != "" {
+	// The ledger is proof enough against a run, whatever its command is.
+	if why := cmp.Or(tree.Signs.Agent, tree.Signs.Unreadable); why != "" && tree.State != InUse && tree.run == nil {
 		tree.doubt(why)
 	}
 }

@@ -44,9 +44,8 @@ type Tree struct {
 	RunID string
 	// Chosen says that the request allows it to be ended.
 	Chosen bool
-	// Remedies say, of a tree that is InUse, which commands end it and what else they end.
-	Remedies []string
-
+	// Remedy is a sentence that says how to end a tree that is InUse. It may be "".
+	Remedy string
 	// Directory is the root's working directory, even if that has been deleted. It is "" if hidden.
 	Directory string
 
@@ -54,6 +53,8 @@ type Tree struct {
 
 	// output is the stdout that led to the launcher.
 	output peers.Stream
+	// named are the members that the request named, by PID or by port.
+	named []proc.Info
 	// witness is the member whose environment speaks for the tree.
 	witness proc.Info
 	// unseen says that it is Detached only because the system hides its descriptors.
@@ -80,6 +81,8 @@ type Evidence struct {
 	Fed bool
 	// InLiveRun says that a live diewith will end it with its run.
 	InLiveRun bool
+	// OrphanedRun says that it is a run whose diewith is gone.
+	OrphanedRun bool
 }
 
 // Wanted says why a leftover is ended only when it is named: it is in use, or is
@@ -162,10 +165,11 @@ func Take(request Request) (*Survey, error) {
 	}
 	m.doubtWorking(s.Trees)
 	for _, tree := range s.Trees {
-		if tree.State == Detached || tree.State == InUse { // no verdict needed their sockets
+		if tree.Ports == nil || tree.State == Detached { // no verdict needed their sockets
 			sockets, failure := m.socketsUnder(tree.Root(), tree.PIDs())
 			tree.Ports, err = sockets.Ports(), cmp.Or(err, failure)
 			tree.Use, _ = sockets.Uses()
+			m.addDoubts(tree)
 		}
 		if !request.Any() {
 			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
@@ -193,7 +197,10 @@ func (s *Survey) list(request Request) {
 	})
 }
 
-// Chosen returns the trees that End would end.
+// Table returns the process table that the survey was taken from, oldest first.
+func (s *Survey) Table() []proc.Info { return s.machine.table }
+
+// Chosen returns the trees that the request allows to be ended.
 func (s *Survey) Chosen() []*Tree {
 	return slices.DeleteFunc(slices.Clone(s.Trees), func(tree *Tree) bool { return !tree.Chosen })
 }

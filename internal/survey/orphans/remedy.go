@@ -3,48 +3,82 @@ package orphans
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/format/text"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// remedies gives the commands that end a process which is no leftover, narrowest
-// first. Each names the largest thing that it ends, since that may be an agent.
-func (m *machine) remedies(process proc.Info) []string {
-	if m.ours[process.PID] || process.PID == 1 {
-		return nil
+// Managed says whether a process is part of a service, or forwards a container's port.
+// A signal is then the wrong way to end it, and remedy is a sentence that gives the right
+// one. Both results are "" for any other process. It sorts the table.
+func Managed(table []proc.Info, pid int) (what, remedy string) {
+	m := newMachine(newFamily(table), &runs.Survey{}, &inspect.Inspector{}, &facts{})
+	return m.managed(m.rows[pid])
+}
+
+func (m *machine) managed(process proc.Info) (what, remedy string) {
+	if engine := portForwarder(process.Name); engine != "" {
+		return "it forwards the ports of a container", fmt.Sprintf("To stop the container, find it with %s ps, and run: %[1]s stop NAME", engine)
 	}
-	if service, is := m.service(process); is && service.Name != "" {
-		stop := "sudo systemctl stop "
-		if process.PPID != 1 {
-			stop = "systemctl --user stop "
+	// What a service runs in another group, as a terminal does, is no part of it. Nor are an agent's servers.
+	for _, p := range append([]proc.Info{process}, m.ancestors(process)...) {
+		if p.PGID != process.PGID || m.commandOf(p).agent != "" {
+			break
 		}
-		// The name of a unit may hold a backslash, but no quote.
-		name := service.Name
-		if strings.Contains(name, `\`) {
-			name = "'" + name + "'"
+		service, isService := m.service(p)
+		switch {
+		case !isService:
+		case isDesktopApp(service):
+			return "", ""
+		case service.Name == "":
+			return "it is a job of launchd", fmt.Sprintf("To stop it, find %d in launchctl list, and run: launchctl remove LABEL", p.PID)
+		default:
+			return "it is the service " + service.Name, "To stop the service: " + systemctlStop(service.Name, p.PPID == 1)
 		}
-		return []string{"To stop the service: " + stop + name}
 	}
-	kill := "kill"
-	if os.Geteuid() != 0 && m.owner(process) != os.Getuid() {
-		kill = "sudo kill"
+	return "", ""
+}
+
+// portForwarder returns the container engine that a program belongs to, or "".
+func portForwarder(name string) string {
+	begins := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
-	alone := fmt.Sprintf("To end %s anyway: %s %d", describe(process), kill, process.PID)
-	run := m.runOf[process.PID]
-	if run == nil {
-		return []string{alone}
-	}
-	if all := run.JobOf(process.PID); len(all) > 0 {
-		return []string{fmt.Sprintf("To end only its job, %s (%s): diewith stop --only %d", describe(all[0]), text.Count(len(all)), process.PID)}
-	}
-	whole := fmt.Sprintf("To end its whole run, %s included: diewith stop %s", describe(run.Leader()), run.ID)
 	switch {
-	case run.HoldsUs(): // a stop from inside a run cannot end it
-		return []string{alone}
-	case m.endsByItsRun(process.PID):
-		return []string{whole}
+	case begins("docker-proxy", "com.docker.", "vpnkit", "rootlesskit", "OrbStack"):
+		return "docker"
+	case begins("rootlessport", "slirp4netns", "gvproxy", "pasta.") || name == "pasta" || name == "conmon":
+		return "podman"
 	}
-	return []string{alone, whole}
+	return ""
+}
+
+func systemctlStop(unit string, systemWide bool) string {
+	if strings.Contains(unit, `\`) { // the name of a unit may hold a backslash, but no quote
+		unit = "'" + unit + "'"
+	}
+	if systemWide {
+		return "sudo systemctl stop " + unit
+	}
+	return "systemctl --user stop " + unit
+}
+
+// remedy gives the command that ends a process which is no leftover, or "" if none should.
+func (m *machine) remedy(process proc.Info) string {
+	if m.ours[process.PID] || process.PID == 1 {
+		return ""
+	}
+	if _, remedy := m.managed(process); remedy != "" {
+		return remedy
+	}
+	if os.Geteuid() != 0 && m.owner(process) != os.Getuid() {
+		return fmt.Sprintf("To end %s anyway: sudo kill %d", describe(process), process.PID)
+	}
+	if run := m.runOf[process.PID]; run != nil && m.endsByItsRun(process.PID) {
+		return fmt.Sprintf("To end its whole run, %s included: diewith stop %s", describe(run.Leader()), run.ID)
+	}
+	return fmt.Sprintf("To end %s anyway: diewith stop %d", describe(process), process.PID)
 }

@@ -8,62 +8,83 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // answer replaces the trees with those that the request names, in any state.
 func (s *Survey) answer(request Request) error {
-	m, treeOf := s.machine, map[int]*Tree{}
+	m, leftoverOf, answers := s.machine, map[int]*Tree{}, map[int]*Tree{}
 	for _, tree := range s.Trees {
 		for _, member := range tree.Members {
-			if tree.standsFor(member) {
-				treeOf[member.PID] = tree
-			}
+			leftoverOf[member.PID] = tree
 		}
 	}
 	s.Trees = nil
-	add := func(pid int, byPID bool) {
-		tree := treeOf[pid]
+	add := func(pid int, byPort bool) {
+		process, tree := m.rows[pid], leftoverOf[pid]
 		if tree == nil {
-			tree = m.explain(m.rows[pid])
-			treeOf[pid] = tree
+			tree = m.explain(process, m.whyInUse(process))
+		} else {
+			tree = m.namedPart(tree, process, byPort)
 		}
-		if !slices.Contains(s.Trees, tree) {
-			s.Trees = append(s.Trees, tree)
+		if earlier := answers[tree.Root().PID]; earlier != nil {
+			tree = earlier
+		} else {
+			answers[tree.Root().PID], s.Trees = tree, append(s.Trees, tree)
 		}
-		tree.Chosen = tree.Chosen || tree.State != InUse && (tree.State != Detached || byPID)
+		tree.Chosen, tree.named = tree.State != InUse, append(tree.named, process)
 	}
-	var failure error
 	for _, pid := range request.PIDs {
 		if process, found := m.rows[pid]; !found || process.Zombie {
 			s.Missing = append(s.Missing, pid)
 		} else {
-			add(pid, true)
+			add(pid, false)
 		}
 	}
+	var failure error
 	for _, port := range request.Ports {
 		holders, err := s.holders(port)
 		for _, pid := range holders {
-			add(pid, false)
+			add(pid, true)
 		}
 		failure = errors.Join(failure, err)
 	}
 	return failure
 }
 
-// standsFor reports whether naming a member names the whole tree, as naming a dev
-// server names the npm and the sh above it. An editor or a terminal never stands
-// for what runs in it, which has a session of its own. With no evidence against the
-// tree, the member must even share its process group.
-func (t *Tree) standsFor(member proc.Info) bool {
-	switch {
-	case t.State == Abandoned || t.run != nil || member.PPID == t.Root().PPID:
-		return true
-	case t.State == Suspect:
-		return member.SID == t.Root().SID
+// namedPart returns what a person means by naming a member of a leftover: the member's
+// job, with the npm and the sh that started it. An agent, an editor, an interactive shell
+// or a window goes only when its own PID is named.
+func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree {
+	if leftover.State == Abandoned || leftover.run != nil {
+		return leftover
 	}
-	return member.PGID == t.Root().PGID
+	sockets, _ := m.socketsUnder(leftover.Root(), leftover.PIDs()) // Take reports the error
+	_, uses := sockets.Uses()
+	hasWindow := func(p proc.Info) bool { return uses[p.PID].Display != "" }
+	divided := jobs.SplitAll(leftover.Members, agents.Reader{})
+	if byPort {
+		if what, _ := m.managed(member); what != "" {
+			return m.explain(member, what)
+		}
+		if workplace := divided.Workplace(member.PID); workplace != "" {
+			return m.explain(member, "it is "+workplace)
+		}
+		if hasWindow(member) {
+			return m.explain(member, uses[member.PID].String())
+		}
+	}
+	members := divided.Around(member.PID, hasWindow)
+	if len(members) == 0 || members[0].PPID == leftover.Root().PPID {
+		return leftover
+	}
+	return &Tree{
+		Members: members, State: leftover.State, RunID: leftover.RunID, Directory: m.directoryOf(members[0]),
+		Reasons: []string{"it is a job of the leftover " + describe(leftover.Root())},
+	}
 }
 
 // holders leaves out the workers of a holder, which inherit its socket.
@@ -85,9 +106,9 @@ func (s *Survey) holders(port int) ([]int, error) {
 }
 
 // explain says why a process is no leftover, and what would end it.
-func (m *machine) explain(process proc.Info) *Tree {
+func (m *machine) explain(process proc.Info, why string) *Tree {
 	tree := &Tree{State: InUse, Directory: m.directoryOf(process)}
-	if why := m.whyInUse(process); why != "" {
+	if why != "" {
 		tree.Reasons = []string{why}
 	}
 	m.descend(process, func(p proc.Info) bool {
@@ -110,6 +131,6 @@ func (m *machine) explain(process proc.Info) *Tree {
 	if len(names) > 0 {
 		tree.Reasons = append(tree.Reasons, "it runs under "+strings.Join(names, ", under "))
 	}
-	tree.Remedies = m.remedies(process)
+	tree.Remedy = m.remedy(process)
 	return tree
 }

@@ -3,11 +3,14 @@ package orphans
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -72,12 +75,23 @@ func MeantToStay(s Signs) string {
 
 func (s Signs) underNohup() bool { return s.IgnoresHangup || s.Starter == "nohup" }
 
-// ReadSigns reads the signs of a process whose parent is alive. A leftover's are in its Tree.
-func ReadSigns(process proc.Info) Signs {
-	var f facts
-	signs := f.signsOf(process, f.environmentOf(process))
-	signs.Agent = f.heldByAgent(process)
-	return signs
+// WhyWanted is Tree.Wanted for jobs whose parents are alive, each with its root first.
+func WhyWanted(jobs ...[]proc.Info) (reasons []string) {
+	m := &machine{facts: &facts{}, inspector: &inspect.Inspector{}, windows: sync.OnceValues(peers.Windows)}
+	for _, members := range jobs {
+		job := &Tree{Members: members, Evidence: Evidence{Signs: m.signsOf(members[0], m.environmentOf(members[0]))}}
+		if slices.ContainsFunc(members, func(p proc.Info) bool { return m.signsOf(p, m.environmentOf(p)).underNohup() }) {
+			job.Signs.Starter = "nohup"
+		}
+		m.addDoubts(job)
+		sockets, err := m.socketsUnder(job.Root(), job.PIDs())
+		if err != nil {
+			job.Signs.Unreadable = err.Error()
+		}
+		job.Use, _ = sockets.Uses()
+		reasons = append(reasons, job.Wanted())
+	}
+	return reasons
 }
 
 // signsOf gives the signs that need neither descriptors nor other processes.
