@@ -100,7 +100,7 @@ func TestRefusalGivesACommandThatEndsOnlyTheJob(t *testing.T) {
 		npm, server := a.reported("npm"), a.reported("server")
 		b.awaitCommandRecorded(1)
 		result := b.orphans("--end --yes --port " + a.port)
-		b.wantExit(result, 1, "is alive", "To end only its job, sh ("+itoa(npm.PID)+") (3 processes)")
+		b.wantExit(result, 1, "is alive", "diewith stop "+itoa(server.PID))
 		remedy := regexp.MustCompile(`: diewith (stop .*)`).FindStringSubmatch(result.Stderr)
 		if remedy == nil || server.Gone() {
 			t.Fatalf("it said: %s", result.Stderr)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
@@ -30,15 +31,16 @@ func TestPortEndsASuspectAndNothingElse(t *testing.T) {
 	})
 }
 
-func TestHolderWithNoEvidenceIsEndedOnlyByPID(t *testing.T) {
+func TestHolderWithNoEvidenceIsEndedOnceNamedAndAgreedTo(t *testing.T) {
 	isolated(t, func(b bed) {
 		s, port := b.serve(server{in: b.null(), out: b.log()})
 		if got := b.wantRow("--port "+port, s.PID, "detached", "adopted by", "nohup"); got.ParentPID != 1 {
 			t.Errorf("the row is %+v", got)
 		}
-		b.wantExit(b.orphans("--port "+port+" --end --yes"), 1, "diewith orphans --end "+itoa(s.PID))
+		b.wantExit(b.orphans("--end --yes --suspects --all"), 0)
+		b.wantExit(b.ask("--end --port "+port).answer("n"), 1, "would end "+named(s)+": 1 process")
 		b.wantAlive(s)
-		b.wantExit(b.orphans(itoa(s.PID)+" --end --yes"), 0)
+		b.wantExit(b.ask("--end --port "+port).answer("y"), 0, "ended "+named(s))
 		b.wantGone(s)
 	})
 }
@@ -54,7 +56,7 @@ func TestHolderWithALiveLauncherIsNamedAndNeverEnded(t *testing.T) {
 		s, port := started{Pinned: b.Pin(p.Expect("ready").PID)}, itoa(l.port)
 		b.wantRow("--port "+port, s.PID, "in-use", "("+itoa(os.Getpid())+"), is alive", "it runs under ")
 		b.wantExit(b.orphans("--end --yes --port "+port), 1, "not ended", "is alive")
-		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)), 1, "not ended", "is alive", "To end "+named(s)+" anyway: kill "+itoa(s.PID))
+		b.wantExit(b.orphans("--end --yes "+itoa(s.PID)), 1, "not ended", "is alive", "To end "+named(s)+" anyway: diewith stop "+itoa(s.PID))
 		b.wantExit(b.orphans("--end --yes 1"), 1, "not ended")
 		b.wantAlive(s)
 	})
@@ -64,22 +66,76 @@ func TestHolderInsideANohupJobNamesTheWholeJob(t *testing.T) {
 	isolated(t, func(b bed) {
 		s, port := b.serve(server{in: b.null(), out: b.log(), program: underNohup(
 			shell(`"$1" 'say ready hold' & exec "$1" 'say ready hold' 7<&-`, testbed.Actor())...)})
-		holder := s.ready[slices.IndexFunc(s.ready, func(p testbed.Pinned) bool { return p.PID != s.PID })]
-		b.wantExit(b.orphans("--end --yes --port "+port), 1, "diewith orphans --end "+itoa(s.PID))
-		b.wantAlive(s)
-		b.wantExit(b.orphans("--end --yes "+itoa(holder.PID)), 0)
+		b.wantExit(b.orphans("--end --yes --port "+port), 0, "ended "+named(s)+": 2 processes")
 		b.wantGone(s)
 	})
 }
 
-func TestPortInATerminalOfASuspectEditorIsInUse(t *testing.T) {
+func TestPortUnderALeftoverEndsOnlyItsJob(t *testing.T) {
 	isolated(t, func(b bed) {
-		closed := b.terminal().broken()
-		editor, port := b.serve(server{in: closed, out: closed, program: shell(
-			`"$1" 'setsid say ready hold' & exec "$1" 'say ready hold' 7<&-`, testbed.Actor())})
-		b.wantRow("", editor.PID, "suspect")
-		b.wantExit(b.orphans("--end --yes --port "+port), 1, "its launcher, "+named(editor)+", is alive")
-		b.wantAlive(editor)
+		closed, window := b.terminal().broken(), b.connect(b.listen("unix", filepath.Join(b.Dir, "wayland-0")))
+		for name, c := range map[string]struct {
+			server
+			script string
+		}{
+			"in an editor's terminal": {server{in: closed, out: closed}, `"$1" 'setsid say job hold' & exec "$1" 'say ready hold' 7<&-`},
+			"under a daemon":          {server{in: b.null(), out: b.null()}, `"$1" 'setsid say job hold' & exec "$1" 'say ready hold' 7<&-`},
+			"in a window's own group": {
+				server{in: b.null(), out: b.null(), holds: []*os.File{window.far}},
+				`"$1" 'say job hold' 7<&- & exec "$1" 'say ready hold' 8<&-`,
+			},
+		} {
+			c.program = shell(c.script, testbed.Actor())
+			leftover, port := b.serve(c.server)
+			job := leftover.reported("job")
+			b.wantExit(b.orphans("--end --yes --port "+port), 0, "it is a job of the leftover "+named(started{Pinned: leftover.ready[0]}))
+			if !job.Gone() || leftover.Gone() {
+				t.Errorf("%s: want only the job ended", name)
+			}
+		}
+	})
+}
+
+func TestPortThatAWindowOrAnAgentHoldsItselfIsRefused(t *testing.T) {
+	isolated(t, func(b bed) {
+		connection := b.connect(b.listen("unix", filepath.Join(b.Dir, "wayland-0")))
+		window, windowPort := b.serve(server{in: b.null(), out: b.null(), holds: []*os.File{connection.far}})
+		agent, agentPort := b.serve(server{in: b.input().broken(), out: b.output().broken(), program: b.actAs("claude", obedient)})
+		proxy, proxyPort := b.serve(server{in: b.null(), out: b.null(), program: b.actAs("rootlessport", obedient)})
+		b.wantExit(b.orphans("--end --yes --port "+windowPort), 1, "it has a window", "diewith stop "+itoa(window.PID))
+		b.wantExit(b.orphans("--end --yes --port "+agentPort), 1, "it is Claude Code")
+		b.wantExit(b.orphans("--end --yes --port "+proxyPort), 1, "podman stop NAME")
+		b.wantExit(b.orphans("--end --yes --suspects"), 0, "left "+named(agent)+", as it is Claude Code")
+		b.wantAlive(window, agent, proxy)
+		b.wantExit(b.orphans("--end --yes "+itoa(window.PID)+" "+itoa(agent.PID)), 0)
+		b.wantGone(window, agent)
+	})
+}
+
+func TestSuspectsAreEndedAtOnceUnlessInUseOrMeantToStay(t *testing.T) {
+	isolated(t, func(b bed) {
+		ofAnAgent := func(s server, program ...string) started {
+			s.program = append([]string{"env", "CLAUDECODE=1"}, program...)
+			return b.start(s)
+		}
+		plain, l := server{in: b.null(), out: b.log()}, b.listenTCP()
+		var unwanted []started
+		for range 34 {
+			unwanted = append(unwanted, ofAnAgent(plain, act(obedient)...))
+		}
+		unwanted = append(unwanted, b.abandon())
+		visited := ofAnAgent(server{in: b.null(), out: b.log(), holds: []*os.File{l.file, b.connect(l).near}}, act(obedient)...)
+		nohup, daemon := ofAnAgent(plain, underNohup(act(obedient)...)...), ofAnAgent(plain, act("setsid "+obedient)...)
+		detached := b.start(plain)
+
+		b.wantExit(b.orphans("--end --yes --suspects --older 1h"), 0, "no orphans found")
+		b.wantExit(b.orphans("--end --suspects --dry-run"), 0, "would end "+named(unwanted[0]))
+		b.wantAlive(unwanted...)
+		b.Eventually("all are old enough", func() bool { return unwanted[34].Age() > 20*time.Millisecond })
+		b.wantExit(b.orphans("--end --yes --suspects --older 10ms"), 0,
+			"left "+named(visited)+", as it is serving a client", "left "+named(nohup)+", as it ignores SIGHUP", "left "+named(daemon)+", as it has a session")
+		b.wantGone(unwanted...)
+		b.wantAlive(visited, nohup, daemon, detached)
 	})
 }
 
@@ -111,14 +167,23 @@ func TestBadRequestsEndNothing(t *testing.T) {
 	isolated(t, func(b bed) {
 		s := b.abandon()
 		for args, phrase := range map[string]string{
-			"--yes":                    "add --end",
-			"--end --yes node":         "does not choose by name",
-			"--end --yes 0":            "not a process ID",
-			"--end --yes -- -1":        "not a process ID",
-			"--end --yes --port 0":     "not a port",
-			"--end --yes --port=":      "not a port",
-			"--end --yes --port 70000": "not a port",
-			"--end --yes 7 --force":    "unknown flag",
+			"--yes":                     "add --end",
+			"--end --yes node":          "does not choose by name",
+			"--end --yes 0":             "not a process ID",
+			"--end --yes -- -1":         "not a process ID",
+			"--end --yes --port 0":      "not a port",
+			"--end --yes --port=":       "not a port",
+			"--end --yes --port 70000":  "not a port",
+			"--suspects":                "add --end",
+			"--end --yes --older soon":  "--older",
+			"--end --yes --older 1h 7":  "leave out --port and the PIDs",
+			"--end --yes --spare actor": "add --watch",
+			"--end --yes --watch":       "its own rules",
+			"--end --yes --history":     "takes only --json",
+			"--watch --after 0":         "too short",
+			"--watch --spare (":         "--spare",
+			"--dry-run":                 "add --watch or --end",
+			"--end --yes 7 --force":     "unknown flag",
 		} {
 			b.wantExit(b.orphans(args), 2, phrase)
 		}

@@ -234,7 +234,7 @@ func TestSubreaperAboveUsIsRecognised(t *testing.T) {
 func TestDetachedHelperOfALiveServerIsNotListed(t *testing.T) {
 	isolated(t, func(b bed) {
 		s := b.start(server{
-			in: b.input().broken(), out: b.output().broken(), launcher: "launch wait",
+			in: b.socketPair().broken(), out: b.socketPair().broken(), launcher: "launch wait",
 			program: act("detach [ spawn [ say ready hold ] ] wait say ready hold"),
 		})
 		b.wantListed()

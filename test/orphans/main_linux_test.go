@@ -197,6 +197,11 @@ func (b bed) start(s server) started {
 	exits := s.launcher == ""
 	if exits {
 		s.launcher = "launch"
+		// As Python's MCP SDK does. Otherwise the order of the pipes' numbers would count,
+		// which the threads of a test cannot promise.
+		if b.isPipe(s.in) && b.isPipe(s.out) {
+			s.launcher = "launch-detached"
+		}
 	}
 	// The streams go round the launcher, which must not share them.
 	cmd := b.Command(act(s.launcher, shell(`exec "$@" <&5 >&6 5<&- 6>&-`, s.program...)...)...)
@@ -212,6 +217,19 @@ func (b bed) start(s server) started {
 		result.ready = append(result.ready, b.Pin(report.PID))
 	}
 	return result
+}
+
+func (b bed) isPipe(l link) bool {
+	info, err := l.near.Stat()
+	b.Check(err)
+	return info.Mode()&os.ModeNamedPipe != 0
+}
+
+// actAs runs the actor under another program's name.
+func (b bed) actAs(name, script string) []string {
+	path := filepath.Join(b.Dir, name)
+	b.Check(os.Symlink(testbed.Actor(), path))
+	return []string{path, script}
 }
 
 // abandon starts a server whose host has died.

@@ -178,7 +178,7 @@ func TestBrowserThatAServerOpenedKeepsItsWindow(t *testing.T) {
 	isolated(t, func(b bed) {
 		address := filepath.Join(b.Dir, "wayland-0")
 		window := b.connect(b.listen("unix", address))
-		s := b.bashOfADeadHost(`exec 9<&0; setsid env --default-signal "$A" 'say window hold' <&9 & exec "$A" 'say ready hold' 8<&-`, window.far)
+		s := b.bashOfADeadHost(`exec 9<&0; env --default-signal setsid "$A" 'say window hold' <&9 & exec "$A" 'say ready hold' 8<&-`, window.far)
 		browser := s.reported("window")
 		got := rowOf(b.rows("--end --yes"), browser.PID)
 		if b.wantGone(s); got.State != "suspect" || browser.Gone() {

@@ -29,7 +29,7 @@ func TestWatcherSeesAdoptionAtOnceAndOtherEvidenceSoon(t *testing.T) {
 			return ""
 		}
 		in, out := b.input(), b.output()
-		s := b.start(server{in: in, out: out, launcher: "launch wait"})
+		s := b.start(server{in: in, out: out, launcher: "launch-detached wait"})
 		want := func(state orphans.State) {
 			t.Helper()
 			if got := stateOf(s); got != state {

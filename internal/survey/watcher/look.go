@@ -115,7 +115,7 @@ func (o *observer) spares(process proc.Info) bool {
 		return false
 	}
 	args, err := proc.Args(process.PID)
-	line := strings.Join(args, " ")
+	line := strings.TrimRight(strings.Join(args, " "), " ") // a rewritten title is padded
 	return err != nil || slices.ContainsFunc(o.spare, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -75,7 +76,8 @@ func Prove() error {
 	if err != nil {
 		return err
 	}
-	due, err := trial()
+	// The proof may itself be run under diewith, as from a wrapped agent.
+	due, err := trial(func(evidence *orphans.Evidence) { evidence.InLiveRun = false })
 	if err != nil {
 		return err
 	}
@@ -230,12 +232,10 @@ func (s subject) launch() (code int) {
 	if err != nil {
 		return 1
 	}
-	var env []string
-	if s.agent != "" {
-		env = []string{"CLAUDE_PID=" + strconv.Itoa(map[string]int{"exited": os.Getpid(), "alive": os.Getppid()}[s.agent])}
-		env = append(env, "CLAUDECODE=1")
-	} else {
-		env = []string{"OPENCODE=1"} // an agent that was never seen is no evidence, but says that no service started this
+	// An agent that leaves no PID is no evidence, but shows that no service started the subject.
+	env := []string{"CODEX_THREAD_ID=proof"}
+	if pid, has := map[string]int{"exited": os.Getpid(), "alive": os.Getppid()}[s.agent]; has {
+		env = []string{"CLAUDECODE=1", "CLAUDE_PID=" + strconv.Itoa(pid)}
 	}
 	// A signal that is caught is back to its default after an exec, even if we were started under nohup.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)

@@ -94,7 +94,7 @@ var rules = [...]rule{
 		return when(l.LostChannel, "it is a worker whose channel to its dead parent is broken")
 	}},
 	{maySpin: true, evidence: func(l Leftover, exited string) string {
-		return when(exited != "" && l.DirectoryDeleted, exited+" has exited and its directory is deleted")
+		return when(exited != "" && l.DirectoryDeleted && !isTended(l), exited+" has exited and its directory is deleted")
 	}},
 	{evidence: func(l Leftover, exited string) string {
 		return when(exited != "" && !isTended(l), "it was started by "+exited+", which has exited")
@@ -114,7 +114,7 @@ func when(holds bool, clause string) string {
 	return ""
 }
 
-// isTended reports whether an idle tree may just be waiting: for input that can still come,
+// isTended reports whether a tree may just be waiting: for input that can still come,
 // or for the person in whose terminal it was started.
 func isTended(l Leftover) bool { return l.Fed || l.Root().TTY != 0 }
 

@@ -219,8 +219,8 @@ func hasWindow(process proc.Info) bool {
 }
 
 // trial watches for a moment, and returns what a watcher would end if nothing changed.
-// It signals nothing.
-func trial() ([]Due, error) {
+// It signals nothing. adjust may change each tree's evidence.
+func trial(adjust func(*orphans.Evidence)) ([]Due, error) {
 	const period = time.Second
 	var o observer
 	start, judge := time.Now(), Judge{After: period}
@@ -228,17 +228,22 @@ func trial() ([]Due, error) {
 	if err != nil {
 		return nil, err
 	}
-	judge, _ = judge.Next(first)
 	time.Sleep(period)
 	second, _, err := o.examine(time.Since(start))
-	_, due := judge.Next(second)
+	var due []Due
+	for _, snapshot := range []Snapshot{first, second} {
+		for _, leftover := range snapshot.Leftovers {
+			adjust(&leftover.Evidence)
+		}
+		judge, due = judge.Next(snapshot)
+	}
 	return due, err
 }
 
 // WouldEnd lists the trees that a watcher would end if they went on as they are now.
 // It takes a second or two, and signals nothing.
 func WouldEnd() (entries []history.Entry, _ error) {
-	due, err := trial()
+	due, err := trial(func(*orphans.Evidence) {})
 	for _, d := range due {
 		entry := describe(d)
 		entry.DryRun = true
