@@ -113,9 +113,9 @@ func (o *orphansOptions) run() (int, error) {
 	list.warn()
 	asks := !o.yes && terminalWidth(os.Stdin) > 0
 	switch {
-	case !o.end || len(list.chosen()) == 0:
+	case !o.end || len(list.chosen()) == 0 && !o.request.Suspects:
 		return o.finish(list, o.show(list))
-	case o.watcher.DryRun || o.yes:
+	case o.watcher.DryRun || o.yes || len(list.chosen()) == 0:
 		if !o.asJSON {
 			err = list.printTable(os.Stdout, false)
 		}
