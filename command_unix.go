@@ -139,7 +139,7 @@ func requestFor(options Options, force syscall.Signal) plan.Request {
 	request.Spare.Patterns, request.Spare.Detached = options.Spare, options.SpareDetached
 	switch {
 	case options.SpareNothing:
-		request.Spare = tree.SpareRules{}
+		request.Spare, request.EndDetached = tree.SpareRules{}, true
 	case options.SpareInUse:
 		request.Spare.InUse = tree.AllInUse
 	}

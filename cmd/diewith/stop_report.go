@@ -27,17 +27,18 @@ func graceFlag(options *ending.Options) flag {
 // target that is in no run.
 type stepJSON struct {
 	runJSON
-	Kind      ending.Kind `json:"kind"`
-	DryRun    bool        `json:"dry_run"`
-	Gone      bool        `json:"gone"`
-	Spared    int         `json:"spared"`
-	Killed    []string    `json:"killed"`
-	Left      []string    `json:"left"`
-	Doubtful  []string    `json:"doubtful"`
-	Ancestors []string    `json:"ancestors"`
-	Unsure    []string    `json:"unsure"`
-	InUse     []string    `json:"in_use"`
-	JobPID    int         `json:"job_pid,omitempty"`
+	Kind        ending.Kind `json:"kind"`
+	DryRun      bool        `json:"dry_run"`
+	Gone        bool        `json:"gone"`
+	Spared      int         `json:"spared"`
+	Killed      []string    `json:"killed"`
+	Left        []string    `json:"left"`
+	Doubtful    []string    `json:"doubtful"`
+	Ancestors   []string    `json:"ancestors"`
+	Unsure      []string    `json:"unsure"`
+	InUse       []string    `json:"in_use"`
+	MeantToStay []string    `json:"meant_to_stay"`
+	JobPID      int         `json:"job_pid,omitempty"`
 }
 
 // printSteps prints a plan, or what came of it.
@@ -53,7 +54,7 @@ func printSteps(steps []*ending.Step, asJSON, dryRun bool) error {
 	for i, step := range steps {
 		rows[i] = stepJSON{
 			Kind: step.Kind, DryRun: dryRun, Gone: step.Gone, Spared: step.Spared.Count, Killed: list(step.Killed), Left: list(step.Left),
-			Doubtful: list(step.Doubtful), Ancestors: list(step.Ancestors), Unsure: list(step.Unsure), InUse: list(step.InUse),
+			Doubtful: list(step.Doubtful), Ancestors: list(step.Ancestors), Unsure: list(step.Unsure), InUse: list(step.InUse), MeantToStay: list(step.MeantToStay),
 		}
 		rows[i].Processes = step.Ended.Count
 		if step.Run != nil {

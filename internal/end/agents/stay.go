@@ -81,13 +81,13 @@ func (a *Agent) isUpdate(args []string) bool {
 }
 
 // MeantToStay says which of a run's processes its command means to outlive it, and why.
-// That is none unless the command is an agent, which need not be running any more. args
-// are those that the command was started with.
-func MeantToStay(args []string, command proc.Identity, processes []proc.Info) map[proc.Identity]string {
-	agent := OfCommand(args).Agent
-	if agent == nil {
+// name is that of the agent that the command is, which need not be running any more.
+func MeantToStay(name string, command proc.Identity, processes []proc.Info) map[proc.Identity]string {
+	i := slices.IndexFunc(table[:], func(agent Agent) bool { return agent.Name == name })
+	if i < 0 {
 		return nil
 	}
+	agent := &table[i]
 	inherited, seen := os.Environ(), make([]sighting, 0, len(processes))
 	for _, p := range processes {
 		// What cannot be read is no evidence.

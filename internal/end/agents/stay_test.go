@@ -104,7 +104,7 @@ func TestNothingStaysForACommandThatIsNoAgent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := MeantToStay([]string{"make", "claude"}, proc.Identity{}, []proc.Info{self}); got != nil {
+	if got := MeantToStay("", proc.Identity{}, []proc.Info{self}); got != nil {
 		t.Errorf("got %v", got)
 	}
 }

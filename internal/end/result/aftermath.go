@@ -53,12 +53,14 @@ type Aftermath struct {
 	Spared   Names
 	// InUse are those of the spared that someone outside is using, each with the reason.
 	InUse Names
+	// MeantToStay are those of the spared that an agent has detached, each with the reason.
+	MeantToStay Names
 }
 
 // Eventful reports whether a process needed SIGKILL, or is still there although
 // no pattern named it.
 func (a Aftermath) Eventful() bool {
-	return a.Killed.Count+a.Left.Count+a.Doubtful.Count+a.InUse.Count > 0
+	return a.Killed.Count+a.Left.Count+a.Doubtful.Count+a.InUse.Count+a.MeantToStay.Count > 0
 }
 
 // Clauses gives clauses to end a sentence with, each after a semicolon.
@@ -78,6 +80,9 @@ func (a Aftermath) Clauses() string {
 	}
 	if a.InUse.Count > 0 {
 		clauses += "; in use: " + a.InUse.String()
+	}
+	if a.MeantToStay.Count > 0 {
+		clauses += "; meant to stay: " + a.MeantToStay.String()
 	}
 	return clauses
 }

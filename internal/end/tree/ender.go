@@ -40,7 +40,7 @@ type Ender struct {
 	options   Options
 	inherited Inherited
 	sparing   *sparing // nil without standing rules
-	keeping   *keeping // nil if nothing stays for being in use
+	keeping   *keeping // nil if nothing stays for being in use, or meant to
 	// namedInUse says that one of the Named has been found in use.
 	namedInUse bool
 
@@ -99,8 +99,8 @@ func NewEnder(finder Finder, options Options) *Ender {
 	if options.Spare.Standing() {
 		ender.sparing = newSparing(options.Spare, options.Command)
 	}
-	if options.Spare.InUse != NothingInUse && proc.Check() == nil {
-		ender.keeping = &keeping{due: true, judged: map[int]placement{}}
+	if (options.Spare.InUse != NothingInUse || options.Spare.Agent != "") && proc.Check() == nil {
+		ender.keeping = &keeping{due: true, judged: map[int]placement{}, meantToStay: map[proc.Identity]string{}}
 	}
 	return ender
 }
@@ -182,7 +182,7 @@ func (e *Ender) Survivors() (names result.Names) {
 
 // Aftermath says what has been done so far, and leaves Left to Survivors.
 func (e *Ender) Aftermath() result.Aftermath {
-	if e.aftermath.InUse.Count > 0 {
+	if e.aftermath.InUse.Count+e.aftermath.MeantToStay.Count > 0 {
 		e.Each(func(*Member) {}) // they may have exited since the last scan
 	}
 	if finder, ok := e.finder.(interface{ Doubtful() []*Member }); ok {
@@ -205,11 +205,10 @@ func (e *Ender) Reaped(pid int) {
 
 func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 	if e.sparing != nil {
-		// An orphan can be visited before the spared leader of its group.
-		e.finder.Walk(func(member *Member) { e.isSpared(member) })
+		e.applyStandingRules()
 	}
 	var census Census
-	e.aftermath.Spared, e.aftermath.InUse = result.Names{}, result.Names{}
+	e.aftermath.Spared, e.aftermath.InUse, e.aftermath.MeantToStay = result.Names{}, result.Names{}, result.Names{}
 	census.Steady = e.finder.Walk(func(member *Member) {
 		if e.isSpared(member) || e.keeps(member) {
 			census.Spared++
@@ -227,11 +226,6 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 	})
 	e.live, e.maskLooks = census.Live, 0
 	return census
-}
-
-// isSpared reports whether a standing rule leaves a process running.
-func (e *Ender) isSpared(member *Member) bool {
-	return e.sparing != nil && !e.isChosen(member) && e.sparing.covers(member)
 }
 
 // isChosen reports whether a process is the command, or was named.

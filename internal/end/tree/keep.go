@@ -1,16 +1,18 @@
 package tree
 
 import (
+	"maps"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// keeping decides at a stop what stays because it is in use. The verdict is made again
+// keeping decides at a stop what stays because it is in use, or an agent means it to. The verdict is made again
 // for as long as it matters: a client inside the tree that is hidden from us, or is just
 // exiting, looks like a client outside.
 type keeping struct {
@@ -24,6 +26,8 @@ type keeping struct {
 	members []*Member
 	// uses has the members that are in use themselves, and not kept for another's sake.
 	uses map[proc.Identity]peers.Use
+	// meantToStay has the reason for each process that any verdict found meant to stay.
+	meantToStay map[proc.Identity]string
 }
 
 // placement is where a verdict found a process.
@@ -34,14 +38,28 @@ type placement struct {
 	group int
 }
 
-// mayKeep reports whether the rules allow a process to stay if it is in use. One that we
-// have told to exit cannot stay any more.
+// mayKeep reports whether some rule could let a process stay. One that we have told to
+// exit cannot stay any more.
 func (e *Ender) mayKeep(member *Member) bool {
 	known := e.recordOf(member)
-	if known.asked && !known.byOthers || e.isChosen(member) {
+	return (!known.asked || known.byOthers) && !e.isChosen(member) && (e.options.Spare.Agent != "" || e.useProtects(member))
+}
+
+// useProtects reports whether a process stays if it is in use.
+func (e *Ender) useProtects(member *Member) bool {
+	if e.keeping.judged[member.pid].own {
+		return e.options.Spare.InUse == AllInUse && !e.namedInUse
+	}
+	return e.options.Spare.InUse != NothingInUse
+}
+
+// awaitsVerdict reports whether a process must not be signalled yet. A walk misses a
+// process whose parent is dying, and an agent starts its last hooks during the stop.
+func (e *Ender) awaitsVerdict(member *Member) bool {
+	if _, judged := e.keeping.judged[member.pid]; judged || !e.mayKeep(member) {
 		return false
 	}
-	return e.options.Spare.InUse == AllInUse || !e.keeping.judged[member.pid].own
+	return e.options.Spare.Agent != "" && e.firstKill.IsZero() || !e.mark.Precedes(member.Info().Identity)
 }
 
 // keeps reports whether the last verdict leaves a process running.
@@ -49,8 +67,7 @@ func (e *Ender) keeps(member *Member) bool {
 	return e.keeping != nil && e.keeping.kept != nil && e.mayKeep(member) && e.keeping.kept.covers(member)
 }
 
-// scanToSignal is scan for an act that sends signals. It holds back a process from
-// before the stop that no verdict has covered: a walk misses one whose parent is dying.
+// scanToSignal is scan for an act that sends signals.
 func (e *Ender) scanToSignal(act func(*Member) (fresh bool)) Census {
 	k := e.keeping
 	if k == nil {
@@ -62,7 +79,7 @@ func (e *Ender) scanToSignal(act func(*Member) (fresh bool)) Census {
 	k.due = k.kept != nil
 	missed := false
 	census := e.scan(func(member *Member) (fresh bool) {
-		if _, judged := k.judged[member.pid]; !judged && e.mayKeep(member) && !e.mark.Precedes(member.Info().Identity) {
+		if e.awaitsVerdict(member) {
 			missed = true
 			return false
 		}
@@ -80,14 +97,19 @@ func (e *Ender) scanToSignal(act func(*Member) (fresh bool)) Census {
 func (e *Ender) judge() {
 	k := e.keeping
 	members := e.unspared()
-	split := e.place(members)
+	rows := make([]proc.Info, len(members))
+	for i, member := range members {
+		rows[i] = member.Info()
+	}
+	split := e.place(members, rows)
 	k.due, k.kept, k.members, k.uses = false, nil, nil, map[proc.Identity]peers.Use{}
 	if !slices.ContainsFunc(members, e.mayKeep) {
 		return
 	}
+	maps.Copy(k.meantToStay, agents.MeantToStay(e.options.Spare.Agent, e.options.Command.Identity, rows))
 	sockets := e.socketsOf(members)
 	uses := e.usesOf(members, sockets)
-	if len(uses) == 0 {
+	if len(uses)+len(k.meantToStay) == 0 {
 		return
 	}
 	k.kept = newSparing(SpareRules{}, proc.Info{})
@@ -100,6 +122,7 @@ func (e *Ender) judge() {
 			}
 			use, inUse := uses[member.pid]
 			switch {
+			case k.meantToStay[member.Info().Identity] != "":
 			case inUse && !k.kept.covers(member):
 				k.uses[member.Info().Identity] = use
 				if !k.judged[member.pid].own {
@@ -116,12 +139,8 @@ func (e *Ender) judge() {
 }
 
 // place divides the members into jobs, and notes which are the command's own.
-func (e *Ender) place(members []*Member) *jobs.Run {
-	rows := make([]proc.Info, len(members))
-	for i, member := range members {
-		rows[i] = member.Info()
-	}
-	split, judged := jobs.Split(rows, e.options.Command.Identity), e.keeping.judged
+func (e *Ender) place(members []*Member, rows []proc.Info) *jobs.Tree {
+	split, judged := jobs.SplitRun(rows, e.options.Command.Identity, shapeOnly{}), e.keeping.judged
 	ownJobs := map[*jobs.Job]bool{}
 	for i, row := range rows {
 		if job := split.Innermost(row.PID); job != nil && (job.IsCommand() || e.isChosen(members[i]) || judged[row.PID] == placement{true, row.PGID}) {
@@ -134,6 +153,14 @@ func (e *Ender) place(members []*Member) *jobs.Run {
 	return split
 }
 
+// shapeOnly divides a run by its process groups and parents alone. That an agent talks to
+// a process is no reason to spare it.
+type shapeOnly struct{}
+
+func (shapeOnly) Identify(proc.Info) agents.Match { return agents.Match{} }
+func (shapeOnly) IsInteractive(proc.Info) bool    { return false }
+func (shapeOnly) TalksTo(_, _ proc.Info) bool     { return false }
+
 // usesOf says how each member that may stay is in use.
 func (e *Ender) usesOf(members []*Member, sockets peers.Sockets) map[int]peers.Use {
 	_, all := sockets.Uses()
@@ -141,7 +168,7 @@ func (e *Ender) usesOf(members []*Member, sockets peers.Sockets) map[int]peers.U
 	e.namedInUse = e.namedInUse || slices.ContainsFunc(e.options.Named, func(id proc.Identity) bool { return all[id.PID] != peers.Use{} })
 	uses := map[int]peers.Use{}
 	for _, member := range members {
-		if use := all[member.pid]; use != (peers.Use{}) && e.mayKeep(member) && !(e.namedInUse && e.keeping.judged[member.pid].own) {
+		if use := all[member.pid]; use != (peers.Use{}) && e.mayKeep(member) && e.useProtects(member) {
 			uses[member.pid] = use
 		}
 	}
@@ -201,7 +228,7 @@ func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, socket
 	return false
 }
 
-// noteSpared adds a process to the report, with the reason if it is in use.
+// noteSpared adds a process to the report, with the reason if a verdict has kept it.
 func (e *Ender) noteSpared(member *Member) {
 	e.aftermath.Spared.Add(member.String)
 	if e.keeping == nil {
@@ -209,5 +236,9 @@ func (e *Ender) noteSpared(member *Member) {
 	}
 	if use, found := e.keeping.uses[member.Info().Identity]; found {
 		e.aftermath.InUse.Add(func() string { return member.String() + ", as " + use.String() })
+	}
+	// Its descendants stay for the same reason, which is given once.
+	if why := e.keeping.meantToStay[member.Info().Identity]; why != "" && (member.Parent == nil || e.keeping.meantToStay[member.Parent.Info().Identity] == "") {
+		e.aftermath.MeantToStay.Add(func() string { return member.String() + ", as " + why })
 	}
 }

@@ -87,7 +87,7 @@ func (e *Ender) exempt(member *Member) bool {
 	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) {
 		return true
 	}
-	return e.sparing != nil && e.age(member) < settleTime
+	return (e.sparing != nil || e.options.Spare.Agent != "") && e.age(member) < settleTime
 }
 
 func (e *Ender) age(member *Member) time.Duration {

@@ -37,8 +37,9 @@ type Snapshot struct {
 // marker is what a process's environment says about it.
 type marker struct {
 	runs []string
-	// blank says that there was none to read, and refused that we may not.
-	blank, refused bool
+	// blank says that there was none to read, and refused that we may not. hidden says
+	// either, or that the process has overwritten it with a title.
+	blank, refused, hidden bool
 }
 
 // NewSnapshot returns a snapshot for runs born no earlier than since. It is
@@ -54,6 +55,15 @@ func (s *Snapshot) Refresh() error {
 	table, s.err = proc.TableSince(s.since)
 	s.load(table)
 	return s.err
+}
+
+// Load is Refresh from a table that the caller has read, for runs born no earlier
+// than since. It sorts the table, oldest first.
+func (s *Snapshot) Load(table []proc.Info, since proc.Birth) {
+	s.readings++
+	s.earlier, s.markers = s.markers, make(map[proc.Identity]marker, len(s.markers))
+	s.since, s.err = since, nil
+	s.load(table)
 }
 
 func (s *Snapshot) load(table []proc.Info) {
@@ -118,10 +128,11 @@ func readMarker(info proc.Info) marker {
 	}
 	environment, err := proc.Environ(info.PID)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, proc.ErrGone) {
-		return marker{refused: true}
+		return marker{refused: true, hidden: true}
 	}
 	// In the middle of an exec Linux gives nothing, and the others an error.
-	return marker{runs: RunsIn(environment), blank: len(environment) == 0}
+	blank := len(environment) == 0
+	return marker{runs: RunsIn(environment), blank: blank, hidden: blank || IsOverwritten(environment)}
 }
 
 // steady is false while an exec may be hiding a marker, but not for long, since

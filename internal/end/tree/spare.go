@@ -16,6 +16,8 @@ type SpareRules struct {
 	// Detached spares whatever has left the command's session.
 	Detached bool
 	InUse    InUseRule
+	// Agent, if set, names the agent that the command is. What it has detached stays.
+	Agent string
 }
 
 // InUseRule says what stays if someone outside the tree is using it.
@@ -40,7 +42,7 @@ func (r SpareRules) ForJob(named []proc.Info) SpareRules {
 		r.InUse = AllInUse
 	}
 	r.Patterns = slices.DeleteFunc(slices.Clone(r.Patterns), func(pattern string) bool {
-		return slices.ContainsFunc(named, newSparing(SpareRules{Patterns: []string{pattern}}, proc.Info{}).matches)
+		return slices.ContainsFunc(named, newSparing(SpareRules{Patterns: []string{pattern}}, proc.Info{}).matchesPattern)
 	})
 	return r
 }
@@ -77,11 +79,33 @@ func newSparing(rules SpareRules, command proc.Info) *sparing {
 	return s
 }
 
+// isSpared reports whether a standing rule leaves a process running.
+func (e *Ender) isSpared(member *Member) bool {
+	return e.sparing != nil && !e.isChosen(member) && e.sparing.covers(member)
+}
+
+// applyStandingRules comes before a scan, which can meet an orphan before the spared
+// leader of its group, and meets a nested run's front before its command.
+func (e *Ender) applyStandingRules() {
+	hasChild := map[*Member]bool{}
+	e.finder.Walk(func(member *Member) {
+		keeper, isFirstChild := member.Parent, !hasChild[member.Parent]
+		hasChild[keeper] = true
+		if !e.isSpared(member) || !isFirstChild || keeper == nil || keeper.Parent == nil {
+			return
+		}
+		// A front does not show its command's arguments, and would end that command.
+		if IsKeeper(keeper.Info()) && !e.isChosen(keeper.Parent) && e.sparing.matchesPattern(member.Info()) {
+			e.sparing.add(keeper.Parent.Info())
+		}
+	})
+}
+
 func (s *sparing) covers(member *Member) bool {
 	info := member.Info()
 	inherited := member.Parent != nil && s.spared[member.Parent.info.Identity] ||
 		s.leaders[info.PGID] || s.leaders[info.SID]
-	if !s.spared[info.Identity] && !inherited && !s.matches(info) {
+	if !s.spared[info.Identity] && !inherited && !s.isDetached(info) && !s.matchesPattern(info) {
 		return false
 	}
 	s.add(info)
@@ -98,10 +122,7 @@ func (s *sparing) add(processes ...proc.Info) {
 	}
 }
 
-func (s *sparing) matches(info proc.Info) bool {
-	if s.rules.Detached && s.isDetached(info) {
-		return true
-	}
+func (s *sparing) matchesPattern(info proc.Info) bool {
 	if len(s.patterns) == 0 {
 		return false
 	}
@@ -111,6 +132,9 @@ func (s *sparing) matches(info proc.Info) bool {
 }
 
 func (s *sparing) isDetached(info proc.Info) bool {
+	if !s.rules.Detached {
+		return false
+	}
 	if info.SID == proc.Leaderless {
 		// Only its group can still show that it never left. In doubt it is spared.
 		return info.PGID != s.command.PGID && info.PGID != s.command.PID

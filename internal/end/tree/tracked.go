@@ -31,6 +31,8 @@ type Evidence struct {
 	User         int
 	// Terminal is the run's controlling terminal, or 0.
 	Terminal uint64
+	// Surroundings are those of the run's own diewith.
+	Surroundings proc.Surroundings
 }
 
 // Place records the session and the group that the command began in, where they
@@ -224,16 +226,6 @@ func (t *Tracked) admit(info proc.Info) {
 // isKeeper is needed because the keeper carries the marker too.
 func (t *Tracked) isKeeper(info proc.Info) bool {
 	return info.Is(t.evidence.Keeper)
-}
-
-// markerCounts is cautious because the marker is no proof of descent: a tmux
-// server hands it on to strangers.
-func (t *Tracked) markerCounts(info proc.Info) bool {
-	if info.Birth < t.evidence.Keeper.Birth || info.TTY != 0 && info.TTY != t.evidence.Terminal {
-		return false
-	}
-	user, err := proc.Owner(info.PID)
-	return err == nil && user == t.evidence.User
 }
 
 // Doubtful lists the live processes that the last scan left out although they

@@ -65,14 +65,19 @@ type Record struct {
 	Launcher    Process `json:"launcher"`
 	Front       Process `json:"front"`
 	Keeper      Process `json:"keeper"`
+	// Adopters and Coalition are the front's proc.Surroundings.
+	Adopters  []int  `json:"adopters,omitempty"`
+	Coalition uint64 `json:"coalition,omitempty"`
 
 	Spare         []string `json:"spare"`
 	SpareDetached bool     `json:"spare_detached"`
 	SpareInUse    bool     `json:"spare_in_use,omitempty"`
 	// SpareJobsInUse is the narrower rule, which a run has by default.
-	SpareJobsInUse bool   `json:"spare_jobs_in_use,omitempty"`
-	Contain        string `json:"contain"`
-	Cgroup         string `json:"cgroup"`
+	SpareJobsInUse bool `json:"spare_jobs_in_use,omitempty"`
+	// SpareAgent names the agent that the command is, if what it detaches is to stay.
+	SpareAgent string `json:"spare_agent,omitempty"`
+	Contain    string `json:"contain"`
+	Cgroup     string `json:"cgroup"`
 
 	// Sleep is nil unless the run is a proxy that lets its server sleep. Front and Keeper
 	// are then both the proxy, and each waking of the server is a run nested in this one.
@@ -105,6 +110,8 @@ func (r *Record) Locate(front proc.Info, launcher int) {
 	}
 	r.Namespace, r.TimeNamespace = proc.Namespace(), proc.TimeNamespace()
 	r.Boot, _ = proc.Boot()
+	around := proc.OwnSurroundings()
+	r.Adopters, r.Coalition = around.Adopters, around.Coalition
 	directory, _ := unix.Getwd()
 	r.Directory = text.Printable(directory)
 }
@@ -150,6 +157,15 @@ func (o object) number(name string, value int) object {
 	return strconv.AppendInt(o.key(name), int64(value), 10)
 }
 
+// numbers takes at least one value.
+func (o object) numbers(name string, values []int) object {
+	o, opener := o.key(name), byte('[')
+	for _, value := range values {
+		o, opener = strconv.AppendInt(append(o, opener), int64(value), 10), ','
+	}
+	return append(o, ']')
+}
+
 func (o object) unsigned(name string, value uint64) object {
 	return strconv.AppendUint(o.key(name), value, 10)
 }
@@ -190,6 +206,15 @@ func (r *Record) encode() []byte {
 	}
 	if r.SpareJobsInUse {
 		o = o.flag("spare_jobs_in_use", true)
+	}
+	if r.SpareAgent != "" {
+		o = o.text("spare_agent", r.SpareAgent)
+	}
+	if len(r.Adopters) > 0 {
+		o = o.numbers("adopters", r.Adopters)
+	}
+	if r.Coalition != 0 {
+		o = o.unsigned("coalition", r.Coalition)
 	}
 	if r.NoLauncher {
 		o = o.flag("no_launcher", true)

@@ -210,6 +210,7 @@ func (k *keeper) supervisor(run supervise.Run, inherited *tree.Inherited) *super
 		subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
 		evidence := tree.Evidence{
 			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
+			Surroundings: proc.OwnSurroundings(),
 		}
 		evidence.Place(command.Info())
 		tracked := tree.Track(evidence, subject.Snapshot)

@@ -75,6 +75,7 @@ func (k *keeper) report(r result.Result, newsworthy bool) {
 			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended.Count), eventlog.Int("spared", r.Spared.Count),
 			eventlog.Strings("killed", r.Killed.First), eventlog.Strings("left", r.Left.First),
 			eventlog.Strings("ended", r.Ended.First), eventlog.Strings("doubtful", r.Doubtful.First), eventlog.Strings("in_use", r.InUse.First),
+			eventlog.Strings("meant_to_stay", r.MeantToStay.First),
 		},
 	})
 }

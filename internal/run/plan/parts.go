@@ -26,7 +26,7 @@ func (r *Request) ForFront(log *eventlog.Logger) (*Plan, *ledger.Record, error) 
 	}
 	p.Run = fmt.Sprintf("%016x", rand.Uint64())
 	p.Launch.Environment, p.Record = tree.WithRun(p.Launch.Environment, p.Run), r.RecordFile(p.Run)
-	return p, r.Record(p.Launch.Environment), nil
+	return p, r.record(p.Launch.Environment, p.Supervise.Stop), nil
 }
 
 // ForPID1 returns the plan of a run that ends with its PID namespace.

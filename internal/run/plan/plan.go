@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/limit"
 	"github.com/diewith/diewith/internal/end/stop"
@@ -119,12 +120,17 @@ func (r *Request) stopOptions(asPID1 bool) drive.Options {
 	}
 }
 
-// spareRules leaves out what is spared by default where nothing may outlive the run.
+// spareRules works out what is spared by default, which is nothing where nothing may outlive the run.
 func (r *Request) spareRules(asPID1 bool) tree.SpareRules {
 	rules := r.Spare
-	if asPID1 || r.Contain != "" || r.FailOnLeak {
+	switch {
+	case asPID1 || r.Contain != "" || r.FailOnLeak:
 		if rules.InUse == tree.JobsInUse {
 			rules.InUse = tree.NothingInUse
+		}
+	case !r.EndDetached:
+		if agent := agents.OfCommand(r.Args).Agent; agent != nil {
+			rules.Agent = agent.Name
 		}
 	}
 	return rules

@@ -15,14 +15,18 @@ import (
 // Record returns the part of a run's record that the request decides. environment
 // is the command's, whose marker names this run last.
 func (r *Request) Record(environment []string) *ledger.Record {
+	return r.record(environment, r.stopOptions(false))
+}
+
+func (r *Request) record(environment []string, options drive.Options) *ledger.Record {
 	runs := tree.RunsIn(environment)
-	options := r.stopOptions(false)
 	spare := options.Spare
 	record := &ledger.Record{
 		ID: runs[len(runs)-1], Within: runs[:len(runs)-1],
 		Name: cmp.Or(r.Name, filepath.Base(r.Args[0])), Scope: r.Scope, Grace: r.Grace.String(), Contain: string(r.Contain),
 		Signal: int(options.Signal), CommandSignal: int(options.CommandSignal), Order: string(r.Order),
 		Spare: spare.Patterns, SpareDetached: spare.Detached, SpareInUse: spare.InUse == tree.AllInUse, SpareJobsInUse: spare.InUse == tree.JobsInUse,
+		SpareAgent: spare.Agent,
 	}
 	if r.Grace == stop.Forever {
 		record.Grace = "none"
@@ -39,7 +43,7 @@ func StopOptions(record *ledger.Record) drive.Options {
 	}
 	options := drive.Options{
 		Policy: stop.NewPolicy(grace, stop.Order(record.Order)), Signal: cmp.Or(syscall.Signal(record.Signal), syscall.SIGTERM),
-		Spare: tree.SpareRules{Patterns: record.Spare, Detached: record.SpareDetached},
+		Spare: tree.SpareRules{Patterns: record.Spare, Detached: record.SpareDetached, Agent: record.SpareAgent},
 	}
 	options.CommandSignal = cmp.Or(syscall.Signal(record.CommandSignal), options.Signal)
 	switch {

@@ -43,9 +43,11 @@ type Request struct {
 	Order   stop.Order
 	WaitAll bool
 	Spare   tree.SpareRules
-	Contain Containment
-	Forward supervise.Forwarding
-	Limits  limit.Limits
+	// EndDetached ends even what an agent has detached.
+	EndDetached bool
+	Contain     Containment
+	Forward     supervise.Forwarding
+	Limits      limit.Limits
 	// OKExits are the command's statuses that are reported as 0.
 	OKExits []int
 	// Timeout, if not 0, runs from the command's start to a stop.

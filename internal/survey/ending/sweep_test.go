@@ -28,7 +28,7 @@ func survey(t *testing.T, b *testbed.Bed, command proc.Identity) *runs.Survey {
 func writeRecord(t *testing.T, b *testbed.Bed, command proc.Identity) ledger.File {
 	t.Helper()
 	t.Setenv(ledger.DirectoryVariable, b.Ledger)
-	gone := ledger.Process{PID: os.Getpid(), Birth: 1}
+	gone := ledger.Process{PID: 1 << 30, Birth: b.Pin(os.Getpid()).Birth}
 	record := ledger.Record{
 		ID: "0123456789abcdef", Namespace: proc.Namespace(), TimeNamespace: proc.TimeNamespace(), User: os.Getuid(), Front: gone, Keeper: gone,
 	}

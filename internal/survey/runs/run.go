@@ -47,6 +47,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
 	evidence := tree.Evidence{
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
 		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
+		Surroundings: proc.Surroundings{Adopters: entry.Adopters, Coalition: entry.Coalition},
 	}
 	evidence.Place(command)
 	for _, survivor := range entry.Survivors {

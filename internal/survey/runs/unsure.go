@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
@@ -36,8 +35,7 @@ func findOpaqueDaemons(since proc.Birth) (daemons []opaqueDaemon) {
 			continue
 		}
 		environment, err := proc.Environ(info.PID)
-		overwritten := slices.ContainsFunc(environment, func(entry string) bool { return !strings.Contains(entry, "=") })
-		if !overwritten && !errors.Is(err, os.ErrPermission) {
+		if !tree.IsOverwritten(environment) && !errors.Is(err, os.ErrPermission) {
 			continue
 		}
 		if user, err := proc.Owner(info.PID); err == nil {

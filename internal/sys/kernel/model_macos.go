@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -131,6 +132,14 @@ func ProcInfo(call, pid, flavor, arg int, buf []byte) (size int, err error) {
 		if t.running {
 			r.put32(88, 1)
 		}
+	case call == 2 && flavor == 20:
+		// Like a coalition, a UTS namespace is inherited, and a new one takes privilege.
+		var namespace unix.Stat_t
+		if err := unix.Stat("/proc/"+strconv.Itoa(pid)+"/ns/uts", &namespace); err != nil {
+			return 0, unix.ESRCH
+		}
+		r = newRecord(40)
+		r.put64(0, int64(namespace.Ino))
 	case call == 9 && flavor == 4:
 		return macOSRusage(t, buf)
 	default:

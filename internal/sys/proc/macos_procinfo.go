@@ -14,9 +14,10 @@ import (
 // Calls and flavors of proc_info, from xnu's bsd/sys/proc_info.h and
 // proc_info_private.h.
 const (
-	callPIDInfo   = 2
-	flavorTask    = 4  // PROC_PIDTASKINFO
-	flavorLineage = 17 // PROC_PIDUNIQIDENTIFIERINFO
+	callPIDInfo     = 2
+	flavorTask      = 4  // PROC_PIDTASKINFO
+	flavorLineage   = 17 // PROC_PIDUNIQIDENTIFIERINFO
+	flavorCoalition = 20 // PROC_PIDCOALITIONINFO
 
 	callDescriptorInfo = 3
 	flavorSocket       = 3 // PROC_PIDFDSOCKETINFO
@@ -59,6 +60,15 @@ func readLineage(pid int) Lineage {
 		Version:       binary.NativeEndian.Uint32(ids[32:]), // p_idversion
 		ParentVersion: binary.NativeEndian.Uint32(ids[36:]), // p_orig_ppidversion
 	}
+}
+
+// Coalition returns the number of the process's resource coalition, or 0 if that is unknown.
+func Coalition(pid int) uint64 {
+	var ids [40]byte // struct proc_pidcoalitioninfo
+	if kernel.System != kernel.MacOS || procInfo(callPIDInfo, pid, flavorCoalition, 0, ids[:]) != nil {
+		return 0
+	}
+	return binary.NativeEndian.Uint64(ids[:])
 }
 
 // streamDescriptors lists the descriptors that are pipes or sockets.

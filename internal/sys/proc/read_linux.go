@@ -146,6 +146,9 @@ func Memory(pid int) (uint64, error) {
 	return pages * uint64(os.Getpagesize()), err
 }
 
+// Coalition is always 0, as only macOS has coalitions.
+func Coalition(int) uint64 { return 0 }
+
 // SessionToken returns a value that every process of one session shares and
 // that, unlike the session's number, is not handed out again. It is "" where
 // the system has none.

@@ -44,6 +44,9 @@ func CreateTime(Birth) (time.Time, error) { return time.Time{}, errors.ErrUnsupp
 // Boot is not supported on this system.
 func Boot() (string, error) { return "", errors.ErrUnsupported }
 
+// Coalition is always 0, as only macOS has coalitions.
+func Coalition(int) uint64 { return 0 }
+
 // SessionToken is always "" on this system.
 func SessionToken(int) string { return "" }
 

@@ -62,7 +62,14 @@ func stopFlags(request *plan.Request) flags.Set {
 				return nil
 			},
 		},
-		flags.Switch("spare-detached", "leave running the descendants in a session of their own", &request.Spare.Detached),
+		{
+			Long: "spare-detached", Help: "leave whatever has a session of its own; =0 ends even what an agent has detached",
+			Off: func() { request.Spare.Detached, request.EndDetached = false, true },
+			Set: func(string) error {
+				request.Spare.Detached = true
+				return nil
+			},
+		},
 		{
 			Long: "on-stop", Value: "COMMAND", Set: flags.Into(&request.OnStop, flags.Verbatim[string]),
 			Help: "run this shell command once the tree is gone, for up to 30s or the grace period",
