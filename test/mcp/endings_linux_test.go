@@ -20,7 +20,8 @@ func asleepAndAwake(t *testing.T, body func(t *testing.T, start starter, awake b
 		t.Run(state, func(t *testing.T) {
 			body(t, func(b *testbed.Bed, flags string, launcher ...string) *host {
 				h := openCommand(t, b, b.Command(slices.Concat(launcher, sleeping(flags, server("helper")...))...))
-				if h.asleep(); awake {
+				h.asleep()
+				if awake {
 					h.request("tools/call", `"stall":true`)
 					h.expect("got")
 				}
@@ -97,7 +98,8 @@ func TestPsShowsAndStopEndsEither(t *testing.T) {
 		h := start(b, "--name notes")
 		why, words := "", "asleep for"
 		if awake {
-			why, words = "it has been called", "awake: it has been called"
+			why = "it has been called; --stateless may let it sleep"
+			words = "awake: " + why
 		}
 		awaitState(b, why)
 		var rows []struct {
@@ -111,8 +113,8 @@ func TestPsShowsAndStopEndsEither(t *testing.T) {
 		if len(rows) != 1 || rows[0].Name != "notes" || rows[0].Sleep.Asleep == awake || rows[0].Sleep.Why != why || rows[0].Sleep.Since == "" {
 			t.Errorf("ps gives %+v", rows)
 		}
-		if table := b.Run(testbed.Diewith(), "ps").Stdout; !strings.Contains(table, words) || !strings.Contains(table, "mcp-server helper") {
-			t.Errorf("ps does not show the server and %q:\n%s", words, table)
+		if table := b.Run(testbed.Diewith(), "ps").Stdout; !strings.Contains(table, words) || strings.Contains(table, "mcp-server helper") != awake {
+			t.Errorf("ps should show %q, and the command only while it runs:\n%s", words, table)
 		}
 		if result := b.Run(testbed.Diewith(), "stop", "notes"); result.Code != 0 || (result.Stdout == "ended notes, whose server was asleep\n") == awake {
 			t.Errorf("stop: %+v", result)
@@ -135,7 +137,7 @@ func TestReplaceEndsEither(t *testing.T) {
 }
 
 func TestTheTimeoutRunsThroughASleep(t *testing.T) {
-	testbed.OnlyLinux(t)
+	requireSleep(t)
 	b := testbed.New(t)
 	// No answer is waited for, so it holds whether or not there was time to fall asleep.
 	p := b.Start(sleeping("--timeout 1.5", server()...)...)

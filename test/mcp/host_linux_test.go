@@ -28,9 +28,14 @@ type host struct {
 // newBed makes the test parallel.
 func newBed(t *testing.T) *testbed.Bed {
 	t.Helper()
-	testbed.OnlyLinux(t)
+	requireSleep(t)
 	t.Parallel()
 	return testbed.New(t)
+}
+
+func requireSleep(t *testing.T) {
+	t.Helper()
+	testbed.KernelLimit(t, "it does not show what a process does", testbed.OpenBSD)
 }
 
 func sleeping(flags string, command ...string) []string {
@@ -49,12 +54,21 @@ func open(t *testing.T, b *testbed.Bed, flags string, habits ...string) *host {
 
 func openCommand(t *testing.T, b *testbed.Bed, cmd *exec.Cmd) *host {
 	t.Helper()
+	return startHost(t, b, cmd).shakeHands()
+}
+
+func startHost(t *testing.T, b *testbed.Bed, cmd *exec.Cmd) *host {
+	t.Helper()
 	ours, theirs, err := os.Pipe()
 	b.Check(err)
 	defer theirs.Close()
 	t.Cleanup(func() { _ = ours.Close() })
 	cmd.Stdout = theirs
-	h := &host{Process: b.StartCommand(cmd), t: t, bed: b, pipe: ours, out: bufio.NewReaderSize(ours, 64<<10)}
+	return &host{Process: b.StartCommand(cmd), t: t, bed: b, pipe: ours, out: bufio.NewReaderSize(ours, 64<<10)}
+}
+
+func (h *host) shakeHands() *host {
+	h.t.Helper()
 	h.ask("initialize", "2025-11-25")
 	h.Send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	h.ask("tools/list", "tools")

@@ -96,7 +96,7 @@ func TestAServerThatReadsNothingIsStoppedOnceTheHostHangsUp(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits out the five seconds that a server has after EOF")
 	}
-	testbed.OnlyLinux(t)
+	requireSleep(t)
 	h := open(t, testbed.New(t), "")
 	h.request("tools/call", `"stall":true`)
 	h.expect("got")
@@ -109,7 +109,7 @@ func TestAServerThatReadsNothingIsStoppedOnceTheHostHangsUp(t *testing.T) {
 
 // It is not parallel: another test's child would hold the pipe open from its fork to its exec.
 func TestAHostThatClosesStdoutEndsTheRun(t *testing.T) {
-	testbed.OnlyLinux(t)
+	requireSleep(t)
 	h := open(t, testbed.New(t), "").asleep()
 	h.bed.Check(h.pipe.Close())
 	h.request("ping", "")

@@ -121,13 +121,19 @@ func (s Signs) Why() string {
 		return "it keeps starting processes"
 	case s.Wrote:
 		return "it keeps writing"
-	case s.Starved || s.Load > housekeepingLoad:
+	case s.computed():
 		return "it keeps using the processor"
 	case s.Waiting:
 		return "it is waiting in a sleep call"
 	}
 	return ""
 }
+
+// Working reports whether the tree computed, wrote or started something. A tree can
+// be neither working nor idle: it may only hold a connection or a lock, or be waiting.
+func (s Signs) Working() bool { return s.Started || s.Wrote || s.computed() }
+
+func (s Signs) computed() bool { return s.Starved || s.Load > housekeepingLoad }
 
 // Silent reports whether the tree wrote to no file and no socket, though it may
 // have spun. Any connection counts as writing, since the kernel does not count

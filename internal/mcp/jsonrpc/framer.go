@@ -63,6 +63,12 @@ func (p Piece) WithID(id ID) []byte {
 	return slices.Concat(p.Bytes[:p.idAt], []byte(id), p.Bytes[p.idAt+len(p.ID):])
 }
 
+// Renumbered returns a whole line as it would be with another ID.
+func (p Piece) Renumbered(id ID) Piece {
+	p.Bytes, p.ID = p.WithID(id), id
+	return p
+}
+
 // Framer reads one direction of a stream. The zero value is ready.
 type Framer struct {
 	// Limit stands in for LongestWhole, unless it is 0.

@@ -46,8 +46,11 @@ func (s *scanner) scan(data []byte) {
 		if s.inString {
 			n = s.skipString(data)
 			s.gather(data[:n])
-		} else if !s.punctuate(data[0]) {
-			s.gather(data[:1])
+		} else {
+			isSeparator := s.punctuate(data[0])
+			if !isSeparator {
+				s.gather(data[:1])
+			}
 		}
 		data, s.offset = data[n:], s.offset+int64(n)
 	}
@@ -61,7 +64,8 @@ func (s *scanner) skipString(data []byte) int {
 	}
 	text, _, quoted := bytes.Cut(data, []byte{'"'})
 	backslashes := len(text) - len(bytes.TrimRight(text, `\`))
-	if s.escaped = backslashes%2 == 1; s.escaped || !quoted {
+	s.escaped = backslashes%2 == 1
+	if s.escaped || !quoted {
 		return len(text)
 	}
 	s.inString = false
@@ -84,7 +88,8 @@ func (s *scanner) punctuate(char byte) bool {
 		s.endKey()
 		return true
 	case s.depth == 1 && (char == ',' || char == '}'):
-		if s.endValue(); char == '}' {
+		s.endValue()
+		if char == '}' {
 			s.depth, s.closed = 0, true
 		}
 		return true
@@ -110,7 +115,8 @@ func (s *scanner) gather(data []byte) {
 
 func (s *scanner) endKey() {
 	key := bytes.Trim(s.token, spaces)
-	switch s.current = 0; string(key) {
+	s.current = 0
+	switch string(key) {
 	case `"id"`:
 		s.current = hasID
 	case `"method"`:

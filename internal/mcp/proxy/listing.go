@@ -22,9 +22,11 @@ type listing struct {
 	// file is zero if there is no record.
 	file   ledger.File
 	record *ledger.Record
+	// serverMemory is what the server had when it was last put to sleep.
+	serverMemory uint64
 }
 
-// newListing also returns the wakings' environment, which nests them in the record.
+// newListing also returns the environment for the server's runs, which nests them in the record.
 func newListing(request *plan.Request, launcher int) (_ listing, environment []string) {
 	id := fmt.Sprintf("%016x", rand.Uint64())
 	environment = tree.WithRun(spawn.Environment(), id)
@@ -46,8 +48,11 @@ func (l *listing) show(session *sleep.Session, log *eventlog.Logger) (changed bo
 	if asleep != state.Asleep {
 		state.Since = time.Now().Unix()
 	}
-	state.Asleep, state.Why = asleep, why
-	_ = l.file.Create(l.record) // the waking warns of a ledger that cannot be used
+	state.Asleep, state.Why, state.Saved = asleep, why, 0
+	if asleep {
+		state.Saved = l.serverMemory
+	}
+	_ = l.file.Create(l.record) // the server's run warns of a ledger that cannot be used
 	if asleep {
 		log.Logf(eventlog.Verbose, "asleep", os.Getpid(), "the server is asleep")
 	} else {

@@ -3,7 +3,7 @@
 //
 //	host ── proxy ── front ── keeper ── server
 //
-// Each waking of the server is an ordinary run whose launcher is the proxy, so it
+// Each start of the server is an ordinary run whose launcher is the proxy, so it
 // ends if the proxy is killed. While the server sleeps, the proxy is alone.
 package proxy
 
@@ -25,39 +25,42 @@ import (
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/signals"
-	"github.com/diewith/diewith/internal/sys/spawn"
 	"github.com/diewith/diewith/internal/sys/terminal"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 type proxy struct {
-	// request is that of the next waking.
+	// request and environment are for the server's next run, which starts in directory.
 	request     plan.Request
 	environment []string
-	log         *eventlog.Logger
-	session     *sleep.Session
-	began       time.Time
-	listing     listing
-	buffer      []byte
+	directory   string
+
+	log     *eventlog.Logger
+	session *sleep.Session
+	// now gives the time since the proxy started.
+	now     func() time.Duration
+	listing listing
+	buffer  []byte
 
 	watches *watch.Set
 	// hangup watches the host's end of stdin, even while we do not read.
 	hangup *watch.Hangup
-	// waking is nil while there is no server.
-	waking *waking
+	// server is nil while none is running.
+	server *serverRun
 
-	// timeout is when --timeout runs out, and abandon when the host, which has
-	// left or asked us to, is no longer waited for.
-	timeout, abandon time.Duration
+	// runDeadline is when --timeout runs out.
+	runDeadline time.Duration
+	// hostDeadline is when we stop waiting for a host that has left, or has asked us to.
+	hostDeadline time.Duration
 	// leaving, if not "", says why no further server may be started.
-	leaving string
-	// deaf says that the host reads no more.
-	deaf bool
+	leaving            string
+	hostStoppedReading bool
 	// exit is how the last server ended, or how it would have had it been awake.
 	exit exit
 }
 
-// lastWords is how long a host that is leaving has to read what is left for it.
-const lastWords = 500 * time.Millisecond
+// farewellTime is how long a host that is leaving has to read what is left for it.
+const farewellTime = 500 * time.Millisecond
 
 // exit is an exit status, and the signal that it stands for, if any.
 type exit struct {
@@ -68,15 +71,22 @@ type exit struct {
 // Run serves the host on stdin and stdout, and returns the exit status. As with
 // any run, the caller must be locked to its thread, and must then exit.
 func Run(request plan.Request, options sleep.Options, hints watch.HintSource) (code int) {
+	title.HideArguments()
+	began := time.Now()
 	p := &proxy{
-		request: request, log: eventlog.New(eventlog.Options{JSON: request.Log.JSON}, unix.Stderr), session: sleep.New(options),
-		began: time.Now(), buffer: make([]byte, 64<<10), timeout: cmp.Or(request.Timeout, sleep.Never), abandon: sleep.Never,
+		request: request, log: eventlog.New(eventlog.Options{JSON: request.Log.JSON}, unix.Stderr), buffer: make([]byte, 64<<10),
+		now:         func() time.Duration { return time.Since(began) },
+		runDeadline: cmp.Or(request.Timeout, sleep.Never), hostDeadline: sleep.Never,
 	}
-	if err := p.prepare(hints); err != nil {
-		return result.Unstarted(p.log, err).Failure.Code
+	p.directory, _ = os.Getwd() // if it has no name, every run starts in the one that we have
+	options.TempDir = os.Getenv("TMPDIR")
+	p.session = sleep.New(options, p)
+	err := p.prepare(hints)
+	if err == nil {
+		p.listing.show(p.session, p.log)
+		err = p.start()
 	}
-	p.listing.show(p.session, p.log)
-	if err := p.start(); err != nil {
+	if err != nil {
 		p.listing.remove()
 		return result.Unstarted(p.log, err).Failure.Code
 	}
@@ -84,10 +94,6 @@ func Run(request plan.Request, options sleep.Options, hints watch.HintSource) (c
 	p.loop()
 	restore()
 	p.listing.remove()
-	if failure := p.session.Failure(); failure != "" {
-		p.log.Logf(eventlog.Error, "error", os.Getpid(), "%s", failure)
-		p.exit.code = cmp.Or(p.exit.code, spawn.ExitFailure)
-	}
 	p.log.Flush()
 	if sig := p.exit.signal; p.exit.code == 128+int(sig) && sig != 0 && (sig == unix.SIGINT || request.Reraise) && os.Getpid() != 1 {
 		signals.Die(sig)
@@ -97,7 +103,8 @@ func Run(request plan.Request, options sleep.Options, hints watch.HintSource) (c
 
 func (p *proxy) prepare(hints watch.HintSource) error {
 	request := &p.request
-	if err := cmp.Or(check(request), self.ReserveDescriptors(2*self.RunDescriptors, len(request.Watch.Others)), signals.Catch()); err != nil {
+	err := cmp.Or(check(request), self.ReserveDescriptors(2*self.RunDescriptors, len(request.Watch.Others)), signals.Catch())
+	if err != nil {
 		return err
 	}
 	log, err := eventlog.Open(request.Log)
@@ -125,8 +132,6 @@ func (p *proxy) prepare(hints watch.HintSource) error {
 	return err
 }
 
-func (p *proxy) now() time.Duration { return time.Since(p.began) }
-
 // The fixed places in the poll set. The watches follow.
 const (
 	signalsSlot = iota
@@ -151,10 +156,10 @@ func (p *proxy) loop() {
 			p.readServer()
 		}
 		if fds[statusSlot].Revents != 0 {
-			p.waking.readStatus(p.buffer)
+			p.server.readStatus(p.buffer)
 		}
 		if fds[hangupSlot].Revents != 0 && p.hangup.Happened() {
-			p.hangup, p.abandon = nil, min(p.abandon, p.now()+p.request.Linger)
+			p.hangup, p.hostDeadline = nil, min(p.hostDeadline, p.now()+p.request.Linger)
 		}
 		p.noteDeath(p.watches.Poll(fds[watchesSlot:]))
 		if fds[signalsSlot].Revents != 0 {
@@ -167,18 +172,18 @@ func (p *proxy) loop() {
 
 func (p *proxy) finished() bool {
 	s := p.session
-	return p.waking == nil && s.Phase() == sleep.Over && (s.ToHost.Len() == 0 && !s.WantsHost() || p.deaf || p.now() >= p.abandon)
+	return p.server == nil && s.Phase() == sleep.Over && (s.ToHost.Len() == 0 && !s.WantsHost() || p.hostStoppedReading || p.now() >= p.hostDeadline)
 }
 
 func (p *proxy) wait() time.Duration {
 	due := p.session.Due()
 	switch {
-	case p.waking == nil:
-		due = min(p.timeout, p.abandon)
+	case p.server == nil:
+		due = min(p.runDeadline, p.hostDeadline)
 	case p.leaving != "":
 		due = sleep.Never
-	case p.waking.input >= 0:
-		due = min(due, p.abandon)
+	case p.server.input >= 0:
+		due = min(due, p.hostDeadline)
 	}
 	if due == sleep.Never {
 		return due
@@ -190,35 +195,44 @@ func (p *proxy) wait() time.Duration {
 func (p *proxy) act() {
 	s, now := p.session, p.now()
 	// A server that does not read would never come to the EOF that starts its stop.
-	if now >= p.abandon && p.leaving == "" && (p.waking == nil || p.waking.input >= 0) {
+	if now >= p.hostDeadline && p.leaving == "" && (p.server == nil || p.server.input >= 0) {
 		p.leave("the host has closed its stdin")
-		p.waking.signal(unix.SIGTERM)
+		p.server.signal(unix.SIGTERM)
 	}
-	if p.waking == nil && now >= p.timeout {
-		if p.session.Phase() == sleep.Asleep { // or else the waking has said so
-			p.log.Logf(eventlog.Notice, "ended", os.Getpid(), "timed out after %s, with the server asleep", p.timeout)
+	if p.server == nil && now >= p.runDeadline {
+		if p.session.Phase() == sleep.Asleep { // or else the server's run has said so
+			p.log.Logf(eventlog.Notice, "ended", os.Getpid(), "timed out after %s, with the server asleep", p.runDeadline)
 			p.exit = exit{code: result.ExitTimeout}
 		}
-		p.timeout = sleep.Never
+		p.runDeadline = sleep.Never
 		p.leave("its time has run out")
 	}
-	if p.waking == nil && p.leaving != "" {
+	if p.server == nil && p.leaving != "" {
 		s.End(p.leaving)
 	}
 	if s.WantsStart() {
 		p.wake()
 	}
-	if p.leaving == "" && s.Tick(now) {
-		s.Saw(p.waking.look(now))
+	if p.leaving == "" {
+		s.Tick(p.now())
+	}
+	if failure := s.TakeFailure(); failure != "" {
+		p.log.Logf(eventlog.Error, "error", os.Getpid(), "%s", failure)
+	} else if s.Phase() == sleep.Stopping && p.server.input >= 0 { // it has yet to get its EOF
+		p.listing.serverMemory = p.server.memory()
 	}
 	p.flush()
-	if p.leaving == "" && p.listing.show(s, p.log) && s.Phase() == sleep.Asleep {
+	if p.leaving != "" {
+		return
+	}
+	changed := p.listing.show(s, p.log)
+	if changed && s.Phase() == sleep.Asleep {
 		shrink()
 	}
 }
 
 func (p *proxy) start() (err error) {
-	p.waking, err = startWaking(p.request, p.environment)
+	p.server, err = startServer(p.request, p.environment)
 	p.request.Replace = false
 	return err
 }
@@ -226,14 +240,16 @@ func (p *proxy) start() (err error) {
 func (p *proxy) wake() {
 	debug.SetGCPercent(100)
 	debug.SetMemoryLimit(1 << 62)
-	if p.timeout != sleep.Never {
+	if p.runDeadline != sleep.Never {
 		const step = 10 * time.Millisecond // its log gives this figure
-		p.request.Timeout = max(p.timeout-p.now(), 0).Truncate(step) + step
+		p.request.Timeout = max(p.runDeadline-p.now(), 0).Truncate(step) + step
 	}
-	if err := p.start(); err != nil {
-		p.session.End(err.Error())
-	} else {
-		p.session.Started(p.now())
+	// The directory may have been removed and made again, as by a fresh checkout.
+	_ = os.Chdir(p.directory) // if it is gone, the server starts in the one that we have
+	err := p.start()
+	p.session.Started(p.now())
+	if err != nil {
+		p.session.ServerExited(p.now(), err.Error())
 	}
 }
 
@@ -245,10 +261,10 @@ func shrink() {
 	debug.FreeOSMemory()
 }
 
-// leave rules out another waking. The present one has a record of its own, so ours
+// leave rules out another start of the server. Its present run has a record of its own, so ours
 // goes now, before a host that is in a hurry follows up with SIGKILL.
 func (p *proxy) leave(why string) {
-	p.leaving, p.abandon = cmp.Or(p.leaving, why), min(p.abandon, p.now()+lastWords)
+	p.leaving, p.hostDeadline = cmp.Or(p.leaving, why), min(p.hostDeadline, p.now()+farewellTime)
 	p.listing.remove()
 }
 
@@ -258,27 +274,28 @@ func (p *proxy) noteDeath(dead watch.Target, found bool) {
 	}
 }
 
-// route passes a signal on to the waking, or does what an idle server would have.
+// route passes a signal on to the server's run, or does what an idle server would have.
 func (p *proxy) route(arrival signals.Arrival) {
 	sig, forward := arrival.Signal, p.request.Forward
 	ends := !slices.Contains(forward.Passed, sig) && forward.Rewrites.Apply(sig) != 0
-	switch absent := p.waking == nil || p.session.Phase() == sleep.Stopping; {
+	switch absent := p.server == nil || p.session.Phase() == sleep.Stopping; {
 	case sig == unix.SIGCHLD:
 		p.noteDeath(p.watches.Check()) // it may be the parent-death signal
 		p.reap()
 	case sig == unix.SIGPIPE || sig == unix.SIGXFSZ || sig == unix.SIGXCPU || signals.Suspends(sig): // these are about us
 	case absent && ends && (sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT):
 		p.leave("diewith got " + signals.Name(sig))
-		if p.exit = (exit{128 + int(sig), sig}); slices.Contains(p.request.OKExits, p.exit.code) {
+		p.exit = exit{128 + int(sig), sig}
+		if slices.Contains(p.request.OKExits, p.exit.code) {
 			p.exit = exit{}
 		}
-		p.waking.signal(unix.SIGTERM)
-	case absent, p.waking.inOurGroup && terminal.SentToGroup(arrival):
+		p.server.signal(unix.SIGTERM)
+	case absent, p.server.inOurGroup && terminal.SentToGroup(arrival):
 	default:
 		if ends && (sig == unix.SIGTERM || sig == unix.SIGINT) {
 			p.leave("diewith got " + signals.Name(sig))
 		}
-		p.waking.signal(sig)
+		p.server.signal(sig)
 	}
 }
 
@@ -287,21 +304,23 @@ func (p *proxy) reap() {
 	for change, _ := tree.Reap(); change.PID != 0; change, _ = tree.Reap() {
 		continue
 	}
-	w := p.waking
-	if w == nil || !w.front.Exited() {
+	server := p.server
+	if server == nil || !server.front.Exited() {
 		return
 	}
 	// A process that was spared may hold the pipe, so there may be no EOF to wait for.
 	for reads := 0; reads < 32 && p.readServer(); reads++ {
 		continue
 	}
-	ending, cause := w.finish(p.buffer)
-	// The tree of a front that was killed may not be gone yet.
-	if killed := w.front.Status().Signal() == unix.SIGKILL; killed || p.session.Phase() != sleep.Stopping {
-		if p.exit = ending; killed {
-			p.leave(cause)
-		}
+	ending, cause := server.finish(p.buffer)
+	killed, phase := server.front.Status().Signal() == unix.SIGKILL, p.session.Phase()
+	if killed { // its tree may not be gone yet, so no other server may be started
+		p.leave(cause)
 	}
-	p.waking, p.abandon = nil, max(p.abandon, p.now()+lastWords)
+	// A server that was put to sleep, or that failed to wake, does not end the session.
+	if killed || phase == sleep.Awake || phase == sleep.Waking && p.leaving != "" {
+		p.exit = ending
+	}
+	p.server, p.hostDeadline = nil, max(p.hostDeadline, p.now()+farewellTime)
 	p.session.ServerExited(p.now(), cause)
 }

@@ -21,21 +21,23 @@ func (p *proxy) appendFds(fds []unix.PollFd) []unix.PollFd {
 		}
 	}
 	s := p.session
-	if fds[signalsSlot] = signals.PollFd(); p.hangup != nil {
+	fds[signalsSlot] = signals.PollFd()
+	if p.hangup != nil {
 		fds[hangupSlot] = p.hangup.PollFd()
 	}
 	await(fromHostSlot, unix.Stdin, unix.POLLIN, s.WantsHost())
 	await(toHostSlot, unix.Stdout, unix.POLLOUT, s.ToHost.Len() > 0)
-	if w := p.waking; w != nil {
-		await(fromServerSlot, w.output, unix.POLLIN, s.WantsServer())
-		await(toServerSlot, w.input, unix.POLLOUT, s.ToServer.Len() > 0)
-		await(statusSlot, w.status, unix.POLLIN, true)
+	if server := p.server; server != nil {
+		await(fromServerSlot, server.output, unix.POLLIN, s.WantsServer())
+		await(toServerSlot, server.input, unix.POLLOUT, s.ToServer.Len() > 0)
+		await(statusSlot, server.status, unix.POLLIN, true)
 	}
 	return fds
 }
 
 func (p *proxy) readHost() {
-	if data, ended := read(unix.Stdin, p.buffer); ended {
+	data, ended := read(unix.Stdin, p.buffer)
+	if ended {
 		p.session.HostClosed(p.now())
 	} else {
 		p.session.FromHost(p.now(), data)
@@ -44,11 +46,11 @@ func (p *proxy) readHost() {
 
 // readServer reports whether there was anything to read.
 func (p *proxy) readServer() bool {
-	data, ended := read(p.waking.output, p.buffer)
+	data, ended := read(p.server.output, p.buffer)
 	if ended {
 		// A server that can no longer answer is of no use, so its stop begins.
-		closeOnce(&p.waking.output)
-		closeOnce(&p.waking.input)
+		closeOnce(&p.server.output)
+		closeOnce(&p.server.input)
 	}
 	if len(data) > 0 {
 		p.session.FromServer(p.now(), data)
@@ -58,17 +60,22 @@ func (p *proxy) readServer() bool {
 
 // flush writes what there is room for, and passes on the closing of either stream.
 func (p *proxy) flush() {
-	s, w := p.session, p.waking
-	if w != nil && (!write(w.input, &s.ToServer) || s.WantsEOF()) {
-		closeOnce(&w.input)
+	s, server := p.session, p.server
+	if server != nil {
+		serverReads := write(server.input, &s.ToServer)
+		if !serverReads || s.WantsEOF() {
+			closeOnce(&server.input)
+		}
 	}
-	if write(unix.Stdout, &s.ToHost) {
+	hostReads := write(unix.Stdout, &s.ToHost)
+	if hostReads {
 		return
 	}
-	p.deaf = true
-	if p.leave("the host has closed its stdout"); w != nil {
-		closeOnce(&w.output)
-		closeOnce(&w.input)
+	p.hostStoppedReading = true
+	p.leave("the host has closed its stdout")
+	if server != nil {
+		closeOnce(&server.output)
+		closeOnce(&server.input)
 	}
 }
 
@@ -83,7 +90,8 @@ func write(fd int, queue *bytes.Buffer) (open bool) {
 		return true
 	}
 	n, err := unix.Write(fd, queue.Bytes())
-	if queue.Next(max(n, 0)); err == nil || isTemporary(err) {
+	queue.Next(max(n, 0))
+	if err == nil || isTemporary(err) {
 		return true
 	}
 	queue.Reset()

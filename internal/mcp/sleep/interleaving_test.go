@@ -3,6 +3,7 @@ package sleep
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,36 +13,51 @@ import (
 	"time"
 )
 
-// TestEveryRequestGetsTheAnswerOfADirectRun plays one host's requests twice, with
-// a session and without, while bytes, answers, ticks and exits come in any order.
+var seeds = flag.Uint64("seeds", 200, "how many interleavings to try")
+
+// TestEveryRequestGetsTheAnswerOfADirectRun plays one host's requests twice, with a
+// session and without, while bytes, answers, ticks and exits come in any order. The
+// servers load slowly, page their lists, print banners, batch, and fail to start.
 func TestEveryRequestGetsTheAnswerOfADirectRun(t *testing.T) {
-	wakes, duringStop := 0, 0
-	for seed := range uint64(150) {
-		direct, proxied := newWorld(t, seed), newWorld(t, seed)
-		proxied.s = New(Options{After: after, Stateless: proxied.stateless})
+	seen := map[string]int{}
+	for seed := range *seeds {
+		direct, proxied := newWorld(t, seed, map[string]int{}), newWorld(t, seed, seen)
+		proxied.s = New(Options{After: after, Stateless: proxied.stateless}, &proxied.processes)
 		proxied.s.host.Limit, proxied.s.server.Limit = 500, 500
 		direct.run()
 		proxied.run()
 		for id, want := range direct.answers {
 			if got := proxied.answers[id]; got != want {
-				t.Fatalf("seed %d:\ngot  %.200s\nwant %.200s", seed, got, want)
+				t.Fatalf("seed %d, request %s:\ngot  %.200s\nwant %.200s", seed, id, got, want)
 			}
 		}
 		if !maps.Equal(direct.executed, proxied.executed) {
 			t.Fatalf("seed %d: the calls were run %v times, want %v", seed, proxied.executed, direct.executed)
 		}
-		wakes, duringStop = wakes+proxied.s.servers-1, duringStop+proxied.duringStop
 	}
-	if wakes < 150 || duringStop < 50 {
-		t.Errorf("only %d wakes, and %d requests during a stop", wakes, duringStop)
+	for _, event := range []string{
+		"a wake", "a request during a stop", "a cancellation during a wake", "a start that fails", "a start that stalls",
+		"a batch after a wake", "a cursor from an earlier server", "an answer from memory with a lifetime", "a web page",
+	} {
+		if seen[event] < 20 {
+			t.Errorf("%s came only %d times", event, seen[event])
+		}
 	}
 }
 
 type received struct {
-	ID, Result, Error json.RawMessage
+	ID, Error, Result json.RawMessage
 	Method            string
-	Params            struct{ Name, Level string }
+	Params            struct{ Name, Level, Cursor string }
 }
+
+// The host's script has these besides its messages.
+const (
+	// awaitAll has the host wait for all answers, and for the server to have loaded.
+	awaitAll = "await"
+	// regret has it make a call and cancel it, if the server is asleep.
+	regret = "regret"
+)
 
 // world is a host, its server, and the pipes between them.
 type world struct {
@@ -49,56 +65,88 @@ type world struct {
 	seed              uint64
 	random            *rand.Rand
 	modern, stateless bool
+	habits            habits
 	s                 *Session
+	processes         fakeProcesses
 	now               time.Duration
+	// seen counts the kinds of event that the test is meant to bring about.
+	seen map[string]int
 
 	hostIn, hostOut bytes.Buffer
-	// script is what the host has yet to send. "" has it wait for all answers.
-	script     []string
-	unanswered map[string]bool
-	answers    map[string]string
+	// script is what the host has yet to send.
+	script []string
+	// unanswered has the host's requests by ID, and answers their results.
+	unanswered, answers map[string]string
 	// asked has the IDs of the server's requests, none of which may repeat.
-	asked     map[string]bool
-	listening bool
+	asked                map[string]bool
+	listening, hadBanner bool
 
-	server *modelServer
+	server  *modelServer
+	servers int
 	// executed counts how often any server has carried out each call.
-	executed   map[string]int
-	duringStop int
+	executed map[string]int
+	// listedAt is when any server last answered the host's request for its prompts.
+	listedAt time.Duration
 }
 
-func newWorld(t *testing.T, seed uint64) *world {
+// habits are the same for all of a world's servers.
+type habits struct {
+	// indexTime is how long after its first answer a server has its index, and its
+	// last tool. It works all that while, or else only at the end.
+	indexTime    time.Duration
+	worksAtIndex bool
+	banner       bool
+}
+
+func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 	w := &world{
-		T: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), modern: seed%3 == 0, stateless: seed%4 != 0, server: &modelServer{},
-		unanswered: map[string]bool{}, answers: map[string]string{}, asked: map[string]bool{}, executed: map[string]int{},
+		T: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), modern: seed%3 == 0, stateless: seed%4 != 0, seen: seen,
+		unanswered: map[string]string{}, answers: map[string]string{}, asked: map[string]bool{}, executed: map[string]int{},
 	}
-	w.script = []string{hello, "", ready, "", `"id":"first","method":"tools/list","params":{}`, ""}
+	w.habits = habits{time.Duration(w.random.IntN(4000)) * time.Millisecond, w.random.IntN(2) == 0, w.random.IntN(2) == 0}
+	w.script = []string{hello, awaitAll, ready, awaitAll, `"id":"first","method":"tools/list","params":{}`, awaitAll}
 	if w.modern {
-		w.script = []string{discovery, "", listening, newList, ""}
+		w.script = []string{discovery, awaitAll, listening, newList, awaitAll}
 	}
 	for id := 100; id < 125; id++ {
-		method, params := "tools/call", `"name":"`+[]string{"plain", "asks", strings.Repeat("long", 400)}[w.random.IntN(3)]+`"`
-		switch kind := w.random.IntN(8); {
+		names := []string{"plain", "plain", "asks", "sends to a page", strings.Repeat("long", 400)}
+		if id > 120 {
+			names = append(names, "batches") // after which it stays awake
+		}
+		method, params := callTool, `"name":"`+names[w.random.IntN(len(names))]+`"`
+		switch kind := w.random.IntN(10); {
 		case kind < 3:
 			method, params = []string{"tools/list", "prompts/list", "ping"}[kind], `"name":""`
 		case kind == 3 && !w.modern:
 			method, params = setLevel, fmt.Sprintf(`"level":"%d"`, id)
+			w.script = append(w.script, awaitAll) // a call that is tried again must not pass it
 		case kind == 4:
-			w.script = append(w.script, `"method":"notifications/cancelled","params":{"requestId":0}`, "")
+			w.script = append(w.script, `"method":"notifications/cancelled","params":{"requestId":0}`, awaitAll)
+			continue
+		case kind == 5:
+			w.script = append(w.script, awaitAll, regret)
 			continue
 		}
-		if w.modern {
-			params += "," + version
+		w.script = append(w.script, w.request(method, params, fmt.Sprint(id)))
+		if method == setLevel || method == "tools/list" {
+			w.script = append(w.script, awaitAll)
 		}
-		w.script = append(w.script, fmt.Sprintf(`"method":%q,"params":{%s},"id":%d`, method, params, id))
 	}
+	w.startServer()
 	return w
+}
+
+func (w *world) request(method, params, id string) string {
+	if w.modern {
+		params += "," + version
+	}
+	return fmt.Sprintf(`"method":%q,"params":{%s},"id":%s`, method, params, id)
 }
 
 func (w *world) run() {
 	for steps := 0; len(w.script) > 0 || len(w.unanswered) > 0; steps++ {
-		if steps > 100_000 {
-			w.Fatalf("seed %d: %v went unanswered", w.seed, w.unanswered)
+		if steps > 200_000 {
+			w.Fatalf("seed %d: %.300q went unanswered", w.seed, w.unanswered)
 		}
 		moves := []func(){w.hostWrites, w.hostReads, w.serverWorks, w.carry, w.carry, w.passTime}
 		moves[w.random.IntN(len(moves))]()
@@ -112,16 +160,29 @@ func (w *world) quiet() bool {
 }
 
 func (w *world) hostWrites() {
-	if len(w.script) == 0 || w.random.IntN(12) > 0 || w.script[0] == "" && (len(w.unanswered) > 0 || !w.quiet()) {
+	if len(w.script) == 0 || w.random.IntN(12) > 0 {
 		return
 	}
-	if line := message("%s", w.script[0]); w.script[0] != "" {
-		if m := parse(line); m.ID != nil && m.Method != listen {
-			w.unanswered[string(m.ID)] = true
-		}
-		w.hostOut.Write(line)
+	switch next := w.script[0]; {
+	case next == awaitAll && (len(w.unanswered) > 0 || !w.quiet() || w.servers == 1 && w.now < w.server.indexedAt):
+		return
+	case next == regret && w.s != nil && w.s.Phase() == Asleep:
+		// The call starts a wake, which cannot end before the cancellation has been carried.
+		w.s.FromHost(w.now, message("%s", w.request(callTool, `"name":"plain"`, `"regret"`)))
+		w.hostOut.Write(message(`"method":%q,"params":{"requestId":"regret"}`, cancelled))
+		w.seen["a cancellation during a wake"]++
+	case next != awaitAll && next != regret:
+		w.send(next)
 	}
 	w.script = w.script[1:]
+}
+
+func (w *world) send(members string) {
+	line := message("%s", members)
+	if m := parse(line); m.ID != nil && m.Method != listen {
+		w.unanswered[string(m.ID)] = members
+	}
+	w.hostOut.Write(line)
 }
 
 func parse(line []byte) (m received) {
@@ -137,21 +198,58 @@ func nextLine(queue *bytes.Buffer) []byte {
 
 func (w *world) hostReads() {
 	line := nextLine(&w.hostIn)
-	if len(line) == 0 {
+	switch {
+	case len(line) == 0:
 		return
+	case string(line) == banner && !w.hadBanner:
+		w.hadBanner = true
+		return
+	case line[0] == '[':
+		line = bytes.Trim(line, "[]\n")
 	}
 	m := parse(line)
 	switch id := string(m.ID); {
 	case m.Method == acknowledged && !w.listening:
 		w.listening = true
-	case m.Method == "" && w.unanswered[id]:
-		delete(w.unanswered, id)
-		w.answers[id] = string(line)
+	case m.Method == elicitationComplete:
+	case id == `"regret"` && m.Error != nil: // the wake failed before the cancellation came
+	case id == `"l"` && m.Error != nil && !w.listening: // it came for a wake that failed
+		w.send(listening)
+	case m.Method == "" && w.unanswered[id] != "":
+		w.hostTakesAnswer(id, m)
 	case m.Method != "" && id != "" && !w.asked[id]:
 		w.asked[id] = true
-		w.hostOut.Write(message(`"result":"for %s %s","id":%s`, m.Method, m.Params.Name, id))
+		w.hostOut.Write(message(`"result":{"action":"accept","for":"%s %s"},"id":%s`, m.Method, m.Params.Name, id))
 	default:
 		w.Fatalf("seed %d: the host got %s", w.seed, line)
+	}
+}
+
+func (w *world) hostTakesAnswer(id string, m received) {
+	request := w.unanswered[id]
+	delete(w.unanswered, id)
+	var page struct {
+		Items, NextCursor string
+		TTLMs             *time.Duration
+	}
+	_ = json.Unmarshal(m.Result, &page) // the result of a call is no page
+	switch {
+	case bytes.Contains(m.Error, []byte("could not wake")):
+		w.send(request)
+	case page.NextCursor != "": // the host reads on, now or much later
+		w.answers[id] = page.Items
+		next := w.request("tools/list", fmt.Sprintf(`"cursor":%q`, page.NextCursor), `"`+strings.Trim(id, `"`)+`+"`)
+		w.script = slices.Insert(w.script, min(len(w.script), 2*w.random.IntN(2)), next, awaitAll)
+	case page.TTLMs != nil:
+		w.answers[id] = page.Items
+		if *page.TTLMs*time.Millisecond < promptsLifetime {
+			w.seen["an answer from memory with a lifetime"]++
+		}
+		if w.now+*page.TTLMs*time.Millisecond > w.listedAt+promptsLifetime {
+			w.Fatalf("seed %d: at %v the host got %s, which was made at %v", w.seed, w.now, m.Result, w.listedAt)
+		}
+	default:
+		w.answers[id] = string(m.Result) + string(m.Error)
 	}
 }
 
@@ -163,8 +261,9 @@ func (w *world) carry() {
 		w.server.in.Write(some(&w.hostOut))
 		w.hostIn.Write(some(&w.server.out))
 	case pipe == 0 && s.WantsHost() && w.hostOut.Len() > 0:
-		if s.FromHost(w.now, some(&w.hostOut)); s.Phase() == Stopping && len(s.held) > 0 {
-			w.duringStop++
+		s.FromHost(w.now, some(&w.hostOut))
+		if s.Phase() == Stopping && len(s.held) > 0 {
+			w.seen["a request during a stop"]++
 		}
 	case pipe == 1 && s.WantsServer() && w.server.out.Len() > 0:
 		s.FromServer(w.now, some(&w.server.out))
@@ -176,92 +275,36 @@ func (w *world) carry() {
 }
 
 func (w *world) passTime() {
-	s := w.s
+	s, server := w.s, w.server
 	switch {
-	case s == nil:
+	case server.pageIsOpen && w.random.IntN(40) == 0:
+		server.pageIsOpen = false
+		server.out.Write(message(`"method":%q,"params":{"elicitationId":"e"}`, elicitationComplete))
+	case s == nil || s.Phase() == Awake && s.Due() == Never:
+		w.now = max(w.now, server.indexedAt)
 	case s.WantsStart():
-		w.server = &modelServer{}
+		w.seen["a wake"]++
+		w.startServer()
 		s.Started(w.now)
-	case s.Phase() == Stopping && !w.server.closed:
-		if w.server.closed = true; w.modern {
-			w.server.out.Write(message(`"id":"l","result":{}`))
+	case s.Phase() == Stopping && !server.closed:
+		if server.pageIsOpen {
+			w.Fatalf("seed %d: it was stopped while the user was on its page", w.seed)
 		}
-	case s.Phase() == Stopping && w.server.out.Len() == 0 && w.random.IntN(8) == 0:
+		server.closed = true
+		if w.modern {
+			server.out.Write(message(`"id":"l","result":{}`))
+		}
+	case s.Phase() == Stopping && server.out.Len() == 0 && w.random.IntN(8) == 0, s.Phase() == Waking && server.fails:
 		w.server = &modelServer{closed: true}
 		s.ServerExited(w.now, "")
-	// A server is given its time to start, and is then hurried into sleep.
-	case s.Phase() == Waking && s.wake.awaited.until == timePassed, s.Phase() == Awake && s.Due() != Never && len(s.memory.lists) > 0:
-		if w.now = max(w.now, s.Due()); s.Tick(w.now) {
-			s.Saw("")
-		}
+	case s.Phase() == Stopping:
+	// Carrying bytes takes no time, but a server that is awake is hurried into sleep.
+	case s.Due() != Never && (w.quiet() || s.Phase() == Awake && s.loading.due == Never && len(s.memory.lists) > 0 && !w.awaitsPrompts()):
+		w.now = max(w.now, s.Due())
+		s.Tick(w.now)
 	}
 }
 
-// modelServer answers in any order. Its results show all that it has been told.
-type modelServer struct {
-	in, out                     bytes.Buffer
-	finished                    [][]byte
-	initialized, listed, closed bool
-	roots, level                string
-	calls                       int
-	// asking has the call that each of its requests is for, by that request's ID.
-	asking []json.RawMessage
-}
-
-func (w *world) serverWorks() {
-	m := w.server
-	switch {
-	case m.closed:
-	case len(m.finished) > 0 && w.random.IntN(2) == 0:
-		i := w.random.IntN(len(m.finished))
-		m.out.Write(m.finished[i])
-		m.finished = slices.Delete(m.finished, i, i+1)
-	default:
-		if line := nextLine(&m.in); len(line) > 0 {
-			w.serve(parse(line))
-		}
-	}
-}
-
-func (w *world) serve(request received) {
-	m := w.server
-	reply := func(id json.RawMessage, result string) {
-		m.finished = append(m.finished, message(`"id":%s,"result":%s`, id, result))
-	}
-	ask := func(method string) {
-		m.out.Write(message(`"id":%d,"method":%q,"params":{"name":"%s"}`, len(m.asking), method, request.ID))
-		m.asking = append(m.asking, request.ID)
-	}
-	switch request.Method {
-	case initialized:
-		m.initialized = true
-		ask(listRoots)
-	case "":
-		var id int
-		if err := json.Unmarshal(request.ID, &id); err != nil || id >= len(m.asking) {
-			w.Fatalf("seed %d: the server got an answer to %s", w.seed, request.ID)
-		} else if m.asking[id] == nil {
-			m.roots = string(request.Result)
-		} else {
-			reply(m.asking[id], string(request.Result))
-		}
-	case listen:
-		m.out.Write(message("%s", heard))
-	case setLevel:
-		m.level = request.Params.Level
-		reply(request.ID, "{}")
-	case callTool:
-		if w.executed[string(request.ID)]++; !w.stateless {
-			m.calls++
-		}
-		if request.Params.Name == "asks" && !w.modern {
-			ask("sampling/createMessage")
-		} else {
-			reply(request.ID, fmt.Sprintf("%q", fmt.Sprint(m.initialized, m.listed, m.roots, m.level, m.calls, request.Params.Name)))
-		}
-	case cancelled:
-	default:
-		m.listed = m.listed || request.Method == "tools/list"
-		reply(request.ID, strings.Replace(`{"for":"`+request.Method+`"}`, `"for":"ping"`, "", 1))
-	}
+func (w *world) awaitsPrompts() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.unanswered)), func(request string) bool { return strings.Contains(request, "prompts/list") })
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/diewith/diewith/internal/mcp/jsonrpc"
 )
@@ -27,6 +28,9 @@ const (
 	progress     = "notifications/progress"
 	rootsChanged = "notifications/roots/list_changed"
 	acknowledged = "notifications/subscriptions/acknowledged"
+
+	elicit              = "elicitation/create"
+	elicitationComplete = "notifications/elicitation/complete"
 )
 
 // The keys of _meta that revision 2026-07-28 added.
@@ -39,7 +43,9 @@ const (
 // family is the lists that one notification is about.
 type family string
 
-var families = []family{"tools", "prompts", "resources"}
+const resources family = "resources"
+
+var families = []family{"tools", "prompts", resources}
 
 // changed is the method that says that the lists have changed.
 func (f family) changed() string { return "notifications/" + string(f) + "/list_changed" }
@@ -89,6 +95,10 @@ func (o object) text(key string) (value string) {
 	return value
 }
 
+func (o object) isTrue(key string) bool { return string(o[key]) == "true" }
+
+func result(p jsonrpc.Piece) object { return objectAt(p.Bytes, "result") }
+
 func params(p jsonrpc.Piece) object { return objectAt(p.Bytes, "params") }
 
 func meta(p jsonrpc.Piece) object { return objectAt(p.Bytes, "params", "_meta") }
@@ -97,10 +107,11 @@ func meta(p jsonrpc.Piece) object { return objectAt(p.Bytes, "params", "_meta") 
 func cancelledID(p jsonrpc.Piece) jsonrpc.ID { return jsonrpc.ID(params(p)["requestId"]) }
 
 // questionKey is equal for two requests that ask the same. Progress tokens and
-// tracing, which differ each time, do not count.
+// tracing, which differ each time, do not count, and nor does the page.
 func questionKey(p jsonrpc.Piece) string {
 	asked, reserved := params(p), meta(p)
 	delete(asked, "_meta")
+	delete(asked, "cursor")
 	maps.DeleteFunc(reserved, func(key string, _ json.RawMessage) bool { return !strings.HasPrefix(key, reservedPrefix) })
 	return fmt.Sprintf("%s %q %q", p.Method, asked, reserved) // which sorts the keys
 }
@@ -150,8 +161,71 @@ func unfinished(answer jsonrpc.Piece) (task, input bool) {
 	if !bytes.Contains(answer.Bytes, []byte(`"taskId"`)) && !bytes.Contains(answer.Bytes, []byte(`"input_required"`)) {
 		return false, false // which spares most results a parse
 	}
-	result := objectAt(answer.Bytes, "result")
-	return result["task"] != nil || result["taskId"] != nil, result.text("resultType") == "input_required"
+	found := result(answer)
+	return found["task"] != nil || found["taskId"] != nil, found.text("resultType") == "input_required"
+}
+
+// bringsInput reports whether a call is the host's second try at one that asked for input.
+func bringsInput(request jsonrpc.Piece) bool {
+	if !bytes.Contains(request.Bytes, []byte(`"inputResponses"`)) && !bytes.Contains(request.Bytes, []byte(`"requestState"`)) {
+		return false // which spares most calls a parse
+	}
+	given := params(request)
+	return given["inputResponses"] != nil || given["requestState"] != nil
+}
+
+// elicitationID names the web page that a server's message sends the user to, or says
+// that the user has finished with. It is "" for any other message.
+func elicitationID(p jsonrpc.Piece) string {
+	if p.Method != elicit && p.Method != elicitationComplete {
+		return ""
+	}
+	return params(p).text("elicitationId")
+}
+
+// isDeclined reports whether the host's answer to an elicitation is that the user will not go on.
+func isDeclined(answer jsonrpc.Piece) bool { return result(answer).text("action") != "accept" }
+
+// requiredElicitations names the web pages that an error says the user must visit first.
+func requiredElicitations(answer jsonrpc.Piece) (ids []string) {
+	if !answer.Failed {
+		return nil
+	}
+	var required []object
+	_ = json.Unmarshal(objectAt(answer.Bytes, "error", "data")["elicitations"], &required) // other errors have none
+	for _, elicitation := range required {
+		ids = append(ids, elicitation.text("elicitationId"))
+	}
+	return ids
+}
+
+// lifetimeOf returns an answer's ttlMs, if it has one. One that makes no sense is 0.
+func lifetimeOf(answer jsonrpc.Piece) (lifetime time.Duration, given bool) {
+	const century = 100 * 365 * 24 * time.Hour
+	spelled, given := result(answer)["ttlMs"]
+	var milliseconds float64
+	_ = json.Unmarshal(spelled, &milliseconds)
+	return time.Duration(min(max(milliseconds, 0)*float64(time.Millisecond), float64(century))), given
+}
+
+// isPlainText reports whether a line holds nothing that could be a message, as a
+// banner or a line of a log does not.
+func isPlainText(p jsonrpc.Piece) bool {
+	return p.Kind == jsonrpc.Unparsed && p.Whole() && !bytes.Contains(p.Bytes, []byte(`"jsonrpc"`)) && !bytes.Contains(p.Bytes, []byte(`"method"`))
+}
+
+func isBatchOfAnswers(p jsonrpc.Piece) bool {
+	var batch []object
+	_ = json.Unmarshal(p.Bytes, &batch) // anything else leaves it empty
+	return len(batch) > 0 && !slices.ContainsFunc(batch, func(member object) bool { return member["method"] != nil })
+}
+
+// namesTemporaryPath reports whether a text names something in one of the usual
+// temporary directories of Linux and macOS, or in tempDir.
+func namesTemporaryPath(text, tempDir string) bool {
+	return slices.ContainsFunc([]string{"/tmp", "/var/folders", "/run/user", "/dev/shm", strings.TrimRight(tempDir, "/")}, func(dir string) bool {
+		return dir != "" && strings.Contains(text, dir+"/")
+	})
 }
 
 // message builds a line from the members that follow the version.
@@ -159,16 +233,23 @@ func message(format string, args ...any) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0",`+format+"}\n", args...)
 }
 
-func refusal(id jsonrpc.ID, why string) []byte {
-	const internalError = -32603
-	quoted, _ := json.Marshal(why) // any string can be
-	return message(`"id":%s,"error":{"code":%d,"message":%s}`, id, internalError, quoted)
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // any string can be
+	return quoted
 }
 
-// withCancelledID returns a cancellation that is about another ID.
-func withCancelledID(p jsonrpc.Piece, id jsonrpc.ID) []byte {
-	changed := params(p)
-	changed["requestId"] = json.RawMessage(id)
-	encoded, _ := json.Marshal(changed) // it has just been parsed
-	return message(`"method":%q,"params":%s`, cancelled, encoded)
+func refusal(id jsonrpc.ID, why string) []byte {
+	const internalError = -32603
+	return message(`"id":%s,"error":{"code":%d,"message":%s}`, id, internalError, quote(why))
+}
+
+// withMember returns a line with another value for a member that its params or its result has.
+func withMember(line []byte, part, key string, value []byte) []byte {
+	envelope := objectAt(line)
+	changed := objectAt(envelope[part])
+	changed[key] = value
+	// Both have just been parsed, so they can be encoded.
+	envelope[part], _ = json.Marshal(changed)
+	encoded, _ := json.Marshal(envelope)
+	return append(encoded, '\n')
 }

@@ -14,13 +14,19 @@ type questions struct {
 	open map[jsonrpc.ID]question
 	// askedBy says which server first used an ID. Once it is full, any may have.
 	askedBy map[jsonrpc.ID]int
-	mapped  int
+	// renamed counts the IDs that have been made up for the host.
+	renamed int
+	// untracked says that the server has written a line, such as a batch, that may
+	// hold requests which are not in open.
+	untracked bool
 }
 
 // question is a request as the server made it.
 type question struct {
 	id     jsonrpc.ID
 	method string
+	// elicitation is the ID of the web page that it sends the user to, or "".
+	elicitation string
 }
 
 // add notes a request of the numbered server, and returns the ID for the host.
@@ -34,10 +40,10 @@ func (q *questions) add(p jsonrpc.Piece, server int) jsonrpc.ID {
 	}
 	// The ID of a long line may have gone to the host already.
 	if server > 1 && q.askedBy[id] != server && p.Whole() {
-		q.mapped++
-		id = jsonrpc.ID(fmt.Sprintf(`"diewith-%d"`, q.mapped))
+		q.renamed++
+		id = jsonrpc.ID(fmt.Sprintf(`"diewith-%d"`, q.renamed))
 	}
-	q.open[id] = question{p.ID, p.Method}
+	q.open[id] = question{p.ID, p.Method, elicitationID(p)}
 	return id
 }
 
@@ -51,4 +57,10 @@ func (q *questions) withdraw(id jsonrpc.ID) jsonrpc.ID {
 		}
 	}
 	return id
+}
+
+// forgetServer drops the requests of a server that has failed to wake.
+func (q *questions) forgetServer() {
+	clear(q.open)
+	q.untracked = false
 }

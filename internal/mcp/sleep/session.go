@@ -1,9 +1,11 @@
-// Package sleep is the protocol of "diewith mcp run --sleep" as a pure state
-// machine. It takes the bytes of an MCP host and its server, and the time, and
-// says what each of them gets and when the server is to be stopped or started. It
-// makes no system call and reads no clock.
+// Package sleep is the protocol of "diewith mcp run --sleep" as a state machine. It
+// takes the bytes of an MCP host and its server, and says what each of them gets and
+// when the server is to be stopped or started. It is given the time and the server's
+// processes as values, and makes no system call.
 //
 //	awake ─ stopping ─ asleep ─ waking ─ awake ...        and from each of them, over
+//
+// A wake that fails leads back to stopping or asleep, and the next request tries again.
 //
 // It knows the revisions up to 2025-11-25, which open with initialize, and
 // 2026-07-28, which has no handshake. When in doubt it keeps the server awake.
@@ -14,7 +16,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/diewith/diewith/internal/end/idle"
 	"github.com/diewith/diewith/internal/mcp/jsonrpc"
+	"github.com/diewith/diewith/internal/sys/inspect"
 )
 
 // Options say when a server may sleep.
@@ -23,6 +27,15 @@ type Options struct {
 	After time.Duration
 	// Stateless lets it sleep although it has been called.
 	Stateless bool
+	// TempDir is the server's $TMPDIR, or "".
+	TempDir string
+}
+
+// Processes shows the process tree of the server that is running.
+type Processes interface {
+	Sample(at time.Duration) idle.Sample
+	// Watches adds up the processes of a sample.
+	Watches(idle.Sample) (inspect.Watches, error)
 }
 
 // Phase is where a session stands.
@@ -31,7 +44,7 @@ type Phase uint8
 // The phases.
 const (
 	Awake    Phase = iota
-	Stopping       // the server is being put to sleep
+	Stopping       // the server is being put to sleep, or has failed to wake
 	Asleep
 	Waking // a new server is being told what the first one was told
 	Over
@@ -40,8 +53,13 @@ const (
 // Never is the time of a tick that is not wanted.
 const Never time.Duration = math.MaxInt64
 
-// backlog is how many bytes may wait for a reader before their writer is held up.
-const backlog = 256 << 10
+const (
+	// backlog is how many bytes may wait for a reader before their writer is held up.
+	backlog = 256 << 10
+	// mostHeld is how many of the host's bytes may wait for a wake. It leaves room to
+	// read the cancellation that follows a large call.
+	mostHeld = 2 * jsonrpc.LongestWhole
+)
 
 // Session stands between one host and the servers that are started for it, one
 // after another. Times are counted from the start of the first.
@@ -49,37 +67,42 @@ type Session struct {
 	// ToHost and ToServer hold what is to be written. The caller drains them.
 	ToHost, ToServer bytes.Buffer
 
-	options Options
-	phase   Phase
-	now     time.Duration
-	// due is when Tick is next wanted.
-	due time.Duration
-	// servers counts those that have been started, and heard says that the latest
-	// has written something.
+	options   Options
+	processes Processes
+	phase     Phase
+	now       time.Duration
+	// servers counts those that have been started.
 	servers int
-	heard   bool
 
 	host, server jsonrpc.Framer
 	hostClosed   bool
-	// held is what the host has sent for a server that is not awake.
+	// held is what the host has sent for a server that is not awake. It is refused
+	// if no server is ready by heldUntil.
 	held      []jsonrpc.Piece
 	heldBytes int
+	heldUntil time.Duration
+	// refusing is the error for a long request that was still arriving when a wake failed.
+	refusing string
 	// discarding says that the server's present line is not for the host.
 	discarding bool
-	// failure says why the session is over, if the host's requests are to be refused.
+	// failure says why the latest wake failed, until TakeFailure is called.
 	failure string
 
 	// pending holds the host's requests, and questions the server's.
 	pending   map[jsonrpc.ID]jsonrpc.Piece
 	questions questions
 	memory    memory
-	idle      idleness
+	loading   loading
+	awake     wakefulness
 	wake      wake
 }
 
 // New returns a session whose first server has just been started.
-func New(options Options) *Session {
-	s := &Session{options: options, servers: 1, pending: map[jsonrpc.ID]jsonrpc.Piece{}, idle: idleness{subscriptions: map[string]bool{}}}
+func New(options Options, processes Processes) *Session {
+	s := &Session{
+		options: options, processes: processes, servers: 1, pending: map[jsonrpc.ID]jsonrpc.Piece{},
+		memory: memory{cursors: newCursors()}, loading: newLoading(), awake: wakefulness{subscriptions: map[string]bool{}, elicitations: map[string]bool{}},
+	}
 	s.noteWork()
 	return s
 }
@@ -87,8 +110,12 @@ func New(options Options) *Session {
 // Phase says where the session stands.
 func (s *Session) Phase() Phase { return s.phase }
 
-// Failure says why the server could not be woken, or is "".
-func (s *Session) Failure() string { return s.failure }
+// TakeFailure says, once, why a wake has failed. Otherwise it returns "".
+func (s *Session) TakeFailure() string {
+	failure := s.failure
+	s.failure = ""
+	return failure
+}
 
 // WantsHost reports whether there is room for more of the host's bytes.
 func (s *Session) WantsHost() bool {
@@ -96,12 +123,12 @@ func (s *Session) WantsHost() bool {
 	case s.hostClosed:
 		return false
 	case s.phase == Awake:
-		return s.ToServer.Len() < backlog
+		return s.ToServer.Len() < backlog && (!s.awake.drowsy || s.ToHost.Len() < backlog)
 	case s.phase == Over:
 		// A request can only be refused once its ID has come, which may be last.
-		return s.failure != "" && s.host.InLine()
+		return s.refusing != ""
 	default:
-		return s.heldBytes < backlog && s.ToHost.Len() < backlog
+		return s.heldBytes < mostHeld && s.ToHost.Len() < backlog
 	}
 }
 
@@ -117,11 +144,40 @@ func (s *Session) WantsEOF() bool {
 }
 
 // Due returns when Tick is next wanted.
-func (s *Session) Due() time.Duration { return s.due }
+func (s *Session) Due() time.Duration {
+	switch {
+	case s.phase == Awake && s.awake.forGood == "":
+		return min(s.awake.due, s.loading.due)
+	case s.phase == Waking:
+		return min(s.wake.due, s.heldUntil)
+	case s.phase == Stopping && len(s.held) > 0:
+		return s.heldUntil
+	}
+	return Never
+}
+
+// Tick does what has become due, if anything has.
+func (s *Session) Tick(now time.Duration) {
+	s.now = now
+	switch {
+	case now < s.Due():
+	case s.phase == Awake && now >= s.loading.due:
+		s.timeLoading()
+	case s.phase == Awake:
+		s.considerSleep()
+	case s.phase == Stopping:
+		s.refuseHeld("its last start has not finished stopping")
+	case now >= s.heldUntil:
+		s.failWake("it was not ready after " + wakeDeadline.String())
+	default:
+		s.resumeWake()
+	}
+}
 
 // FromHost takes the host's next bytes.
 func (s *Session) FromHost(now time.Duration, data []byte) {
-	if s.now = now; s.transparent() {
+	s.now = now
+	if s.transparent() {
 		s.ToServer.Write(data)
 		return
 	}
@@ -131,7 +187,8 @@ func (s *Session) FromHost(now time.Duration, data []byte) {
 
 // FromServer takes the server's next bytes.
 func (s *Session) FromServer(now time.Duration, data []byte) {
-	if s.now, s.heard = now, true; s.transparent() {
+	s.now = now
+	if s.transparent() {
 		s.ToHost.Write(data)
 		return
 	}
@@ -142,7 +199,7 @@ func (s *Session) FromServer(now time.Duration, data []byte) {
 // transparent reports whether the first server will never sleep. Nothing then
 // needs to be read, so a stream that is not MCP at all passes as it comes.
 func (s *Session) transparent() bool {
-	return s.servers == 1 && s.phase == Awake && s.idle.forGood != ""
+	return s.servers == 1 && s.phase == Awake && s.awake.forGood != ""
 }
 
 // stepAside passes on the starts of lines, if no more will be read.
@@ -163,17 +220,22 @@ func (s *Session) HostClosed(now time.Duration) {
 }
 
 // ServerExited says that the server's tree is gone, and that all its bytes have
-// been given. cause is a clause that says how it ended.
+// been given. cause is a clause that says how it ended. The requests of a server
+// that was awake go unanswered, as in a direct run.
 func (s *Session) ServerExited(now time.Duration, cause string) {
 	s.now = now
+	if s.phase == Waking {
+		s.failWake(cause)
+	}
 	s.server.Finish(s.takeFromServer)
 	s.ToServer = bytes.Buffer{}
-	if s.phase != Stopping {
-		s.End(cause)
+	if s.phase == Awake {
+		s.phase = Over
 		return
 	}
-	if s.phase = Asleep; s.ToHost.Len() == 0 {
-		s.ToHost = bytes.Buffer{}
+	s.phase = Asleep
+	if s.ToHost.Len() == 0 {
+		s.ToHost = bytes.Buffer{} // gives its memory back
 	}
 	s.endIfUnwanted()
 }
@@ -184,24 +246,11 @@ func (s *Session) endIfUnwanted() {
 	}
 }
 
-// End ends the session. Requests that were waiting for a wake are refused, with
-// the cause. Those of a server that was awake go unanswered, as in a direct run.
+// End ends a session that has no server. Requests that were waiting for a wake are
+// refused, with the cause.
 func (s *Session) End(cause string) {
-	if s.phase != Over && (len(s.held) > 0 || s.servers > 1 && !s.heard) {
-		s.fail(cause)
+	if len(s.held) > 0 {
+		s.refuseHeld(cause)
 	}
-	s.phase, s.due = Over, Never
-}
-
-// Tick says that the time has reached Due. If look is true, the caller examines
-// the server's processes, and tells Saw before anything else.
-func (s *Session) Tick(now time.Duration) (look bool) {
-	switch s.now = now; {
-	case now < s.due:
-	case s.phase == Waking:
-		s.giveUpWaiting()
-	default:
-		return s.mayLook()
-	}
-	return false
+	s.phase = Over
 }

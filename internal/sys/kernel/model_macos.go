@@ -51,6 +51,10 @@ func macOSRecord(t task) []byte {
 	default:
 		r[36] = 2
 	}
+	r.put32(32, 0x4000) // P_EXEC
+	if t.forked {
+		r.put32(32, 0)
+	}
 	r.put32(40, int64(t.pid))
 	r.put32(44, 0)
 	if t.tracer != 0 {

@@ -29,6 +29,7 @@ type task struct {
 	terminal, pages, ignored               uint64
 	start                                  time.Duration
 	zombie, stopped, running, kernelThread bool
+	forked                                 bool
 	name                                   string
 	cpu, reapedCPU                         time.Duration
 	reapedFaults                           uint64
@@ -74,7 +75,7 @@ func parseStat(pid int, path string) (task, error) {
 		pid: pid, parent: stat.PPID, group: stat.PGID, session: stat.SID, name: stat.Name,
 		terminal: stat.TTY, start: stat.Start, pages: stat.ResidentPages, ignored: stat.Ignored,
 		cpu: stat.User + stat.System, reapedCPU: stat.ReapedCPU, reapedFaults: stat.ReapedFaults,
-		running: stat.State == 'R', zombie: stat.Zombie(), stopped: stat.Stopped(), kernelThread: stat.KernelThread(),
+		running: stat.State == 'R', zombie: stat.Zombie(), stopped: stat.Stopped(), kernelThread: stat.KernelThread(), forked: stat.Forked(),
 		stack: int64(stat.StackStart), args: int64(stat.ArgsStart), environment: int64(stat.EnvironStart), end: int64(stat.EnvironEnd),
 	}, nil
 }

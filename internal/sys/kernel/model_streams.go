@@ -139,6 +139,11 @@ func macOSVnode(f openFile) record {
 	if file, err := os.Stat(f.link); err == nil && file.Mode().IsRegular() && strings.HasPrefix(f.target, "/") {
 		r.put32(160, regular)
 	}
+	if terminal, isTerminal := strings.CutPrefix(f.target, "/dev/pts/"); isTerminal {
+		r.put32(140, 16<<24|number(terminal)) // vst_rdev
+	} else if f.target == "/dev/null" {
+		r.put32(140, 3<<24|2)
+	}
 	return r
 }
 

@@ -24,7 +24,8 @@ func takeUp(habit string) (err error) {
 		held, err = net.Dial("unix", "daemon")
 	case "watch", "inotify":
 		var fd int
-		if fd, err = unix.InotifyInit(); habit == "watch" {
+		fd, err = unix.InotifyInit()
+		if habit == "watch" {
 			_, err = unix.InotifyAddWatch(fd, ".", unix.IN_CREATE)
 		}
 	case "spin":
@@ -35,11 +36,21 @@ func takeUp(habit string) (err error) {
 		})
 	case "churn":
 		go repeat(func() { _ = exec.Command("true").Run() })
+	case "lock":
+		var fd int
+		fd, err = unix.Open(".", unix.O_RDONLY, 0)
+		if err == nil {
+			err = unix.Flock(fd, unix.LOCK_EX)
+		}
+	case "append":
+		go repeat(appendToLog)
+	case "fsevents":
+		err = mapAddOn()
 	case "hide":
 		err = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	case "helper":
 		err = startHelper()
-	case "stubborn":
+	case "stubborn", "banner", "index", "tempdir":
 	default:
 		err = errors.New("no such habit")
 	}
@@ -50,6 +61,21 @@ func repeat(work func()) {
 	for range time.Tick(20 * time.Millisecond) {
 		work()
 	}
+}
+
+// appendToLog syncs, since macOS counts a page only as it becomes dirty.
+func appendToLog() {
+	fd, _ := unix.Open("log", unix.O_WRONLY|unix.O_CREAT|unix.O_APPEND|unix.O_SYNC, 0o600) // the test sees a failure
+	_, _ = unix.Write(fd, []byte("a line\n"))
+	_ = unix.Close(fd)
+}
+
+func mapAddOn() error {
+	fd, err := unix.Open("fsevents.node", unix.O_RDONLY|unix.O_CREAT, 0o600)
+	if err == nil {
+		held, err = unix.Mmap(fd, 0, 1, unix.PROT_READ, unix.MAP_PRIVATE)
+	}
+	return err
 }
 
 // startHelper talks to its child over a socket, as Node does.

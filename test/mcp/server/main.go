@@ -1,8 +1,13 @@
 // Server is a small MCP server for the tests of --sleep. Its arguments are habits:
 //
-//	listen  connect  unix  watch  spin  churn  hide   work that nobody asked for
-//	helper                                            start a child that it never stops
-//	stubborn                                          ignore EOF, and report it
+//	listen  connect  unix  watch  spin  churn  lock  append   work that nobody asked for
+//	fsevents                                                  map a file that has that name
+//	hide                                                      forbid debugging
+//	helper                                                    start a child that it never stops
+//	stubborn                                                  ignore EOF, and report it
+//	banner                                                    print a line of text first
+//	index                                                     be of use only 400 ms after the handshake
+//	tempdir                                                   name one in its instructions
 //
 // It reports "start", "call" and "eof" on descriptor 3, as an actor does. The file
 // "tools" in its directory names its tool, and the file "broken" makes it exit 3.
@@ -16,13 +21,21 @@ import (
 	"io"
 	"log"
 	"os"
+	"path/filepath"
 	"slices"
+	"sync/atomic"
+	"time"
 )
 
 func report(word string) { fmt.Fprintln(reports, word, os.Getpid(), os.Getppid()) }
 
 // The lifeline closes when the test ends.
 var reports, lifeline = os.NewFile(3, "reports"), os.NewFile(4, "lifeline")
+
+func has(habit string) bool { return slices.Contains(os.Args, habit) }
+
+// indexing is set from the handshake until the index is ready.
+var indexing atomic.Bool
 
 func main() {
 	if _, err := os.Stat("broken"); err == nil {
@@ -33,6 +46,9 @@ func main() {
 			log.Fatalf("%s: %v", habit, err)
 		}
 	}
+	if has("banner") {
+		fmt.Println("Server running on stdio")
+	}
 	report("start")
 	for in := bufio.NewReaderSize(os.Stdin, 64<<10); ; {
 		line, err := in.ReadBytes('\n')
@@ -41,7 +57,8 @@ func main() {
 		}
 		serve(line)
 	}
-	if report("eof"); slices.Contains(os.Args, "stubborn") {
+	report("eof")
+	if has("stubborn") {
 		_, _ = io.Copy(io.Discard, lifeline)
 	}
 }
@@ -68,12 +85,24 @@ func serve(line []byte) {
 	fmt.Print(`{"jsonrpc":"2.0","result":`)
 	switch request.Method {
 	case "initialize":
-		fmt.Print(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`)
+		instructions := ""
+		if has("tempdir") {
+			instructions = "Results are saved in " + filepath.Join(os.TempDir(), "results-1")
+		}
+		if has("index") {
+			indexing.Store(true)
+			time.AfterFunc(400*time.Millisecond, func() { indexing.Store(false) })
+		}
+		fmt.Printf(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{"listChanged":true}},"instructions":%q}`, instructions)
 	case "tools/list":
 		name, _ := os.ReadFile("tools")
 		fmt.Printf(`{"tools":[{"name":%q}]}`, name)
 	case "tools/call":
 		report("call")
+		if indexing.Load() {
+			fmt.Print(`"0 hits"`)
+			break
+		}
 		fmt.Printf(`{"got":%d,"padding":"`, size)
 		for padding, left := bytes.Repeat([]byte("x"), 64<<10), request.Params.Send; left > 0; left -= len(padding) {
 			_, _ = os.Stdout.Write(padding[:min(left, len(padding))])

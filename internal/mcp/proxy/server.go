@@ -17,9 +17,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// waking is one run of the server. It is stopped by closing its input: the server
+// serverRun is one start of the server, as an ordinary run. It is stopped by closing its input: the server
 // gets EOF, and if it stays, the run's own stop follows.
-type waking struct {
+type serverRun struct {
 	front *tree.Child
 	// inOurGroup says that a terminal's signals reach it without us.
 	inOurGroup bool
@@ -32,15 +32,14 @@ type waking struct {
 		ID, Message string
 		Signal      syscall.Signal
 	}
-	latest look
 }
 
-func startWaking(request plan.Request, environment []string) (_ *waking, err error) {
+func startServer(request plan.Request, environment []string) (_ *serverRun, err error) {
 	// The status pipe comes first, as ForkExec may use the numbers above its files.
 	status, input, output := [2]int{-1, -1}, [2]int{-1, -1}, [2]int{-1, -1}
 	err = cmp.Or(unix.Pipe(status[:]), unix.Pipe(input[:]), unix.Pipe(output[:]))
-	w := &waking{status: status[0], input: input[1], output: output[0]}
-	for _, fd := range []int{w.status, w.input, w.output} {
+	r := &serverRun{status: status[0], input: input[1], output: output[0]}
+	for _, fd := range []int{r.status, r.input, r.output} {
 		unix.CloseOnExec(fd)
 		_ = unix.SetNonblock(fd, true) // it fails only if the pipe did
 	}
@@ -56,7 +55,7 @@ func startWaking(request plan.Request, environment []string) (_ *waking, err err
 	session, _ := proc.Session(0)
 	group, _ := proc.Group(0)
 	attr := &syscall.SysProcAttr{Setsid: session == os.Getpid(), Setpgid: group == os.Getpid() && session != os.Getpid()}
-	w.inOurGroup = group != os.Getpid()
+	r.inOurGroup = group != os.Getpid()
 
 	executable, pid := "", 0
 	if err == nil {
@@ -67,59 +66,65 @@ func startWaking(request plan.Request, environment []string) (_ *waking, err err
 			&syscall.ProcAttr{Env: environment, Files: []uintptr{uintptr(input[0]), uintptr(output[1]), 2}, Sys: attr})
 	}
 	if err != nil {
-		w.close()
+		r.close()
 		return nil, fmt.Errorf("cannot start a run: %w; check the limits on processes and open files", err)
 	}
-	w.front = tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
-	return w, nil
+	r.front = tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
+	return r, nil
 }
 
-func (w *waking) close() {
-	closeOnce(&w.input)
-	closeOnce(&w.output)
-	closeOnce(&w.status)
+func (r *serverRun) close() {
+	closeOnce(&r.input)
+	closeOnce(&r.output)
+	closeOnce(&r.status)
 }
 
-// signal does nothing on a nil waking.
-func (w *waking) signal(sig syscall.Signal) {
-	if w != nil && !w.front.Exited() {
-		_ = w.front.Member().Signal(sig) // it is our own child
+// signal does nothing on a nil serverRun.
+func (r *serverRun) signal(sig syscall.Signal) {
+	if r != nil && !r.front.Exited() {
+		_ = r.front.Member().Signal(sig) // it is our own child
 		// Ctrl-Z at the host's terminal stops the front too, which could then begin no stop.
-		if info, err := proc.Read(w.front.Info().PID); err == nil && info.Stopped && sig == unix.SIGTERM {
-			_ = w.front.Member().Signal(unix.SIGCONT)
+		if info, err := proc.Read(r.front.Info().PID); err == nil && info.Stopped && sig == unix.SIGTERM {
+			_ = r.front.Member().Signal(unix.SIGCONT)
 		}
 	}
 }
 
 // readStatus reports whether there was anything to read.
-func (w *waking) readStatus(buffer []byte) bool {
-	data, ended := read(w.status, buffer)
+func (r *serverRun) readStatus(buffer []byte) bool {
+	data, ended := read(r.status, buffer)
 	if ended {
-		closeOnce(&w.status)
+		closeOnce(&r.status)
 	}
 	for part := range bytes.Lines(data) {
-		if w.unread = append(w.unread, part...); bytes.HasSuffix(part, []byte{'\n'}) {
-			var kind struct{ Event string }
-			if json.Unmarshal(w.unread, &kind) == nil && (kind.Event == "start" || kind.Event == "error" || kind.Event == "done") {
-				_ = json.Unmarshal(w.unread, &w.told) // each has only some of the fields
-			}
-			w.unread = nil
+		r.unread = append(r.unread, part...)
+		if bytes.HasSuffix(part, []byte{'\n'}) {
+			r.noteStatus(r.unread)
+			r.unread = nil
 		}
 	}
 	return len(data) > 0
 }
 
-// finish says how a waking ended, once its front has exited.
-func (w *waking) finish(buffer []byte) (_ exit, cause string) {
-	for w.readStatus(buffer) {
+func (r *serverRun) noteStatus(line []byte) {
+	var kind struct{ Event string }
+	_ = json.Unmarshal(line, &kind) // a line that cannot be read has no event
+	if kind.Event == "start" || kind.Event == "error" || kind.Event == "done" {
+		_ = json.Unmarshal(line, &r.told) // each has only some of the fields
+	}
+}
+
+// finish says how the run ended, once its front has exited.
+func (r *serverRun) finish(buffer []byte) (_ exit, cause string) {
+	for r.readStatus(buffer) {
 		continue
 	}
-	w.close()
-	status := w.front.Status()
-	ending := exit{status.Code(), w.told.Signal}
+	r.close()
+	status := r.front.Status()
+	ending := exit{status.Code(), r.told.Signal}
 	switch {
-	case w.told.ID == "" && w.told.Message != "":
-		return ending, w.told.Message
+	case r.told.ID == "" && r.told.Message != "":
+		return ending, r.told.Message
 	case ending.signal != 0 || status.Signal() != 0:
 		return ending, "it was killed by " + signals.Name(cmp.Or(ending.signal, status.Signal()))
 	}
