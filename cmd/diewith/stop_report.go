@@ -3,12 +3,18 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/ending"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // exitSurvivors says that a process outlived its ending.
@@ -38,11 +44,33 @@ type stepJSON struct {
 	Unsure      []string    `json:"unsure"`
 	InUse       []string    `json:"in_use"`
 	MeantToStay []string    `json:"meant_to_stay"`
+	Unnamed     []string    `json:"unnamed"`
 	JobPID      int         `json:"job_pid,omitempty"`
+}
+
+// printPlan shows each step with the command lines that would go, so that a person can tell
+// what they are agreeing to.
+func printPlan(file *os.File, steps []*ending.Step) {
+	const mostLines, width = 10, 100
+	for _, step := range steps {
+		fmt.Fprintln(file, step)
+		for _, process := range step.Goes[:min(len(step.Goes), mostLines)] {
+			args, _ := proc.Args(process.PID)
+			line := cmp.Or(strings.Join(text.HideSecretArgs(args), " "), process.Name)
+			fmt.Fprintf(file, "%9d  %s\n", process.PID, display.Shorten(text.Printable(line), width))
+		}
+		if more := len(step.Goes) - mostLines; more > 0 {
+			fmt.Fprintf(file, "%9s  and %d more\n", "", more)
+		}
+	}
 }
 
 // printSteps prints a plan, or what came of it.
 func printSteps(steps []*ending.Step, asJSON, dryRun bool) error {
+	if !asJSON && dryRun {
+		printPlan(os.Stdout, steps)
+		return nil
+	}
 	if !asJSON {
 		for _, step := range steps {
 			fmt.Println(step)
@@ -55,6 +83,7 @@ func printSteps(steps []*ending.Step, asJSON, dryRun bool) error {
 		rows[i] = stepJSON{
 			Kind: step.Kind, DryRun: dryRun, Gone: step.Gone, Spared: step.Spared.Count, Killed: list(step.Killed), Left: list(step.Left),
 			Doubtful: list(step.Doubtful), Ancestors: list(step.Ancestors), Unsure: list(step.Unsure), InUse: list(step.InUse), MeantToStay: list(step.MeantToStay),
+			Unnamed: list(step.Unnamed),
 		}
 		rows[i].Processes = step.Ended.Count
 		if step.Run != nil {

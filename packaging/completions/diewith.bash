@@ -96,9 +96,12 @@ _diewith() {
 	'run --log-format') _diewith_words 'text json' ;;
 	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
 	'run '*) _diewith_words '-- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'orphans --older') : ;;
 	'orphans --port') : ;;
 	'orphans --grace') : ;;
-	'orphans '*) if [[ $cur == -* ]]; then _diewith_words '--end --yes --all --port --grace --json -h --help'; else _diewith_pids; fi ;;
+	'orphans --after') : ;;
+	'orphans --spare') : ;;
+	'orphans '*) if [[ $cur == -* ]]; then _diewith_words '--end --suspects --yes --all --older --port --grace --json --watch --after --spare --dry-run --history -h --help'; else _diewith_pids; fi ;;
 	'ps --name') : ;;
 	'ps --scope') : ;;
 	'ps --launcher') _diewith_pids ;;
@@ -107,8 +110,10 @@ _diewith() {
 	'stop --scope') : ;;
 	'stop --launcher') _diewith_pids ;;
 	'stop --port') : ;;
+	'stop --in') : ;;
+	'stop --older') : ;;
 	'stop --grace') : ;;
-	'stop '*) _diewith_words '--name --scope --launcher --port --only --grace --json -h --help' ;;
+	'stop '*) _diewith_words '--name --scope --launcher --port --in --older --only --yes --dry-run --grace --json -h --help' ;;
 	'sweep --name') : ;;
 	'sweep --scope') : ;;
 	'sweep --launcher') _diewith_pids ;;

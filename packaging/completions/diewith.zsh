@@ -63,8 +63,8 @@ run)
 		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
 		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
-		'--spare-in-use[leave running the descendants that have a window, or a client outside]' \
-		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--spare-in-use[leave whatever has a window or a client outside, not only such jobs; =0 leaves none]' \
+		'--spare-detached[leave whatever has a session of its own; =0 ends even what an agent has detached]' \
 		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
 		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
@@ -104,12 +104,19 @@ run)
 	;;
 orphans)
 	_arguments -s \
-		'--end[end the abandoned trees, or those chosen by --port or PID; asks first]' \
+		'--end[end the abandoned trees, or the jobs chosen by --port or PID; asks first]' \
+		'--suspects[with --end, also end the suspects that are neither in use nor meant to stay]' \
 		'--yes[with --end, do not ask]' \
 		'--all[also list the detached, such as daemons and nohup jobs]' \
+		'--older=[only the trees that started at least this long ago]:DURATION: ' \
 		'*--port=[say who holds this TCP or UDP port (repeatable)]:N: ' \
-		'--grace=[from SIGTERM to SIGKILL (default 2s)]:DURATION: ' \
+		'--grace=[from SIGTERM to SIGKILL (default\: the run'\''s own, or 2s outside a run)]:DURATION: ' \
 		'--json[print JSON]' \
+		'--watch[keep running, and end the leftovers that do nothing of use, without asking]' \
+		'--after=[with --watch, how long the evidence must hold (default 10m)]:DURATION: ' \
+		'*--spare=[with --watch, keep each tree that has a matching command line (repeatable)]:REGEX: ' \
+		'--dry-run[with --watch or --end, only say what would be ended]' \
+		'--history[list what the watcher has ended, or would have]' \
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'*:PID:_pids'
@@ -130,9 +137,13 @@ stop)
 		'--name=[only runs with this name]:NAME: ' \
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
-		'*--port=[the run that listens on this port (repeatable)]:N: ' \
-		'--only[end just the job that holds the PID or the port, and leave the rest of its run]' \
-		'--grace=[a limit on each run'\''s own grace period]:DURATION: ' \
+		'*--port=[the job that listens on this port (repeatable)]:N: ' \
+		'*--in=[the jobs and leftovers that work in or under DIR, even a deleted one (repeatable)]:DIR: ' \
+		'--older=[with --in, only those that started at least this long ago]:DURATION: ' \
+		'--only[never end a whole run for a PID or a port]' \
+		'--yes[do not ask]' \
+		'--dry-run[print the plan, and end nothing]' \
+		'--grace=[from SIGTERM to SIGKILL (default\: the run'\''s own, or 2s outside a run)]:DURATION: ' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
@@ -145,7 +156,7 @@ sweep)
 		'--active[end live runs too; needs a filter or --all]' \
 		'--all[allow --active with no filter, or a name that several launchers use]' \
 		'--dry-run[say what would be ended, and change nothing]' \
-		'--grace=[from SIGTERM to SIGKILL (default 2s)]:DURATION: ' \
+		'--grace=[from SIGTERM to SIGKILL (default\: the run'\''s own, or 2s outside a run)]:DURATION: ' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'
@@ -175,7 +186,7 @@ mcp_wrap)
 		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
 		'--spare-in-use[spare what has a window, or a client outside (default; =0 turns it off)]' \
-		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--spare-detached[leave whatever has a session of its own; =0 ends even what an agent has detached]' \
 		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
 		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \
@@ -220,7 +231,7 @@ mcp_run)
 		'--timeout=[stop the tree after this long, and exit 124]:DURATION: ' \
 		'*--spare=[leave running the descendants whose command line matches (repeatable)]:REGEX: ' \
 		'--spare-in-use[spare what has a window, or a client outside (default; =0 turns it off)]' \
-		'--spare-detached[leave running the descendants in a session of their own]' \
+		'--spare-detached[leave whatever has a session of its own; =0 ends even what an agent has detached]' \
 		'--on-stop=[run this shell command once the tree is gone, for up to 30s or the grace period]:COMMAND: ' \
 		'--stop-signal=[stop the tree with this signal (default TERM)]:SIGNAL:{compadd -a signal_names}' \
 		'--order=[who is stopped first\: parents-first (default), all, or main-first]:ORDER:(parents-first all main-first)' \

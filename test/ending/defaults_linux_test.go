@@ -96,7 +96,7 @@ func TestAJobEndedAloneLeavesWhatIsInUseUnlessThatIsNamed(t *testing.T) {
 		run := b.Start(wrap("", act("detach [ spawn [ "+windowed+"spawn [ "+windowed+"say helper hold ] say window hold ] say shell hold ] hold")...)...)
 		job, window, helper := b.pin(run, "shell"), b.pin(run, "window"), b.pin(run, "helper")
 		b.record()
-		b.want(b.diewith("stop", itoa(job.PID)), 0, ": 1 process; spared 2 processes", "as it has a window")
+		b.want(b.diewith("stop", itoa(job.PID)), 0, ": 1 process; left alone", "which is a window")
 		b.wantGone(job)
 		b.wantAlive(window, helper)
 		b.want(b.diewith("stop", itoa(window.PID)), 0, ": 2 processes\n")

@@ -75,7 +75,7 @@ func TestStopOnlyEndsNothingUnlessEveryTargetIsAJob(t *testing.T) {
 	for _, process := range []testbed.Pinned{helper, a.ready[0], a.front} {
 		b.wantExit(b.diewith("stop --only "+itoa(other.PID)+" "+itoa(process.PID)), 1, "part of agent itself", "diewith stop "+a.record.ID, "nothing was stopped")
 	}
-	b.wantExit(b.diewith("stop --only "+itoa(os.Getpid())), 1, "no run matches process", "diewith orphans "+itoa(os.Getpid()))
+	b.wantExit(b.diewith("stop --only "+itoa(os.Getpid())), 1, "cannot be ended from here")
 	b.wantExit(b.diewith("stop --only agent"), 2, "diewith ps --tree")
 	b.wantExit(b.diewith("stop --only --name agent"), 2, "say which job")
 	b.wantAlive(a.ready[0], helper, other)

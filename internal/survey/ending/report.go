@@ -51,6 +51,9 @@ func (s *Step) String() string {
 // and what stays with the reason. They hold untrusted text.
 func (s *Step) Stays() string {
 	clauses := s.Clauses()
+	if s.Unnamed.Count > 0 {
+		clauses += "; left alone, as they were not named: " + s.Unnamed.String()
+	}
 	if s.Ancestors.Count > 0 {
 		clauses += "; left alone, as this " + s.caller + " descends from them: " + s.Ancestors.String()
 	}

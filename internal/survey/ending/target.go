@@ -7,6 +7,7 @@ package ending
 import (
 	"slices"
 
+	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -35,6 +36,8 @@ type Target struct {
 	Named []proc.Info
 	// Excludes, if set, keeps out a process although one of Processes has started it.
 	Excludes func(proc.Info) bool
+	// Unnamed are the agents, editors, shells and windows that Excludes keeps out, each with what it is.
+	Unnamed result.Names
 	// Output, if set, is a pipe or socket that only this target has as its stdout. It
 	// shows whose a process is that starts and loses its parent during the stop.
 	Output peers.Stream

@@ -8,7 +8,6 @@ import (
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
-	"github.com/diewith/diewith/internal/run/keeper"
 	"github.com/diewith/diewith/internal/sys/contain"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -110,16 +109,16 @@ func (r *Run) HasContained() bool { return r.cgroup != "" && len(r.cgroup.Proces
 // HoldsUs reports whether this process is inside the run, and so cannot end all of it.
 func (r *Run) HoldsUs() bool { return len(r.Shielded) > 0 }
 
-// misread reports whether the run's own keeper is among its members. Its start
-// time then reads differently here than in the record, so nothing can be trusted.
+// misread reports whether the run's keeper seems dead, though a keeper with its PID is a
+// member's parent. Start times then read differently here than in the record, so nothing
+// can be trusted.
 func (r *Run) misread() bool {
-	return slices.ContainsFunc(r.Members, func(member *tree.Member) bool {
-		if member.PID() != r.Keeper.PID {
-			return false
-		}
-		args, _ := proc.Args(member.PID())
-		return len(args) > 0 && args[0] == keeper.Name
-	})
+	isKeepersChild := func(member *tree.Member) bool { return member.Info().PPID == r.Keeper.PID }
+	if r.IsWatched() || !slices.ContainsFunc(r.Members, isKeepersChild) {
+		return false
+	}
+	parent, err := proc.Read(r.Keeper.PID)
+	return err == nil && tree.IsKeeper(parent)
 }
 
 // IsWatched reports whether either of the run's diewith processes lives.

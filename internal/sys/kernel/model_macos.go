@@ -66,6 +66,7 @@ func macOSRecord(t task) []byte {
 	r.put32(560, int64(t.shownParent()))
 	r.put32(564, int64(t.group))
 	r.put32(572, t.device())
+	r.put32(576, int64(t.foregroundGroup))
 	return r
 }
 

@@ -42,6 +42,7 @@ func openBSDRecord(t task) []byte {
 		r.put32(116, int64(t.session))
 	}
 	r.put32(120, int64(t.group))
+	r.put32(124, int64(t.foregroundGroup))
 	r.put32(132, int64(t.user))
 	r.put32(212, t.device())
 	r.put32(296, int64(t.ignored))

@@ -26,6 +26,7 @@ const (
 type task struct {
 	pid, parent, group, session, tracer    int
 	user, effectiveUser                    int
+	foregroundGroup                        int
 	terminal, pages, ignored               uint64
 	start                                  time.Duration
 	zombie, stopped, running, kernelThread bool
@@ -73,7 +74,7 @@ func parseStat(pid int, path string) (task, error) {
 	}
 	return task{
 		pid: pid, parent: stat.PPID, group: stat.PGID, session: stat.SID, name: stat.Name,
-		terminal: stat.TTY, start: stat.Start, pages: stat.ResidentPages, ignored: stat.Ignored,
+		terminal: stat.TTY, foregroundGroup: stat.ForegroundGroup, start: stat.Start, pages: stat.ResidentPages, ignored: stat.Ignored,
 		cpu: stat.User + stat.System, reapedCPU: stat.ReapedCPU, reapedFaults: stat.ReapedFaults,
 		running: stat.State == 'R', zombie: stat.Zombie(), stopped: stat.Stopped(), kernelThread: stat.KernelThread(), forked: stat.Forked(),
 		stack: int64(stat.StackStart), args: int64(stat.ArgsStart), environment: int64(stat.EnvironStart), end: int64(stat.EnvironEnd),

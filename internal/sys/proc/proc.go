@@ -42,6 +42,8 @@ type Info struct {
 	SID int
 	// TTY is the controlling terminal's device number, or 0 for none.
 	TTY uint64
+	// Foreground is set while its process group is the one that its terminal gives input to.
+	Foreground bool
 	// Zombie is set once every thread has exited.
 	Zombie bool
 	// Stopped is set while job control or a debugger holds the process.

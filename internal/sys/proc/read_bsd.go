@@ -115,14 +115,15 @@ func (r row) undated() bool { return r.Start == 0 && !r.Zombie }
 
 func (r row) info() Info {
 	info := Info{
-		Identity: Identity{PID: r.PID, Birth: r.birth},
-		PPID:     r.PPID,
-		PGID:     r.PGID,
-		SID:      r.SID,
-		TTY:      r.TTY,
-		Zombie:   r.Zombie,
-		Stopped:  r.Stopped,
-		Name:     r.Name,
+		Identity:   Identity{PID: r.PID, Birth: r.birth},
+		PPID:       r.PPID,
+		PGID:       r.PGID,
+		SID:        r.SID,
+		TTY:        r.TTY,
+		Foreground: r.TTY != 0 && r.ForegroundGroup == r.PGID,
+		Zombie:     r.Zombie,
+		Stopped:    r.Stopped,
+		Name:       r.Name,
 	}
 	switch {
 	case kernel.System == kernel.MacOS:

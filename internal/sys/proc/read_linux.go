@@ -65,7 +65,7 @@ func Read(pid int) (Info, error) {
 	}
 	return Info{
 		Identity: Identity{PID: stat.PID, Birth: Birth(stat.Start / birthUnit), Serial: serial},
-		PPID:     stat.PPID, PGID: stat.PGID, SID: stat.SID, TTY: stat.TTY,
+		PPID:     stat.PPID, PGID: stat.PGID, SID: stat.SID, TTY: stat.TTY, Foreground: stat.Foreground(),
 		Zombie: stat.Zombie(), Stopped: stat.Stopped(), Name: stat.Name,
 	}, nil
 }

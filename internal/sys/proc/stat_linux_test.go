@@ -62,7 +62,7 @@ func TestAgreesWithProcfs(t *testing.T) {
 		stat := must(other.Stat())(t)
 		want := Info{
 			Identity: Identity{PID: stat.PID, Birth: Birth(stat.Starttime)},
-			PPID:     stat.PPID, PGID: stat.PGRP, SID: stat.Session, TTY: uint64(stat.TTY), Name: stat.Comm,
+			PPID:     stat.PPID, PGID: stat.PGRP, SID: stat.Session, TTY: uint64(stat.TTY), Name: stat.Comm, Foreground: stat.TPGID == stat.PGRP,
 		}
 		got := must(Read(pid))(t)
 		want.Serial = got.Serial // procfs has none

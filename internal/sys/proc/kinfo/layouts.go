@@ -28,6 +28,7 @@ func Darwin() Layout {
 		ppid:              field{560, 4},  // kp_eproc.e_ppid
 		pgid:              field{564, 4},  // kp_eproc.e_pgid
 		tty:               field{572, 4},  // kp_eproc.e_tdev
+		tpgid:             field{576, 4},  // kp_eproc.e_tpgid
 		zombieStates:      []uint64{stateZombie},
 	}
 }
@@ -40,6 +41,7 @@ func FreeBSD() Layout {
 		pid:               field{72, 4},   // ki_pid
 		ppid:              field{76, 4},   // ki_ppid
 		pgid:              field{80, 4},   // ki_pgid
+		tpgid:             field{84, 4},   // ki_tpgid
 		sid:               field{88, 4},   // ki_sid
 		ignored:           field{136, 4},  // ki_sigignore, its first word
 		uid:               field{172, 4},  // ki_ruid
@@ -62,6 +64,7 @@ func OpenBSD() Layout {
 		ppid:              field{112, 4},  // p_ppid
 		sid:               field{116, 4},  // p_sid, 0 once the leader has exited
 		pgid:              field{120, 4},  // p__pgid
+		tpgid:             field{124, 4},  // p_tpgid
 		uid:               field{132, 4},  // p_ruid
 		tty:               field{212, 4},  // p_tdev
 		ignored:           field{296, 4},  // p_sigignore
@@ -83,6 +86,7 @@ func NetBSD() Layout {
 		ppid:              field{120, 4},  // p_ppid
 		sid:               field{124, 4},  // p_sid
 		pgid:              field{128, 4},  // p__pgid
+		tpgid:             field{132, 4},  // p_tpgid
 		uid:               field{140, 4},  // p_ruid
 		tty:               field{220, 4},  // p_tdev
 		ignored:           field{328, 4},  // p_sigignore, its first word

@@ -22,6 +22,8 @@ type Record struct {
 	UID uint32
 	// TTY is the controlling terminal's device number, or 0 for none.
 	TTY uint64
+	// ForegroundGroup is the process group that its terminal gives input to.
+	ForegroundGroup int
 	// Start is in microseconds since 1970. It is 0 when the kernel withholds
 	// it: OpenBSD and NetBSD do once an exit has begun, and NetBSD during exec.
 	Start int64
@@ -42,7 +44,7 @@ type Layout struct {
 
 	ownSize, pid, ppid, pgid, sid, uid, tty, pages field
 	startSeconds, startMicroseconds, state, name   field
-	formerPPID, ignored, flags                     field
+	formerPPID, ignored, flags, tpgid              field
 	zombieStates                                   []uint64
 }
 
@@ -109,8 +111,9 @@ func (l Layout) decodeOne(raw []byte) (Record, error) {
 		Stopped: state == stateStopped,
 		Name:    string(name),
 
-		FormerPPID: l.formerPPID.pid(raw),
-		Ignored:    uint32(l.ignored.unsigned(raw)),
-		Forked:     l.flags.size != 0 && l.flags.unsigned(raw)&flagExec == 0,
+		ForegroundGroup: l.tpgid.pid(raw),
+		FormerPPID:      l.formerPPID.pid(raw),
+		Ignored:         uint32(l.ignored.unsigned(raw)),
+		Forked:          l.flags.size != 0 && l.flags.unsigned(raw)&flagExec == 0,
 	}, nil
 }

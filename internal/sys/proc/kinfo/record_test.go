@@ -22,22 +22,22 @@ var systems = []system{
 	{"darwin", Darwin(), 648, map[string][2]int{
 		"pid": {40, 4}, "ppid": {560, 4}, "pgid": {564, 4}, "ruid": {392, 4}, "tdev": {572, 4},
 		"sec": {0, 8}, "usec": {8, 4}, "stat": {36, 1}, "comm": {243, 17}, "oppid": {44, 4},
-		"sigignore": {232, 4}, "flag": {32, 4},
+		"sigignore": {232, 4}, "flag": {32, 4}, "tpgid": {576, 4},
 	}, []uint64{5}},
 	{"freebsd", FreeBSD(), 1088, map[string][2]int{
 		"pid": {72, 4}, "ppid": {76, 4}, "pgid": {80, 4}, "sid": {88, 4}, "ruid": {172, 4}, "tdev": {560, 8},
 		"rssize": {264, 8}, "sec": {336, 8}, "usec": {344, 8}, "stat": {388, 1}, "comm": {447, 20}, "structsize": {0, 4},
-		"sigignore": {136, 4},
+		"sigignore": {136, 4}, "tpgid": {84, 4},
 	}, []uint64{5}},
 	{"openbsd", OpenBSD(), 424, map[string][2]int{
 		"pid": {108, 4}, "ppid": {112, 4}, "pgid": {120, 4}, "sid": {116, 4}, "ruid": {132, 4}, "tdev": {212, 4},
 		"rssize": {384, 4}, "sec": {408, 8}, "usec": {416, 4}, "stat": {304, 1}, "comm": {312, 24},
-		"sigignore": {296, 4},
+		"sigignore": {296, 4}, "tpgid": {124, 4},
 	}, []uint64{5, 6}},
 	{"netbsd", NetBSD(), 640, map[string][2]int{
 		"pid": {116, 4}, "ppid": {120, 4}, "pgid": {128, 4}, "sid": {124, 4}, "ruid": {140, 4}, "tdev": {220, 4},
 		"rssize": {432, 4}, "sec": {456, 4}, "usec": {460, 4}, "stat": {632, 8}, "comm": {368, 24},
-		"sigignore": {328, 4},
+		"sigignore": {328, 4}, "tpgid": {132, 4},
 	}, []uint64{3, 5, 6}},
 }
 
@@ -48,7 +48,7 @@ func (s system) sample() []byte {
 	for member, value := range map[string]uint64{
 		"structsize": uint64(s.size), "pid": 70001, "ppid": 70002, "pgid": 70003, "sid": 70004, "ruid": 4294967294,
 		"tdev": 0x90000005, "rssize": 70006, "sec": 4_000_000_000, "usec": 999_999, "stat": 2,
-		"oppid": 70007, "sigignore": 0x80000001, "flag": 0x4004,
+		"oppid": 70007, "sigignore": 0x80000001, "flag": 0x4004, "tpgid": 70008,
 	} {
 		s.set(raw, member, value)
 	}
@@ -92,7 +92,7 @@ func TestDecodeTable(t *testing.T) {
 	onEachSystem(t, func(t *testing.T, s system) {
 		first := Record{
 			PID: 70001, PPID: 70002, PGID: 70003, SID: 70004, UID: 4294967294, TTY: 0x90000005,
-			Start: 4_000_000_000_999_999, Pages: 70006, Name: ") R 1 (", Ignored: 0x80000001,
+			Start: 4_000_000_000_999_999, Pages: 70006, Name: ") R 1 (", Ignored: 0x80000001, ForegroundGroup: 70008,
 		}
 		if s.name == "darwin" {
 			first.SID, first.Pages, first.FormerPPID = 0, 0, 70007

@@ -23,6 +23,8 @@ type Stat struct {
 	State   byte
 	Threads int
 	TTY     uint64
+	// ForegroundGroup is the process group that its terminal gives input to.
+	ForegroundGroup int
 	// Start is counted from the boot.
 	Start time.Duration
 	// User and System are the processor time of all its threads.
@@ -48,6 +50,9 @@ func (s *Stat) Zombie() bool { return (s.State == 'Z' || s.State == 'X') && s.Th
 
 // Stopped reports whether job control or a debugger holds the process.
 func (s *Stat) Stopped() bool { return s.State == 'T' || s.State == 't' }
+
+// Foreground reports whether its terminal gives input to its process group.
+func (s *Stat) Foreground() bool { return s.TTY != 0 && s.ForegroundGroup == s.PGID }
 
 // Running reports whether the first thread is on a processor, or waits for one or for a disk.
 func (s *Stat) Running() bool { return s.State == 'R' || s.State == 'D' }
@@ -84,7 +89,7 @@ func Parse(line []byte) (Stat, error) {
 	ticks := func(i int) time.Duration { return time.Duration(field[i]) * Tick }
 	return Stat{
 		PID: int(pid), Name: string(line[open+1 : end]), State: line[end+2],
-		PPID: int(field[4]), PGID: int(field[5]), SID: int(field[6]), TTY: uint64(uint32(field[7])), flags: field[9],
+		PPID: int(field[4]), PGID: int(field[5]), SID: int(field[6]), TTY: uint64(uint32(field[7])), ForegroundGroup: int(field[8]), flags: field[9],
 		ReapedFaults: field[11], User: ticks(14), System: ticks(15), ReapedCPU: ticks(16) + ticks(17),
 		Threads: int(field[20]), Start: ticks(22), ResidentPages: field[24], Pending: field[31], Ignored: field[33],
 		StackStart: field[28], ArgsStart: field[48], EnvironStart: field[50], EnvironEnd: field[51], WaitStatus: uint32(field[52]),

@@ -43,7 +43,7 @@ func FuzzParse(f *testing.F) {
 		}
 		// A process chooses its own name, which must not reach any other field.
 		want := Stat{
-			PID: 42, Name: string(data), State: 'T', PPID: 4, PGID: 5, SID: 6, TTY: 7, flags: 9, ReapedFaults: 11,
+			PID: 42, Name: string(data), State: 'T', PPID: 4, PGID: 5, SID: 6, TTY: 7, ForegroundGroup: 8, flags: 9, ReapedFaults: 11,
 			User: 14 * Tick, System: 15 * Tick, ReapedCPU: (16 + 17) * Tick, Threads: 20, Start: 22 * Tick, ResidentPages: 24,
 			StackStart: 28, Pending: 31, Ignored: 33, ArgsStart: 48, EnvironStart: 50, EnvironEnd: 51, WaitStatus: 52,
 		}

@@ -1,0 +1,102 @@
+package choose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/diewith/diewith/internal/end/jobs"
+	"github.com/diewith/diewith/internal/survey/ending"
+	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/proc"
+)
+
+// targetOf returns what a person means by a process: its job, or its run if it is in none
+// of that run's jobs. what is how the person named it.
+func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
+	process, alive := c.rows[pid]
+	if run := c.runOf(pid); run != nil {
+		return c.targetInRun(run, pid, what)
+	}
+	switch {
+	case c.OnlyRuns:
+		return ending.Target{}, &NoSingleRun{What: what}
+	case !alive:
+		return ending.Target{}, fmt.Errorf("no run matches %d, and no process has that PID", pid)
+	case pid == 1 || c.ours[pid]:
+		return ending.Target{}, fmt.Errorf("%s cannot be ended from here, as this command descends from %s", what, describe(process))
+	}
+	if reason, remedy := orphans.Managed(c.table, pid); reason != "" {
+		return ending.Target{}, fmt.Errorf("%s is left to its manager, as %s. %s", describe(process), reason, remedy)
+	}
+	if !mayName(pid) {
+		return ending.Target{}, fmt.Errorf("%s belongs to another user; to end it: sudo diewith stop %d", describe(process), pid)
+	}
+	return c.jobTarget(c.jobsAround(process), process, nil), nil
+}
+
+func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Target, error) {
+	tree := run.Split()
+	// A run's diewith, and a command that has exited, are in no job.
+	if process, alive := c.rows[pid]; alive && tree.Innermost(pid) != nil && !c.ours[pid] {
+		target := c.jobTarget(tree, process, nil)
+		if target.RunID = run.ID; !tree.Innermost(pid).IsCommand() || target.Processes[0].PID != tree.Root.PID {
+			return target, nil
+		}
+	}
+	switch {
+	case c.OnlyJobs && run.HoldsUs():
+		return ending.Target{}, fmt.Errorf("%s cannot be ended from here, as it is above this command or is part of %s itself; run diewith stop outside that run", what, run.Name)
+	case c.OnlyJobs:
+		return ending.Target{}, fmt.Errorf("%s is not a job that can be ended alone, but part of %s itself; to end all of that run: diewith stop %s", what, run.Name, run.ID)
+	}
+	return ending.OfRun(run), nil
+}
+
+// jobTarget returns the job of a process, with the npm and sh that started it. It reaches
+// no further than an agent, an editor, an interactive shell or a window, above or below,
+// nor up to a process that outside, which may be nil, reports.
+func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.Info) bool) ending.Target {
+	user, _ := proc.Owner(named.PID)
+	around := tree.Around(named.PID, func(p proc.Info) bool {
+		owner, _ := proc.Owner(p.PID)
+		return p.PID == 1 || m.ours[p.PID] || owner != user || outside != nil && outside(p) || m.hasWindow(p)
+	})
+	target, left := ending.Target{Kind: ending.Job, Named: []proc.Info{named}}, map[int]bool{}
+	// Whoever names an editor or a browser means its own helpers too.
+	isWorkplace := m.workplace(tree, named) != ""
+	for _, p := range around {
+		if left[p.PPID] {
+			left[p.PID] = true
+			continue
+		}
+		isHelper := p.PID == named.PID || isWorkplace && tree.Innermost(p.PID) == tree.Innermost(named.PID)
+		if workplace := m.workplace(tree, p); workplace != "" && !isHelper {
+			left[p.PID] = true
+			target.Unnamed.Add(func() string { return describe(p) + ", which is " + workplace })
+			continue
+		}
+		target.Processes = append(target.Processes, p)
+	}
+	target.Excludes = func(p proc.Info) bool { return left[p.PID] && m.rows[p.PID].Is(p.Identity) }
+	return target
+}
+
+// workplace says what a person works in that a process is, as in "an interactive shell",
+// or returns "". Such a process is ended only when its own PID, or its run, is named.
+func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
+	if name := tree.Workplace(p.PID); name != "" || !m.hasWindow(p) {
+		return name
+	}
+	return "a window"
+}
+
+// treeOf returns the jobs of a process's run, or outside a run those around it.
+func (m *machine) treeOf(p proc.Info) *jobs.Tree {
+	if run := m.runOf(p.PID); run != nil && slices.Contains(run.PIDs(), p.PID) {
+		return run.Split()
+	}
+	return m.jobsAround(p)
+}
+
+func describe(p proc.Info) string { return fmt.Sprintf("%s (%d)", p.Name, p.PID) }
