@@ -17,38 +17,51 @@ import (
 	"github.com/diewith/diewith/internal/survey/runs"
 )
 
-// print gives each run its own figures, so that the columns add up.
-func (l runList) print(file *os.File) error {
+// printRuns lists some runs as ps does.
+func printRuns(file *os.File, wanted []*runs.Run) error {
+	matches := func(run *runs.Run) bool {
+		return slices.ContainsFunc(wanted, func(other *runs.Run) bool { return other.ID == run.ID })
+	}
+	observer := overview.Observer{Match: matches}
+	view := observer.Look(overview.Runs)
+	observer.Measure(view, view.Parts)
+	return printList(file, listedParts(view, matches, false))
+}
+
+// printList gives each run or agent its own figures, so that the columns add up.
+func printList(file *os.File, parts []*overview.Part) error {
 	out, width := bufio.NewWriter(file), terminalWidth(file)
 	t := table{
 		titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
 		optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
 		below: func(out io.Writer, i int) {
-			if note := l.runs[i].Note(); note != "" {
+			if note := parts[i].Note(); note != "" {
 				printWrapped(out, width, "    ", note)
 			}
 		},
 	}
-	for _, part := range l.runs {
-		run, state := part.Run, string(part.Run.State)
-		if part.Asleep() {
-			state = part.State()
+	for _, part := range parts {
+		id, name, scope, state, launcher, contain := "", part.Name, "", part.State(), "", ""
+		if run := part.Run; part.Kind == overview.Run {
+			id, name, scope, launcher, contain = shownID(run, width), run.Name, run.Scope, strconv.Itoa(run.Launcher.PID), cmp.Or(run.Contain, "none")
+			if !part.Asleep() {
+				state = string(run.State)
+			}
 		}
-		t.rows = append(t.rows, slices.Concat(
-			[]string{shownID(run, width), run.Name, run.Scope, state, strconv.Itoa(part.PID()), strconv.Itoa(run.Launcher.PID), display.Age(part.Age)},
-			usageCells(ownUsage(part)), []string{cmp.Or(run.Contain, "none"), commandOf(part)}))
+		usage := ownUsage(part)
+		t.rows = append(t.rows, slices.Concat([]string{id, name, scope, state, strconv.Itoa(part.PID()), launcher, display.Age(part.Age)},
+			usageCells(usage), []string{contain, usage.WithZombies(commandOf(part))}))
 	}
 	t.print(out, width)
 	return out.Flush()
 }
 
-// shownID is short on a terminal. stop takes any unique start of an ID.
+// shownID is short on a terminal.
 func shownID(run *runs.Run, width int) string {
-	const short = 8
 	if width == 0 {
 		return run.ID
 	}
-	return run.ID[:min(len(run.ID), short)]
+	return run.ID[:min(len(run.ID), runs.ShortID)]
 }
 
 // usageCells gives the processes, memory, CPU and ports.
@@ -60,7 +73,7 @@ func usageCells(usage overview.Usage) []string {
 	return cells
 }
 
-// printTree has a row for each run and job. A line below it gives the directory and
+// printTree has a row for each run, agent and job. A line below it gives the directory and
 // the processes, which no terminal has columns for.
 func printTree(file *os.File, parts []*overview.Part) error {
 	out, width := bufio.NewWriter(file), terminalWidth(file)
@@ -77,20 +90,18 @@ func printTree(file *os.File, parts []*overview.Part) error {
 		},
 	}
 	for _, row := range rows {
-		what, command := row.Branch+row.State(), row.Command
-		if width > 0 {
-			command = row.Brief
-		}
+		what, command := row.Branch+row.State(), row.WithZombies(row.Label())
 		if row.Kind == overview.Run {
 			what += " " + shownID(row.Run, width)
 		}
 		t.rows = append(t.rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{command}))
 	}
-	if t.print(out, width); len(rows) > 0 {
+	t.print(out, width)
+	if len(rows) > 0 {
 		fmt.Fprintf(out, "\n%s: %s\n", overview.Census(parts), overview.Total(parts...))
 	}
 	if slices.ContainsFunc(rows, func(row overview.Row) bool { return row.Kind == overview.Job }) {
-		fmt.Fprintln(out, "To end one job: diewith stop --only PID")
+		fmt.Fprintln(out, "To end one job: diewith stop PID")
 	}
 	return out.Flush()
 }

@@ -147,8 +147,7 @@ func explainRefusals(refusals []error, all []*runs.Run) int {
 			candidates, unlisted = unlisted, nil
 		}
 		if len(candidates) > 0 {
-			list := listRuns(all, func(run *runs.Run) bool { return slices.Contains(candidates, run) })
-			_ = list.print(os.Stderr) // there is nowhere else to say so
+			_ = printRuns(os.Stderr, candidates) // there is nowhere else to say so
 		}
 	}
 	if errors.Is(errors.Join(refusals...), choose.ErrUnreadable) {

@@ -105,7 +105,7 @@ _diewith() {
 	'ps --name') : ;;
 	'ps --scope') : ;;
 	'ps --launcher') _diewith_pids ;;
-	'ps '*) _diewith_words '--name --scope --launcher --tree --live --json -h --help' ;;
+	'ps '*) _diewith_words '--name --scope --launcher --tree --live --all --json -h --help' ;;
 	'stop --name') : ;;
 	'stop --scope') : ;;
 	'stop --launcher') _diewith_pids ;;

@@ -126,8 +126,9 @@ ps)
 		'--name=[only runs with this name]:NAME: ' \
 		'--scope=[only runs in this scope]:SCOPE: ' \
 		'--launcher=[only runs that this process launched]:PID:_pids' \
-		'--tree[show each run'\''s jobs]' \
-		'--live[show runs, jobs and leftovers on a full screen, and end them from there]' \
+		'--tree[show the agents too, and the jobs of each run and agent]' \
+		'--live[show all that and the leftovers on a full screen, and end them from there]' \
+		'--all[list the agents in the table or JSON too; with --live, the detached leftovers]' \
 		'--json[print JSON]' \
 		'-h[show this help]' \
 		'--help[show this help]'

@@ -230,7 +230,7 @@ func TestStopInADirectoryTakesItsJobsAndLeftoversAndNothingWanted(t *testing.T) 
 				job := act("say ready hold")
 				agent := b.Start(in("tree", asAgent(b, act("launch-detached hold", in("src", job)...)))...)
 				script := b.Start(shell(npm, in("tree", job)...)...)
-				deadLauncher := b.Start(act("launch", in("tree/src", job)...)...)
+				deadLauncher := b.Start(shell(`exec "$@" >log 2>&1`, act("launch", in("tree/src", job)...)...)...)
 				deadLauncher.Wait()
 				goes := []testbed.Pinned{
 					b.pin(agent, "ready"), b.pin(script, "ready"),
@@ -258,7 +258,7 @@ func TestStopInADirectoryTakesItsJobsAndLeftoversAndNothingWanted(t *testing.T) 
 				b.want(result, 0, "as it is Claude Code", "as it is a window", "nohup", "foreground of a terminal")
 				var steps []struct{ Kind string }
 				if err := json.Unmarshal([]byte(result.Stdout), &steps); err != nil || len(steps) != len(goes) {
-					b.t.Errorf("want %d steps (%v):\n%s", len(goes), err, result.Stdout)
+					b.t.Errorf("want %d steps, not %d (%v):\n%s", len(goes), len(steps), err, result.Stderr)
 				}
 				b.wantGone(goes...)
 				b.wantAlive(stays...)

@@ -216,16 +216,16 @@ func TestPsTreeGroupsARunByJob(t *testing.T) {
 		!strings.HasSuffix(job.Command, "say npm hold'") || !strings.HasSuffix(job.Cwd, b.Dir) || got.Jobs[1].PID != other.PID {
 		t.Errorf("the jobs are %+v", got.Jobs)
 	}
-	b.wantMatch(b.diewith("ps --tree").Stdout, fmt.Sprintf(`^WHAT +PID +AGE +PROCESSES +MEMORY +CPU +PORTS +COMMAND
-run %[1]s +%[2]d +\S+s +1 +[\d.]+M +[\d.]+s +- +\S+/actor 'detach .*'
+	b.wantMatch(b.diewith("ps --tree --name actor").Stdout, fmt.Sprintf(`^WHAT +PID +AGE +PROCESSES +MEMORY +CPU +PORTS +COMMAND
+run %[1]s +%[2]d +\S+s +1 +[\d.]+M +[\d.]+s +- +actor 'detach .*'
 │   in \S*%[3]s: actor \(%[2]d\)
-├ job +%[4]d +\S+s +2 +[\d.]+M +[\d.]+s +%[5]s +\S+/actor 'setsid .*'
+├ job +%[4]d +\S+s +2 +[\d.]+M +[\d.]+s +%[5]s +actor 'setsid .*'
 │     in \S*%[3]s: actor \(%[4]d\), actor \(%[6]d\)
 └ job +%[7]d .*
  +in .*
 
 1 run, 2 jobs: 4 processes, [\d.]+M
-To end one job: diewith stop --only PID
+To end one job: diewith stop PID
 $`, got.ID, got.PID, b.Dir, npm.PID, port, server.PID, other.PID))
 }
 
@@ -245,8 +245,6 @@ func TestNestedRunsAreShownAndCountedOnce(t *testing.T) {
 		t.Errorf("the runs are %+v", parts)
 	}
 	b.wantMatch(b.diewith("ps").Stdout, `outer .* \d+s +1 +[\d.]+M .*\n.* inner .* \d+s +4 +[\d.]+M`)
-	for _, filter := range []string{"", "--name outer"} {
-		b.wantMatch(b.diewith("ps --tree "+filter).Stdout, `COMMAND\nrun `+outer.ID+`.*\n.*\n└ run `+inner.ID+`.*\n.*\n\n2 runs: 5 processes, `)
-	}
+	b.wantMatch(b.diewith("ps --tree --name outer").Stdout, `COMMAND\nrun `+outer.ID+`.*\n.*\n└ run `+inner.ID+`.*\n.*\n\n2 runs: 5 processes, `)
 	b.wantMatch(b.diewith("ps --tree --name inner").Stdout, `COMMAND\nrun `+inner.ID+`.*\n.*\n\n1 run: 4 processes, `)
 }

@@ -103,6 +103,74 @@ func TestLiveEndsTheSelectedJobAfterShowingWhatWillGo(t *testing.T) {
 	l.wantRestored("0")
 }
 
+func TestLiveEndsMarkedRowsWithOneQuestionOnceEachHasBeenShown(t *testing.T) {
+	b := newBed(t)
+	a := b.startAgent("", act("times 3 [ detach [ say job hold ] ] say ready hold"))
+	jobs := []testbed.Pinned{a.pin("job"), a.pin("job"), a.pin("job")}
+	l := b.startLive("", onlyOurs)
+	l.See("3 jobs")
+	for _, job := range jobs[:2] {
+		l.pick(itoa(job.PID), job)
+		l.Press("Space")
+		l.match(`^.\*\D+ ` + itoa(job.PID) + ` `)
+	}
+	l.See("2 rows marked")
+	l.Do("resize-window", "-x", "80", "-y", "6")
+	l.match(`\A(.*\n){5}↑↓ move .*\n\z`)
+	l.Press("x")
+	l.See("End 2 rows?", "2 processes will go", "y show the next rows")
+	l.Press("y")
+	l.See("y end them")
+	b.wantAlive(jobs...)
+	l.Press("y")
+	l.See("Ended 2 rows.")
+	b.wantGone(jobs[:2]...)
+	b.wantAlive(jobs[2], a.ready[0])
+}
+
+func TestLiveSaysThatARunHadGoneAndLeavesItsSuccessor(t *testing.T) {
+	b := newBed(t)
+	first := b.startRun("--name web", obedient)
+	l := b.startLive("", onlyOurs)
+	l.wantSelected(first.ready[0])
+	l.Press("x")
+	l.See("will go")
+	second := b.startRun("--name web --replace", obedient)
+	first.Wait()
+	l.Press("y")
+	l.See("It had gone: the run web")
+	b.wantAlive(second.ready...)
+}
+
+func TestLiveEndsNothingOnAScreenTooSmallToShowIt(t *testing.T) {
+	b := newBed(t)
+	r := b.startRun("", obedient)
+	l := b.startLive("", onlyOurs)
+	l.wantSelected(r.ready[0])
+	l.Press("x")
+	l.See("will go")
+	l.Do("resize-window", "-x", "80", "-y", "2")
+	l.match(`\A.*\ny end them.*\n\z`)
+	for _, key := range []string{"y", "x"} {
+		l.Press(key)
+		l.See("too small")
+		l.Press("y")
+		l.match(`\A\n↑↓ move`)
+	}
+	l.Press("q")
+	l.Do("resize-window", "-x", "80", "-y", "24")
+	l.See("status 0")
+	b.wantAlive(r.ready...)
+}
+
+func TestLiveHasHelpThatAnyKeyCloses(t *testing.T) {
+	l := newBed(t).startLive("", onlyOurs)
+	l.Press("?")
+	l.See("mark a row", "QUIET is", "any key")
+	l.Press("q")
+	l.See("? help")
+}
+
 func TestLiveSelectionFollowsTheProcessAsRowsMove(t *testing.T) {
 	b := newBed(t)
 	first := b.startAgent("--name first", act(obedient))
@@ -159,7 +227,7 @@ func TestLiveHonoursNoColor(t *testing.T) {
 	for variables, want := range map[string]bool{"NO_COLOR=1": false, "NO_COLOR=": true} {
 		t.Run(variables, func(t *testing.T) {
 			l := newBed(t).startLive(variables, onlyOurs)
-			l.See("no runs and no leftovers", "diewith -- claude")
+			l.See("no agents, runs or leftovers", "diewith -- claude")
 			if shown := l.Do("capture-pane", "-p", "-e"); regexp.MustCompile(`\x1b\[[\d;]*3[0-8]m`).MatchString(shown) != want {
 				t.Errorf("want colour: %t, in %q", want, shown)
 			}

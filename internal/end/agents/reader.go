@@ -38,6 +38,9 @@ func (Reader) IsInteractive(p proc.Info) bool {
 // TalksTo reports whether a parent has given its child new pipes or sockets for both
 // stdin and stdout.
 func (Reader) TalksTo(parent, child proc.Info) bool {
+	if child.Name == "diewith" {
+		return true // it has handed its streams on to its command
+	}
 	for fd := range 2 {
 		own, found := proc.PipeAt(child.PID, fd, nil)
 		if !found {

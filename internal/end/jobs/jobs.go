@@ -59,14 +59,6 @@ type node struct {
 	interactive bool
 }
 
-// Run is the former name of Tree.
-type Run = Tree
-
-// Split is SplitRun with the system's facts.
-func Split(processes []proc.Info, command proc.Identity) *Tree {
-	return SplitRun(processes, command, agents.Reader{})
-}
-
 // SplitRun divides a run's processes, which may come in any order, and must not include
 // the run's own diewith. Zombies are left out.
 func SplitRun(processes []proc.Info, command proc.Identity, facts Facts) *Tree {

@@ -24,7 +24,7 @@ type choice struct {
 // one of those holds more than the job's own processes do, that one is chosen in
 // its place, so that a shell or a terminal does not pay for what it has started.
 // A tie spares the command, and after it the older job.
-func choose(run *jobs.Run, weigh func(proc.Info) uint64) choice {
+func choose(run *jobs.Tree, weigh func(proc.Info) uint64) choice {
 	w := weights{own: map[*jobs.Job]uint64{}, all: map[*jobs.Job]uint64{}}
 	w.add(&run.Job, weigh)
 	chosen := choice{held: w.own[&run.Job]}

@@ -3,6 +3,7 @@ package limit
 import (
 	"time"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/drive"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/end/result"
@@ -254,7 +255,7 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 		l.pacer.postpone(s.at, s.cost)
 		return
 	}
-	run := jobs.Split(s.rows, l.run.Command.Identity)
+	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{})
 	chosen := choose(run, s.weigher(passed))
 	o := Overrun{passed: passed, held: chosen.held, total: passed.of(s.total()), limit: passed.of(Amount(l.limits))}
 	if l.races[passed].hopeless(o.total, o.limit) {

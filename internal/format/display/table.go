@@ -86,13 +86,17 @@ func Width(s string) int {
 func Pad(s string, width int) string { return s + strings.Repeat(" ", max(width-Width(s), 0)) }
 
 // Shorten cuts out the middle, because the end of a path or a command line says
-// as much as its start. A width of 0 is no limit.
+// as much as its start. It keeps a name before a colon if it can. A width of 0 is no limit.
 func Shorten(s string, width int) string {
 	excess := Width(s) - width
 	if width == 0 || excess <= 0 {
 		return s
 	}
-	head, rest := Cut(s, (width-1)/3)
+	kept := (width - 1) / 3
+	if name, _, found := strings.Cut(s, ": "); found && Width(name)+2 <= 2*width/3 {
+		kept = max(kept, Width(name)+2)
+	}
+	head, rest := Cut(s, kept)
 	for excess++; excess > 0; {
 		var cells int
 		_, rest, cells, _ = uniseg.FirstGraphemeClusterInString(rest, -1)

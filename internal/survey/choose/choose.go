@@ -11,6 +11,7 @@ import (
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Request is what a person has named. The zero value means the one run of the survey.
@@ -110,3 +111,15 @@ func (c *chooser) add(target ending.Target) {
 
 // ErrUnreadable wraps a failure to look at the machine, as against a request that cannot be met.
 var ErrUnreadable = errors.New("cannot look at this machine's processes")
+
+// JobOf returns the job of a process, as stop --only would choose it.
+func JobOf(survey *runs.Survey, process proc.Identity) (ending.Target, error) {
+	c := &chooser{Request: Request{OnlyJobs: true}, machine: &machine{survey: survey}}
+	if err := c.readTable(); err != nil {
+		return ending.Target{}, err
+	}
+	if !c.rows[process.PID].Is(process) {
+		return ending.Target{Kind: ending.Job, Processes: []proc.Info{{Identity: process}}}, nil // it has gone
+	}
+	return c.targetOf(process.PID, describe(c.rows[process.PID]))
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
@@ -36,7 +37,7 @@ func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
 }
 
 func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Target, error) {
-	tree := run.Split()
+	tree := run.Split(agents.Reader{})
 	// A run's diewith, and a command that has exited, are in no job.
 	if process, alive := c.rows[pid]; alive && tree.Innermost(pid) != nil && !c.ours[pid] {
 		target := c.jobTarget(tree, process, nil)
@@ -94,7 +95,7 @@ func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
 // treeOf returns the jobs of a process's run, or outside a run those around it.
 func (m *machine) treeOf(p proc.Info) *jobs.Tree {
 	if run := m.runOf(p.PID); run != nil && slices.Contains(run.PIDs(), p.PID) {
-		return run.Split()
+		return run.Split(agents.Reader{})
 	}
 	return m.jobsAround(p)
 }

@@ -14,7 +14,27 @@ import (
 	"github.com/diewith/diewith/internal/survey/overview"
 )
 
-const keysHelp = "↑↓ move  ←→ fold  s sort  / filter  a all  x end  q quit"
+const keysHelp = "↑↓ move  space mark  x end  / filter  s sort  a all  ? help  q quit"
+
+const fullHelp = `↑ ↓ j k    move; also Page Up, Page Down, Home and End
+← → h l    fold a row with all that it holds, or unfold it
+space      mark a row, or unmark it
+x          end the marked rows, or else the selected one; it asks first
+/          show only the rows that have some text, such as a port
+Esc        clear the filter, or else the marks
+s          sort by age, CPU, memory or quiet time
+a          also show detached leftovers
+q          quit
+
+agent      a coding agent or editor
+run        a command under diewith; "orphaned" if its diewith has died
+job        a part that can be ended alone, such as a dev server
+asleep     an MCP server that starts again at its next call
+abandoned  a leftover, whose parent has died, that is proved useless
+suspect    a leftover that is probably useless
+detached   a leftover with no evidence against it
+
+QUIET is the time since a row last used 1% of a processor.`
 
 // detailLines is the height of what is said of the selection. A short screen has none.
 func (s *screen) detailLines() int {
@@ -33,7 +53,12 @@ func (s *screen) lines() []line {
 	foot := []line{{s.status(), bold}, {keysHelp, plain}}
 	switch {
 	case s.question != nil:
-		body, foot = s.questionLines()
+		body, foot = s.question.lines(s.width, s.height)
+	case s.helping:
+		for text := range strings.SplitSeq(fullHelp, "\n") {
+			body = append(body, line{text, plain})
+		}
+		foot = []line{{"Press any key to go back", reverse}}
 	case len(s.rows) > 0:
 		body = append([]line{{s.totals(), bold}}, s.rowLines()...)
 		foot = append(s.details(), foot...)
@@ -49,7 +74,8 @@ func (s *screen) lines() []line {
 	copy(lines[s.height-len(foot):], foot)
 	for i := range lines {
 		l := &lines[i]
-		if l.text = display.Shorten(text.Printable(l.text), s.width); l.style == reverse {
+		l.text = display.Shorten(text.Printable(l.text), s.width)
+		if l.style == reverse {
 			l.text = display.Pad(l.text, s.width)
 		} else if !s.colour && l.style != bold {
 			l.style = plain
@@ -59,8 +85,6 @@ func (s *screen) lines() []line {
 }
 
 func percent(load float64) float64 { return math.Round(100 * load) }
-
-func shortName(name string) string { return display.Shorten(text.Printable(name), 30) }
 
 func (s *screen) totals() string {
 	total := overview.Total(s.view.Parts...)
@@ -77,6 +101,8 @@ func (s *screen) status() string {
 		return s.view.Err.Error()
 	case s.filter != "":
 		return "Filter: " + s.filter + "  (Esc clears it)"
+	case len(s.markedParts()) > 0:
+		return display.Count(len(s.markedParts()), "row") + " marked  (x ends them, Esc unmarks them)"
 	case s.view.Detached > 0:
 		return "Not shown: " + display.Count(s.view.Detached, "detached leftover") + "  (a shows all)"
 	}
@@ -103,10 +129,14 @@ func (s *screen) rowLines() []line {
 	texts := table.Lines(max(s.width-2, 1))
 	lines := []line{{"  " + texts[0], bold}}
 	for i, row := range rows {
+		mark := " "
+		if s.marked[identify(row.Part)] {
+			mark = "*"
+		}
 		if row.Part == s.selected {
-			lines = append(lines, line{"> " + texts[i+1], reverse})
+			lines = append(lines, line{">" + mark + texts[i+1], reverse})
 		} else {
-			lines = append(lines, line{"  " + texts[i+1], styleOf(row.Part)})
+			lines = append(lines, line{" " + mark + texts[i+1], styleOf(row.Part)})
 		}
 	}
 	return lines
@@ -121,7 +151,8 @@ func (s *screen) cells(row overview.Row) []string {
 	// The padding keeps the columns still as the figures change.
 	return []string{
 		what, strconv.Itoa(row.PID()), display.Numbers(usage.Ports, ","), display.Pad(s.load(usage), len("100%")),
-		display.Pad(s.quiet(usage), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")), row.Directory, row.Brief,
+		display.Pad(s.quiet(usage), len("59m59s+")), display.Bytes(usage.Memory), display.Pad(display.Age(row.Age), len("59m59s")),
+		row.Directory, usage.WithZombies(row.Label()),
 	}
 }
 
@@ -150,7 +181,7 @@ func styleOf(part *overview.Part) style {
 		return red
 	case part.Evidence != nil && part.Evidence.State == orphans.Suspect:
 		return yellow
-	case part.Kind == overview.Run:
+	case part.Kind == overview.Run || part.Kind == overview.Agent:
 		return cyan
 	}
 	return plain
@@ -202,30 +233,12 @@ func (s *screen) emptyLines() []line {
 		return []line{{s.totals(), bold}, {}, {"Nothing matches the filter.", plain}}
 	}
 	return []line{
-		{"diewith  no runs and no leftovers to show", bold}, {},
-		{"Start a command under diewith, and it appears here with each of its jobs:", plain}, {},
+		{"diewith  no agents, runs or leftovers to show", bold}, {},
+		{"A coding agent or editor appears here as soon as it starts, with its jobs.", plain},
+		{"So does any command under diewith, which also ends all that it leaves:", plain}, {},
 		{"    diewith -- claude", cyan},
 		{"    diewith -- npm run dev", cyan}, {},
 		{"To do the same for the MCP servers that your editors and agents start:", plain}, {},
 		{"    diewith mcp wrap", cyan},
 	}
-}
-
-func (s *screen) questionLines() (body, foot []line) {
-	q, room := s.question, max(s.height-5, 1)
-	q.top = max(min(q.top, len(q.Processes)-room), 0)
-	last := min(q.top+room, len(q.Processes))
-	table := display.Table{Titles: []string{"PID", "COMMAND"}}
-	for i := q.top; i < last; i++ {
-		table.Rows = append(table.Rows, []string{strconv.Itoa(q.Processes[i].PID), q.commands[i]})
-	}
-	body = []line{{"End " + q.name + "?", bold}, {text.Count(len(q.Processes)) + " will go, with any that they start meanwhile:", plain}}
-	for _, row := range table.Lines(max(s.width-2, 1)) {
-		body = append(body, line{"  " + row, plain})
-	}
-	more := ""
-	if len(q.Processes) > room {
-		more = fmt.Sprintf("These are %d to %d; ↑↓ shows the rest.", q.top+1, last)
-	}
-	return body, []line{{more, plain}, {"y end them  n leave them", reverse}}
 }

@@ -45,7 +45,8 @@ type list struct {
 	view   overview.View
 	order  int
 	filter string
-	folded map[identity]bool
+	// marked has the rows to end together. One may be folded or filtered out of sight.
+	folded, marked map[identity]bool
 
 	rows []overview.Row
 	// selected is nil once its processes have gone. It never passes to a neighbour by
@@ -53,8 +54,8 @@ type list struct {
 	selected *overview.Part
 	// cursor is the row that is selected, or was last.
 	cursor int
-	// chosen says that there has been a selection.
-	chosen bool
+	// everSelected tells a selection that has gone from one that has yet to be made.
+	everSelected bool
 }
 
 // arrange works the rows out again, and finds the selection in them.
@@ -65,14 +66,15 @@ func (l *list) arrange() {
 		}
 		return l.shown(part.Parts)
 	})
-	if !l.chosen {
-		l.move(0)
+	if !l.everSelected {
+		l.selectFirstMatch()
 	} else if was := l.selected; was != nil {
 		at := slices.IndexFunc(l.rows, func(row overview.Row) bool { return identify(row.Part) == identify(was) })
 		if at < 0 { // a job's shell may have exited, and left the rest
 			at = slices.IndexFunc(l.rows, func(row overview.Row) bool { return row.Kind != overview.Run && shareAProcess(row.Part, was) })
 		}
-		if l.selected = nil; at >= 0 {
+		l.selected = nil
+		if at >= 0 {
 			l.cursor, l.selected = at, l.rows[at].Part
 		}
 	}
@@ -108,7 +110,7 @@ func (l *list) matches(part *overview.Part) bool {
 	if l.filter == "" {
 		return true
 	}
-	words := []string{part.State(), strconv.Itoa(part.PID()), display.Numbers(part.Ports, " "), part.Command, part.Directory, part.Note()}
+	words := []string{part.State(), strconv.Itoa(part.PID()), display.Numbers(part.Ports, " "), part.Label(), part.Command, part.Directory, part.Note()}
 	if part.Kind == overview.Run {
 		words = append(words, part.Run.ID, part.Run.Name, part.Run.Scope)
 	}
@@ -118,13 +120,18 @@ func (l *list) matches(part *overview.Part) bool {
 	return strings.Contains(strings.ToLower(strings.Join(words, "\n")), strings.ToLower(l.filter))
 }
 
-// setFilter selects the first row that matches, and not the run around it.
 func (l *list) setFilter(filter string) {
 	l.filter = filter
-	if l.arrange(); filter != "" {
-		l.cursor = slices.IndexFunc(l.rows, func(row overview.Row) bool { return l.matches(row.Part) })
-		l.move(0)
+	l.arrange()
+	if filter != "" {
+		l.selectFirstMatch()
 	}
+}
+
+// selectFirstMatch passes over the runs and agents that are shown only for what they hold.
+func (l *list) selectFirstMatch() {
+	l.cursor = slices.IndexFunc(l.rows, func(row overview.Row) bool { return l.matches(row.Part) })
+	l.move(0)
 }
 
 func (l *list) move(rows int) {
@@ -133,8 +140,30 @@ func (l *list) move(rows int) {
 	}
 	if len(l.rows) > 0 {
 		l.cursor = max(min(l.cursor+rows, len(l.rows)-1), 0)
-		l.selected, l.chosen = l.rows[l.cursor].Part, true
+		l.selected, l.everSelected = l.rows[l.cursor].Part, true
 	}
+}
+
+func (l *list) toggleMark() {
+	if l.selected == nil {
+		return
+	}
+	if id := identify(l.selected); l.marked[id] {
+		delete(l.marked, id)
+	} else {
+		l.marked[id] = true
+	}
+	l.move(1)
+}
+
+// markedParts leaves out those that have gone.
+func (l *list) markedParts() (parts []*overview.Part) {
+	for part := range overview.All(l.view.Parts...) {
+		if l.marked[identify(part)] {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // fold goes to the parent of a row that has nothing to fold.

@@ -5,7 +5,6 @@
 package live
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/overview"
-	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -41,9 +39,9 @@ type session struct {
 	screen
 	terminal terminal
 
-	// requests asks for a view, with or without the detached. One is under way at a
+	// requests asks for a view. One is under way at a
 	// time, and again says that another is wanted as soon as that has come.
-	requests       chan bool
+	requests       chan overview.Reach
 	views          chan overview.View
 	looking, again bool
 	due            *time.Timer
@@ -53,16 +51,18 @@ type session struct {
 	endings  int
 }
 
-// Run shows the screen until the user quits, or a signal says to. match may be nil.
+// Run shows the screen until the user quits, or a signal says to.
 // It restores the terminal, and then finishes any ending that was begun.
-func Run(match func(*runs.Run) bool) (ended syscall.Signal, err error) {
-	s := &session{requests: make(chan bool, 1), views: make(chan overview.View, 1), outcomes: make(chan string), due: time.NewTimer(0)}
-	s.folded, s.colour, s.knowsCPU = map[identity]bool{}, os.Getenv("NO_COLOR") == "", usage.Check() == nil
+func Run(observer *overview.Observer, withDetached bool) (ended syscall.Signal, err error) {
+	s := &session{requests: make(chan overview.Reach, 1), views: make(chan overview.View, 1), outcomes: make(chan string), due: time.NewTimer(0)}
+	s.folded, s.marked, s.withDetached = map[identity]bool{}, map[identity]bool{}, withDetached
+	s.colour, s.knowsCPU = os.Getenv("NO_COLOR") == "", usage.Check() == nil
 	// A process that is stuck in the kernel can hold up a look, and must not hold up the keys.
 	s.terminal.background(func() {
-		watcher := overview.Watcher{Match: match}
-		for withDetached := range s.requests {
-			s.views <- watcher.Look(withDetached)
+		for reach := range s.requests {
+			view := observer.Look(reach)
+			observer.Measure(view, view.Parts)
+			s.views <- view
 		}
 	})
 	ended, err = s.loop()
@@ -131,9 +131,15 @@ func (s *session) readKeys() <-chan []key {
 }
 
 func (s *session) look() {
-	if s.again = s.looking; !s.looking {
-		s.looking = true
-		s.requests <- s.withDetached
+	s.again = s.looking
+	if s.looking {
+		return
+	}
+	s.looking = true
+	if s.withDetached {
+		s.requests <- overview.Everything
+	} else {
+		s.requests <- overview.Leftovers
 	}
 }
 
@@ -161,12 +167,15 @@ func (s *session) press(keys []key) (quit bool, err error) {
 			s.terminal.shown = nil
 		case s.question != nil:
 			s.begin(s.answer(k))
+		case s.helping:
+			s.helping = false
 		case s.typing:
 			s.edit(k)
 		case k == "q":
 			return true, nil
 		default:
-			if s.browse(k); s.question != nil {
+			s.browse(k)
+			if s.question != nil {
 				return false, nil // what was typed ahead, or pasted, is no answer
 			} else if s.withDetached != withDetached {
 				s.look()
@@ -182,16 +191,7 @@ func (s *session) begin(agreed *question) {
 		return
 	}
 	s.endings++
-	s.terminal.background(func() {
-		err, step := agreed.plan.CarryOut(context.Background()), agreed.plan.Steps[0]
-		if err != nil {
-			s.outcomes <- fmt.Sprintf("While ending %s: %v", agreed.name, err)
-		} else if step.Gone {
-			s.outcomes <- "It had gone: " + agreed.name + "."
-		} else {
-			s.outcomes <- fmt.Sprintf("Ended %s%s.", agreed.name, step.Stays())
-		}
-	})
+	s.terminal.background(func() { s.outcomes <- agreed.carryOut() })
 }
 
 // suspend does what Ctrl-Z would, were the terminal not raw.

@@ -1,15 +1,8 @@
 package live
 
 import (
-	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 	"unicode/utf8"
-
-	"github.com/diewith/diewith/internal/survey/ending"
-	"github.com/diewith/diewith/internal/survey/overview"
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // screen is all that is shown, and what the keys do to it.
@@ -26,28 +19,12 @@ type screen struct {
 	top int
 	// typing says that keys go to the filter.
 	typing bool
+	// helping says that the help is shown in place of the rows.
+	helping bool
 	// question is nil unless the user is being asked whether to end something.
 	question *question
 	// message is news of an ending, and lasts until the next key.
 	message string
-}
-
-// question asks whether to end a part.
-type question struct {
-	plan      *ending.Plan
-	Processes []proc.Info
-	name      string
-	// commands has a command line for each of the processes, and top is the first in sight.
-	commands []string
-	top      int
-}
-
-func nameOf(part *overview.Part) string {
-	name := part.Brief
-	if part.Kind == overview.Run {
-		name = part.Run.Name
-	}
-	return fmt.Sprintf("the %s %s (%d)", part.Kind, shortName(name), part.PID())
 }
 
 // distance is how many rows a key moves by.
@@ -58,7 +35,8 @@ func (s *screen) distance(k key) int {
 
 // browse takes a key while the rows are shown.
 func (s *screen) browse(k key) {
-	switch s.message = ""; k {
+	s.message = ""
+	switch k {
 	case left, "h":
 		s.fold(true)
 	case right, "l":
@@ -69,7 +47,15 @@ func (s *screen) browse(k key) {
 	case "/":
 		s.typing = true
 	case escape:
+		// A filter may have been a way to find rows to mark, so it goes first.
+		if s.filter == "" {
+			clear(s.marked)
+		}
 		s.setFilter("")
+	case " ":
+		s.toggleMark()
+	case "?":
+		s.helping = true
 	case "a":
 		s.withDetached = !s.withDetached
 	case "x":
@@ -97,35 +83,4 @@ func (s *screen) edit(k key) {
 	case strconv.IsPrint(r):
 		s.setFilter(s.filter + string(r))
 	}
-}
-
-func (s *screen) ask() {
-	if s.selected == nil {
-		s.message = "Select a row first, with ↑ or ↓."
-		return
-	}
-	plan, err := overview.PlanEnding(s.selected)
-	if err != nil {
-		s.message = fmt.Sprintf("Cannot end %s: %v.", nameOf(s.selected), err)
-		return
-	}
-	s.question = &question{plan: plan, Processes: plan.Steps[0].Goes, name: nameOf(s.selected)}
-	for _, process := range s.question.Processes {
-		s.question.commands = append(s.question.commands, cmp.Or(overview.Brief(process.Identity), process.Name))
-	}
-}
-
-// answer takes a key while the question is shown, and returns it if it was agreed to.
-func (s *screen) answer(k key) (agreed *question) {
-	q := s.question
-	if rows := s.distance(k); rows != 0 {
-		q.top += rows
-		return nil
-	}
-	if s.question = nil; !strings.EqualFold(string(k), "y") {
-		s.message = "Nothing was ended."
-		return nil
-	}
-	s.message = "Ending " + q.name + "…"
-	return q
 }

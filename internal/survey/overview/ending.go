@@ -2,50 +2,72 @@ package overview
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"slices"
 
+	"github.com/diewith/diewith/internal/survey/choose"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
+	"github.com/diewith/diewith/internal/survey/runs"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// PlanEnding looks afresh at a part, and signals nothing.
-func PlanEnding(part *Part) (*ending.Plan, error) {
-	target, err := part.target()
+// PlanEnding looks afresh at some parts, and signals nothing. The map has the part that
+// each step is for. A part that goes with another has no step.
+func PlanEnding(parts ...*Part) (*ending.Plan, map[*ending.Step]*Part, error) {
+	survey, err := runs.Take(runs.All)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	plan, err := ending.Prepare(ending.Options{}, target)
-	switch {
-	case err != nil:
-		return nil, err
-	case plan.Steps[0].Gone:
-		return nil, errGone
-	case part.Kind == Run && plan.Steps[0].Run.HoldsUs():
-		return nil, errHoldsUs
+	targets := make([]ending.Target, len(parts))
+	for i, part := range parts {
+		if targets[i], err = part.target(survey); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", part, err)
+		}
 	}
-	return plan, nil
+	plan, err := ending.Prepare(ending.Options{Caller: "screen", Runs: survey}, targets...)
+	if err != nil {
+		return nil, nil, err
+	}
+	partOf := map[*ending.Step]*Part{}
+	for _, step := range plan.Steps {
+		partOf[step] = parts[slices.IndexFunc(targets, func(t ending.Target) bool {
+			return t.Kind == step.Kind && t.RunID == step.RunID && (t.Kind == ending.Run || t.Processes[0] == step.Processes[0])
+		})]
+	}
+	return plan, partOf, nil
 }
 
-var (
-	errGone    = errors.New("it has gone")
-	errHoldsUs = errors.New("this screen runs inside it")
-)
-
-func (p *Part) target() (ending.Target, error) {
-	if p.Kind == Run {
+func (p *Part) target(survey *runs.Survey) (ending.Target, error) {
+	switch {
+	case p.holdsUs():
+		return ending.Target{}, errors.New("this screen runs inside it")
+	case p.Kind == Run:
 		return ending.OfRun(p.Run), nil
+	case p.Kind == Leftover:
+		return p.leftoverTarget()
 	}
-	root := p.Own[0]
-	if root.Gone() {
-		return ending.Target{}, errGone
+	living := slices.IndexFunc(p.Own, func(process proc.Info) bool { return !process.Gone() })
+	if living < 0 {
+		return ending.Target{Kind: ending.Job, Processes: p.Own}, nil
 	}
-	if p.Kind == Job {
-		job := p.Run.JobOf(root.PID)
-		if len(job) == 0 {
-			return ending.Target{}, errHoldsUs
-		}
-		return ending.Target{Kind: ending.Job, RunID: p.Run.ID, Processes: job}, nil
+	return choose.JobOf(survey, p.Own[living].Identity)
+}
+
+func (p *Part) holdsUs() bool {
+	if p.Kind == Run {
+		return p.Run.HoldsUs()
 	}
-	survey, err := orphans.Take(orphans.Request{PIDs: []int{root.PID}})
+	return p.job != nil && slices.ContainsFunc(p.job.All(), func(process proc.Info) bool { return process.PID == os.Getpid() })
+}
+
+// leftoverTarget judges the leftover again, as what the screen shows may be some seconds old.
+func (p *Part) leftoverTarget() (ending.Target, error) {
+	if p.Own[0].Gone() {
+		return ending.Target{Kind: ending.Leftover, Processes: p.Own}, nil
+	}
+	survey, err := orphans.Take(orphans.Request{PIDs: []int{p.PID()}})
 	if err != nil {
 		return ending.Target{}, err
 	}

@@ -15,9 +15,14 @@ import (
 // Usage is what some processes use between them.
 type Usage struct {
 	Processes int
+	// Zombies are children that they have yet to reap. They are not among Processes.
+	Zombies int
 	// Memory is in bytes. A shared page is divided among those that share it.
 	Memory uint64
-	CPU    time.Duration
+	// Saved is the memory that sleeping servers held when they were last awake.
+	Saved uint64
+	// CPU includes the children that they have reaped.
+	CPU time.Duration
 	// Ports are listened on, and in order.
 	Ports []int
 
@@ -34,14 +39,33 @@ func (u *Usage) Add(other Usage) {
 	if other.Processes > 0 && (u.Processes == 0 || other.Quiet < u.Quiet) {
 		u.Quiet, u.AtLeast = other.Quiet, other.AtLeast
 	}
-	u.Processes, u.Memory, u.CPU, u.Load = u.Processes+other.Processes, u.Memory+other.Memory, u.CPU+other.CPU, u.Load+other.Load
+	u.Processes += other.Processes
+	u.Zombies += other.Zombies
+	u.Memory += other.Memory
+	u.Saved += other.Saved
+	u.CPU += other.CPU
+	u.Load += other.Load
 	if len(other.Ports) > 0 {
 		u.Ports = slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Ports, other.Ports))))
 	}
 }
 
 // String gives the processes and their memory.
-func (u Usage) String() string { return text.Count(u.Processes) + ", " + display.Bytes(u.Memory) }
+func (u Usage) String() string {
+	summary := text.Count(u.Processes) + ", " + display.Bytes(u.Memory)
+	if u.Saved > 0 {
+		summary += " (sleep saves " + display.Bytes(u.Saved) + ")"
+	}
+	return summary
+}
+
+// WithZombies adds their count, if there are any, to the label of a row.
+func (u Usage) WithZombies(label string) string {
+	if u.Zombies == 0 {
+		return label
+	}
+	return label + " [" + display.Count(u.Zombies, "zombie") + "]"
+}
 
 // Total adds up parts, with all that they hold.
 func Total(parts ...*Part) (total Usage) {
@@ -59,9 +83,9 @@ const (
 	rereadCPU, rereadAge = 2 * time.Millisecond, 20 * time.Second
 )
 
-// Meter measures parts. Used again, it also gives Load and Quiet, and reads little of
+// meter measures parts. Used again, it also gives Load and Quiet, and reads little of
 // a process that has not run meanwhile. The zero value is ready.
-type Meter struct {
+type meter struct {
 	samples map[proc.Identity]*sample
 	last    time.Time
 }
@@ -69,49 +93,89 @@ type Meter struct {
 // sample is what is known of one process.
 type sample struct {
 	Usage
+	parent int
+	// These are read only for a process that a part is named after. command is "" until then.
 	command, brief, directory string
+	// serverName is nil until the hosts' configs have been asked.
+	serverName *string
 	// name, readCPU and readAt are as they were when all of it was last read.
 	name    string
 	readCPU time.Duration
 	readAt  time.Time
 }
 
-// Measure fills in the parts, and all that they hold.
-func (m *Meter) Measure(parts []*Part, inspector *inspect.Inspector) {
+// measure fills in the parts, and all that they hold. nameServer may be nil.
+func (m *meter) measure(parts []*Part, view View, nameServer func(args []string, project string) string) {
 	now, mark, earlier := time.Now(), proc.Now(), m.samples
 	m.samples = make(map[proc.Identity]*sample, len(earlier))
+	reaped := reapedTime(earlier, parts)
 	for part := range All(parts...) {
 		for _, process := range part.Own {
-			s := m.advance(earlier[process.Identity], process, now, mark)
+			s := earlier[process.Identity]
+			if s == nil {
+				s = m.firstSample(process, now.Sub(m.last), mark)
+			} else {
+				s.advance(usage.CPU(process.PID), reaped[process.PID], now.Sub(m.last))
+			}
 			// A young process may call exec or listen with no work to speak of.
 			young := mark.Age(process.Identity)-now.Sub(s.readAt) < time.Second
 			if s.readAt.IsZero() || now.Sub(s.readAt) > rereadAge || s.CPU-s.readCPU > rereadCPU || s.name != process.Name || young {
-				s.read(process, now, inspector)
+				s.read(process, now, view.inspector)
 			}
+			s.parent, s.Zombies = process.PPID, view.zombies[process.PID]
 			m.samples[process.Identity] = s
 			part.Add(s.Usage)
 		}
 		m.describe(part, mark)
 	}
 	m.last = now
+	if nameServer != nil {
+		m.nameServers(parts, nameServer)
+	}
 }
 
-// advance brings a sample's CPU time up to date. s is nil for a process that is new to us.
-func (m *Meter) advance(s *sample, process proc.Info, now time.Time, mark proc.Mark) *sample {
-	cpu, interval := usage.CPU(process.PID), now.Sub(m.last)
-	if s == nil {
-		s = &sample{Usage: Usage{Processes: 1}}
-		if m.last.IsZero() || mark.Age(process.Identity) > interval {
-			s.CPU, s.AtLeast = cpu, true
+// reapedTime gives the CPU time of the processes that have gone since the last reading,
+// by the PID of the ancestor whose own time has now jumped by that much.
+func reapedTime(earlier map[proc.Identity]*sample, parts []*Part) map[int]time.Duration {
+	gone := make(map[int]*sample, len(earlier))
+	for id, s := range earlier {
+		gone[id.PID] = s
+	}
+	for part := range All(parts...) {
+		for _, process := range part.Own {
+			delete(gone, process.PID)
 		}
-		s.Load = float64(cpu-s.CPU) / float64(interval)
-	} else if s.Load = float64(max(cpu-s.CPU, 0)) / float64(interval); s.Load < workingLoad {
+	}
+	reaped := map[int]time.Duration{}
+	for _, s := range gone {
+		heir := s.parent
+		// The count guards against a loop among parents that were read at different times.
+		for steps := 0; gone[heir] != nil && steps < len(gone); steps++ {
+			heir = gone[heir].parent
+		}
+		reaped[heir] += s.CPU
+	}
+	return reaped
+}
+
+// firstSample counts all of a process's time as recent only if it was born since the last reading.
+func (m *meter) firstSample(process proc.Info, interval time.Duration, mark proc.Mark) *sample {
+	s := &sample{Usage: Usage{Processes: 1, CPU: usage.CPU(process.PID)}}
+	if s.AtLeast = m.last.IsZero() || mark.Age(process.Identity) > interval; !s.AtLeast {
+		s.Load = float64(s.CPU) / float64(interval)
+	}
+	return s
+}
+
+// advance takes a process's CPU time, and the part of it that has been counted for its children.
+func (s *sample) advance(cpu, counted, interval time.Duration) {
+	s.Load = float64(max(cpu-s.CPU-counted, 0)) / float64(interval)
+	s.CPU = max(cpu, s.CPU) // it reads as 0 once the process has gone
+	if s.Load < workingLoad {
 		s.Quiet += interval
 	} else {
 		s.Quiet, s.AtLeast = 0, false
 	}
-	s.CPU = max(cpu, s.CPU) // it reads as 0 once the process has gone
-	return s
 }
 
 func (s *sample) read(process proc.Info, now time.Time, inspector *inspect.Inspector) {
@@ -120,23 +184,46 @@ func (s *sample) read(process proc.Info, now time.Time, inspector *inspect.Inspe
 	s.command, s.name, s.readCPU, s.readAt = "", process.Name, s.CPU, now
 }
 
-func (m *Meter) describe(part *Part, mark proc.Mark) {
-	if part.Kind == Run {
-		part.Command, part.Brief, part.Age = part.Run.Name, part.Run.Name, mark.Age(proc.Identity(part.Run.Keeper))
-	} else {
-		part.Age = mark.Age(part.Own[0].Identity)
+func (m *meter) describe(part *Part, mark proc.Mark) {
+	part.Age = mark.Age(proc.Identity{Birth: part.birth()})
+	switch {
+	case part.Kind == Agent && part.job.Daemon:
+		part.Name = part.job.Agent.Name + " daemon"
+	case part.Kind == Agent:
+		part.Name = part.job.Agent.Name
+	case part.Kind == Run && (part.server || part.Run.Scope != ""):
+		part.Name = part.Run.Name
 	}
-	if len(part.Own) == 0 {
+	if part.Kind == Run && (len(part.Own) == 0 || part.Asleep()) {
+		part.Command, part.Brief, part.Directory = part.Run.Name, part.Run.Name, part.Run.Directory
 		return
 	}
-	face := faceOf(part)
-	s := m.samples[face.Identity]
+	process := namesake(part)
+	s := m.samples[process.Identity]
 	if s.command == "" {
-		args := argumentsOf(face.Identity)
-		if part.Kind == Run && part.Run.Sleep != nil && face.PID == part.Run.Keeper.PID {
-			args = args[slices.Index(args, "--")+1:] // the proxy stands for its server
-		}
-		s.command, s.brief, s.directory = cmp.Or(commandLine(args), face.Name), cmp.Or(brief(args), face.Name), inspect.Directory(face.PID)
+		args := argumentsOf(process.Identity)
+		s.command, s.brief, s.directory = cmp.Or(commandLine(args), process.Name), cmp.Or(brief(args), process.Name), inspect.Directory(process.PID)
 	}
 	part.Command, part.Brief, part.Directory = s.command, s.brief, s.directory
+}
+
+// nameServers names the jobs that an agent talks to, as a wrapped server's run is named already.
+func (m *meter) nameServers(parts []*Part, nameServer func(args []string, project string) string) {
+	for host := range All(parts...) {
+		for _, part := range host.Parts {
+			if !part.server || part.Kind != Job {
+				continue
+			}
+			s := m.samples[part.Own[0].Identity]
+			if s.serverName == nil {
+				// A daemon serves many projects, and starts each server in its own.
+				project := host.Directory
+				if host.job.Daemon {
+					project = part.Directory
+				}
+				s.serverName = new(nameServer(argumentsOf(part.Own[0].Identity), project))
+			}
+			part.Name = *s.serverName
+		}
+	}
 }

@@ -2,26 +2,29 @@ package overview
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-func isShell(name string) bool { return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, name) }
-
-// faceOf is the process that a part is named after. Agents start each command
-// through a shell, which then only waits for it.
-func faceOf(part *Part) proc.Info {
-	root := part.Own[0]
-	isChild := func(p proc.Info) bool { return p.PPID == root.PID }
-	if part.Kind == Run || len(part.Own) == 1 || !isShell(root.Name) || slices.ContainsFunc(part.Own[2:], isChild) {
-		return root
+// namesake is the process that a part is named after. Agents start each command through
+// a shell or two, which then only wait for it.
+func namesake(part *Part) proc.Info {
+	named := part.Own[0]
+	if part.Kind == Run || !agents.IsShell(named.Name) {
+		return named
 	}
-	return part.Own[1]
+	children := map[int][]proc.Info{}
+	for _, process := range part.Own[1:] {
+		children[process.PPID] = append(children[process.PPID], process)
+	}
+	for agents.IsShell(named.Name) && len(children[named.PID]) == 1 {
+		named = children[named.PID][0]
+	}
+	return named
 }
 
 // argumentsOf reads a live process's arguments. There are none if they are hidden.
@@ -33,35 +36,33 @@ func argumentsOf(process proc.Identity) []string {
 	return args
 }
 
-// CommandLine reads a live process's command line. It is "" if that is hidden.
+// CommandLine reads a live process's command line, and hides its secrets. It is "" if
+// the system hides all of it.
 func CommandLine(process proc.Identity) string { return commandLine(argumentsOf(process)) }
 
 func commandLine(args []string) string {
-	// A process that sets its title leaves one argument, and padding.
-	if len(args) > 0 && !slices.ContainsFunc(args[1:], func(arg string) bool { return arg != "" }) {
-		return strings.TrimRight(args[0], " ")
+	if isTitle(args) {
+		return text.HideSecrets(strings.TrimRight(args[0], " "))
 	}
-	return text.ShellLine(args)
+	return text.ShellLine(text.HideSecretArgs(args))
 }
 
-// evaluated finds the command in the long script that Claude Code wraps it in.
-var evaluated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&& eval '((?:'"'"'|[^'])*)'`) })
+// isTitle is true of a process that has set its title, which leaves one argument and padding.
+func isTitle(args []string) bool {
+	return len(args) > 0 && !slices.ContainsFunc(args[1:], func(arg string) bool { return arg != "" })
+}
 
-// Brief is CommandLine for a narrow column.
+// Brief is CommandLine as a person would say it: without the program's directory, or
+// the shell and preamble that an agent puts around a command.
 func Brief(process proc.Identity) string { return brief(argumentsOf(process)) }
 
 func brief(args []string) string {
-	if len(args) == 0 || !filepath.IsAbs(args[0]) {
-		return commandLine(args)
+	if script, found := agents.ShellScript(args); found {
+		return text.HideSecrets(agents.WithoutPreamble(script))
 	}
-	program := filepath.Base(args[0])
-	if isShell(program) {
-		if found := evaluated().FindStringSubmatch(args[len(args)-1]); found != nil {
-			return strings.ReplaceAll(found[1], `'"'"'`, "'")
-		}
-	}
-	if len(args) > 1 && args[1] != "" || !strings.Contains(args[0], " ") { // else it may be a title
-		args = append([]string{program}, args[1:]...)
+	// A title may have more than a path in it.
+	if len(args) > 0 && filepath.IsAbs(args[0]) && (!isTitle(args) || !strings.Contains(args[0], " ")) {
+		args = append([]string{filepath.Base(args[0])}, args[1:]...)
 	}
 	return commandLine(args)
 }

@@ -1,6 +1,6 @@
-// Package overview is the model behind ps, its live screen and stop's question:
-// runs, their jobs and leftovers, with what each of them uses. Every process is
-// in one part only, so the figures add up.
+// Package overview is the model behind ps and its live screen: runs, agents, their jobs
+// and leftovers, with what each of them uses. Every process is in one part only, so the
+// figures add up.
 package overview
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/format/display"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -25,14 +26,15 @@ type Kind string
 // The kinds.
 const (
 	Run      Kind = "run"
+	Agent    Kind = "agent"
 	Job      Kind = "job"
 	Leftover Kind = "leftover"
 )
 
-// Part is a run, a job or a leftover.
+// Part is a run, an agent, a job or a leftover.
 type Part struct {
 	Kind Kind
-	// Run is the run that it is, or the innermost that it is in. It is nil for a leftover.
+	// Run is the run that it is, or the innermost that it is in. It is nil outside any run.
 	Run *runs.Run
 	// Own holds the processes that are in no nested part, parents first. diewith's
 	// own are in none, apart from a sleeping server's proxy. Only a run can have none.
@@ -41,12 +43,18 @@ type Part struct {
 	// Evidence is set for a leftover, and for a run or a job that diewith orphans lists.
 	Evidence *orphans.Tree
 
-	// The rest is filled in by a Meter.
+	// job is nil for a leftover.
+	job *jobs.Job
+	// server says that an agent talks to it over stdin and stdout.
+	server bool
 
-	// These are untrusted text. Brief is Command for a narrow column, and Directory
-	// is "" where it is hidden.
-	Command, Brief, Directory string
-	Age                       time.Duration
+	// The rest is filled in by Observer.Measure.
+
+	// These are untrusted text, with secrets hidden. Brief is Command as a person would
+	// say it. Name is an agent's, or a server's in its host's config. Name and Directory
+	// may be "".
+	Name, Command, Brief, Directory string
+	Age                             time.Duration
 	// Usage is that of Own.
 	Usage
 }
@@ -57,6 +65,31 @@ func (p *Part) PID() int {
 		return p.Run.Spawn.Command.PID
 	}
 	return p.Own[0].PID
+}
+
+func (p *Part) birth() proc.Birth {
+	if p.Kind == Run {
+		return p.Run.Keeper.Birth
+	}
+	return p.Own[0].Birth
+}
+
+// Label is what a row says the part is. It is untrusted text.
+func (p *Part) Label() string {
+	if p.Name == "" || p.Name == p.Brief {
+		return p.Brief
+	}
+	return p.Name + ": " + p.Brief
+}
+
+// String names the part in a printable phrase, such as "the job npm run dev (4222)".
+func (p *Part) String() string {
+	const longestName = 30
+	name := cmp.Or(p.Name, p.Brief)
+	if p.Kind == Run {
+		name = p.Run.Name
+	}
+	return fmt.Sprintf("the %s %s (%d)", p.Kind, display.Shorten(text.Printable(name), longestName), p.PID())
 }
 
 // Asleep reports whether it is an MCP server that will be started at its next call.
@@ -82,7 +115,11 @@ func (p *Part) Note() string {
 	case p.Evidence != nil:
 		return string(p.Evidence.State) + ": " + strings.Join(p.Evidence.Reasons, "; ")
 	case p.Asleep():
-		return "asleep for " + display.Age(max(time.Since(time.Unix(p.Run.Sleep.Since, 0)), 0))
+		note := "asleep for " + display.Age(max(time.Since(time.Unix(p.Run.Sleep.Since, 0)), 0))
+		if p.Saved > 0 {
+			note += ", which saves " + display.Bytes(p.Saved)
+		}
+		return note
 	case p.Kind == Run && p.Run.Sleep != nil:
 		return "awake: " + cmp.Or(p.Run.Sleep.Why, "it has just started")
 	}
@@ -108,80 +145,6 @@ func All(parts ...*Part) iter.Seq[*Part] {
 
 func visitAll(parts []*Part, yield func(*Part) bool) (more bool) {
 	return !slices.ContainsFunc(parts, func(part *Part) bool { return !yield(part) || !visitAll(part.Parts, yield) })
-}
-
-// Arrange returns a part for each run that no other holds. The runs come oldest
-// first, and so each before those nested in it.
-func Arrange(found []*runs.Run) (top []*Part) {
-	// owners has the innermost run of each process, or nil for one of diewith's own.
-	owners := map[int]*runs.Run{}
-	// nested has the runs that are nested in each, by the process that stands for them.
-	nested := map[*runs.Run]map[int]*runs.Run{}
-	var outermost []*runs.Run
-	for _, run := range found {
-		anchors := append(run.Diewith(), run.Leader().PID)
-		if i := slices.IndexFunc(anchors, func(pid int) bool { return owners[pid] != nil }); i >= 0 {
-			nested[owners[anchors[i]]][anchors[i]] = run
-		} else {
-			outermost = append(outermost, run)
-		}
-		nested[run] = map[int]*runs.Run{}
-		for _, pid := range run.Diewith() {
-			owners[pid] = nil
-		}
-		for _, member := range run.Members {
-			owners[member.PID()] = run
-		}
-	}
-	a := arrangement{owners, nested}
-	for _, run := range outermost {
-		top = append(top, a.ofRun(run))
-	}
-	return top
-}
-
-type arrangement struct {
-	owners map[int]*runs.Run
-	nested map[*runs.Run]map[int]*runs.Run
-}
-
-func (a arrangement) ofRun(run *runs.Run) *Part {
-	part := a.ofJob(Run, run, &run.Split().Job)
-	if proxy, found := run.Proxy(); found {
-		part.Own = append(part.Own, proxy)
-	}
-	return part
-}
-
-func (a arrangement) ofJob(kind Kind, run *runs.Run, job *jobs.Job) *Part {
-	part := &Part{Kind: kind, Run: run}
-	for _, process := range job.Own {
-		if inner := a.nested[run][process.PID]; inner != nil {
-			part.Parts = append(part.Parts, a.ofRun(inner))
-		} else if a.owners[process.PID] == run {
-			part.Own = append(part.Own, process)
-		}
-	}
-	for _, inner := range job.Jobs {
-		if nested := a.ofJob(Job, run, inner); len(nested.Own) > 0 {
-			part.Parts = append(part.Parts, nested)
-		} else {
-			part.Parts = append(part.Parts, nested.Parts...) // the job is only a nested run
-		}
-	}
-	return part
-}
-
-// Choose returns the runs that match, with all that they hold.
-func Choose(parts []*Part, match func(*runs.Run) bool) (chosen []*Part) {
-	for _, part := range parts {
-		if part.Kind == Run && match(part.Run) {
-			chosen = append(chosen, part)
-		} else {
-			chosen = append(chosen, Choose(part.Parts, match)...)
-		}
-	}
-	return chosen
 }
 
 // Row is a part as a table shows it.
@@ -215,15 +178,15 @@ func Rows(parts []*Part, shown func(*Part) []*Part) (rows []Row) {
 	return rows
 }
 
-// Census counts the parts of each kind, as in "2 runs, 1 job".
-func Census(parts []*Part) string {
+// Census counts the parts of each kind, as in "2 runs, 1 job". It is "" for none.
+func Census(parts []*Part, except ...Kind) string {
 	counts := map[Kind]int{}
 	for part := range All(parts...) {
 		counts[part.Kind]++
 	}
 	var phrases []string
-	for _, kind := range []Kind{Run, Job, Leftover} {
-		if counts[kind] > 0 {
+	for _, kind := range []Kind{Agent, Run, Job, Leftover} {
+		if counts[kind] > 0 && !slices.Contains(except, kind) {
 			phrases = append(phrases, display.Count(counts[kind], string(kind)))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/sys/contain"
@@ -170,4 +171,13 @@ func (r *Run) Subject() drive.Subject {
 		return tree.Known(proc.Identity(r.Keeper))
 	}
 	return subject
+}
+
+// Split divides the run into jobs. The runs nested in it are included.
+func (r *Run) Split(facts jobs.Facts) *jobs.Tree {
+	rows := make([]proc.Info, len(r.Members))
+	for i, member := range r.Members {
+		rows[i] = member.Info()
+	}
+	return jobs.SplitRun(rows, proc.Identity(r.Spawn.Command), facts)
 }
