@@ -125,7 +125,7 @@ func TestEachRowOfAnUnwrappedAgentCanBeEndedOnTheScreen(t *testing.T) {
 		for _, word := range []string{"docs", "dev", "lost"} {
 			process := s.pin(agent, word)
 			screen.Press("/", word+" hold")
-			screen.Await("the row", regexp.MustCompile(`(?m)^> └ job .*say `+word).MatchString)
+			screen.Await("the row", regexp.MustCompile(`(?ms)^> └ job .*say `+word).MatchString)
 			screen.Press("Enter", "x")
 			screen.See("will go", " "+strconv.Itoa(process.PID)+" ")
 			screen.Press("y")

@@ -216,7 +216,7 @@ func TestPsTreeGroupsARunByJob(t *testing.T) {
 		!strings.HasSuffix(job.Command, "say npm hold'") || !strings.HasSuffix(job.Cwd, b.Dir) || got.Jobs[1].PID != other.PID {
 		t.Errorf("the jobs are %+v", got.Jobs)
 	}
-	b.wantMatch(b.diewith("ps --tree --name actor").Stdout, fmt.Sprintf(`^WHAT +PID +AGE +PROCESSES +MEMORY +CPU +PORTS +COMMAND
+	b.wantMatch(b.diewith("ps --tree --name sh").Stdout, fmt.Sprintf(`^WHAT +PID +AGE +PROCESSES +MEMORY +CPU +PORTS +COMMAND
 run %[1]s +%[2]d +\S+s +1 +[\d.]+M +[\d.]+s +- +actor 'detach .*'
 │   in \S*%[3]s: actor \(%[2]d\)
 ├ job +%[4]d +\S+s +2 +[\d.]+M +[\d.]+s +%[5]s +actor 'setsid .*'

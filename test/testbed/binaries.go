@@ -1,13 +1,14 @@
 package testbed
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"syscall"
 
 	"github.com/diewith/diewith/internal/sys/platform"
 )
@@ -67,16 +68,12 @@ func Variant(name, pkg string) string {
 // Actor returns the path of test/actor.
 func Actor() string { return Program("actor", "test/actor") }
 
-var building sync.Mutex
-
 // Program builds one of the module's programs, once, where any user may run it.
 func Program(name, pkg string, tags ...string) string {
 	return build(name, pkg, "-tags", strings.Join(tags, ","))
 }
 
 func build(name, pkg string, flags ...string) string {
-	building.Lock()
-	defer building.Unlock()
 	dir := os.Getenv(binVariable)
 	if dir == "" {
 		panic("testbed: call Main or Supervise first")
@@ -85,8 +82,12 @@ func build(name, pkg string, flags ...string) string {
 	if _, err := os.Stat(path); err == nil {
 		return path
 	}
-	// Another process may be building or running it too.
-	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
+	unlock := lockFile(path + ".lock") // other tests want it too, and from other processes
+	defer unlock()
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	draft := path + ".draft"
 	cmd := exec.Command("go", slices.Concat([]string{"build"}, flags, []string{"-o", draft, module + "/" + pkg})...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -96,4 +97,18 @@ func build(name, pkg string, flags ...string) string {
 		panic(err)
 	}
 	return path
+}
+
+func lockFile(path string) (unlock func()) {
+	file, err := os.Create(path)
+	if err != nil {
+		panic(err)
+	}
+	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+		continue
+	}
+	return func() {
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // a fork may hold a copy
+		_ = file.Close()
+	}
 }

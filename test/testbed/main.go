@@ -18,17 +18,26 @@ import (
 	"github.com/diewith/diewith/subreaper"
 )
 
-// supervisedVariable marks the process that runs the tests.
-const supervisedVariable = "TESTBED_SUPERVISED"
+const (
+	// supervisedVariable marks the process that runs the tests.
+	supervisedVariable = "TESTBED_SUPERVISED"
+	// testVariable names the one top-level test that this process was started for.
+	testVariable = "TESTBED_TEST"
+)
 
-// Main is a package's TestMain. It fails the run if a process or a descriptor
-// is left at its end.
+// Main is a package's TestMain. Each top-level test runs, with its subtests, in a
+// process and a PID namespace of its own, and fails if it leaves a process or a
+// descriptor behind.
+//
+// The tests share one process and the machine's namespace where the system gives no
+// other, under a kernel model, which hears of no forks in a namespace, and with
+// TESTBED_SHARE=1, as for a debugger or a profile. See also [ShareNamespace].
 func Main(m *testing.M) {
 	Supervise(func() int {
-		// The tests mostly wait, so they can share a core.
-		if err := flag.Set("test.parallel", fmt.Sprint(max(8, runtime.NumCPU()))); err != nil {
+		if err := flag.Set("test.parallel", fmt.Sprint(testsAtOnce())); err != nil {
 			panic(err)
 		}
+		isolateTests(m)
 		before := Descriptors()
 		code := m.Run()
 		if after := Descriptors(); code == 0 && !slices.Equal(before, after) {
@@ -38,6 +47,9 @@ func Main(m *testing.M) {
 		return code
 	})
 }
+
+// testsAtOnce is more than the cores, since the tests mostly wait.
+func testsAtOnce() int { return max(8, runtime.NumCPU()) }
 
 // Supervise runs this program again, without a terminal, and calls work there.
 // Here it reaps the orphans, and afterwards ends and reports any that are left.
@@ -79,6 +91,9 @@ func supervise() (code int, _ error) {
 		return 1, err
 	}
 	worker := &exec.Cmd{Path: self, Args: os.Args, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	if os.Getenv(testVariable) != "" {
+		worker.Stdin = os.Stdin // its gate
+	}
 	worker.Env = append(os.Environ(), supervisedVariable+"=1")
 	if err := worker.Start(); err != nil {
 		return 1, err

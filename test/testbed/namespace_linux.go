@@ -33,19 +33,30 @@ func mountProc() error { return contain.EnterNamespace() }
 // InNamespace reports whether this process is in a namespace from Isolated.
 func InNamespace() bool { return os.Getenv(namespaceVariable) != "" }
 
+// selfCommand returns this program with other arguments, set to begin Supervise afresh.
+func selfCommand(args ...string) *exec.Cmd {
+	cmd := exec.Command("/proc/self/exe", args...)
+	cmd.Args[0] = os.Args[0]
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, supervisedVariable+"=") })
+	return cmd
+}
+
 // Isolated returns this program with other arguments, set to run under
 // Supervise in PID and mount namespaces of its own, which end with us.
 func Isolated(args ...string) *exec.Cmd {
-	cmd := exec.Command("/proc/self/exe", args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, supervisedVariable+"=") })
+	cmd := selfCommand(args...)
 	cmd.Env = append(cmd.Env, namespaceVariable+"=1")
 	cmd.SysProcAttr = NewNamespace()
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	return cmd
 }
 
-// InOwnNamespace reports whether the test is in PID and mount namespaces of its
-// own. If not, it runs the test there and returns false, and the caller returns.
+// InOwnNamespace is for a test that must be alone: one that chooses PIDs, mounts
+// something, or could harm others. Unlike Main's namespaces, these are never done
+// without, no other subtest shares them, and any user is their root.
+//
+// It reports whether the test is in them. If not, it runs the test there and returns
+// false, and the caller returns.
 func InOwnNamespace(t *testing.T) bool {
 	t.Helper()
 	if InNamespace() {

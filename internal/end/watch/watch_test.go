@@ -68,7 +68,7 @@ func drifted(t *testing.T, pid int, role watch.Role) *watch.Set {
 
 func TestAncestorIsAliveWhateverItsStartTimeReads(t *testing.T) {
 	b := testbed.New(t)
-	if dead, found := drifted(t, b.Pin(os.Getppid()).PPID, watch.Ancestor).Check(); found {
+	if dead, found := drifted(t, os.Getppid(), watch.Ancestor).Check(); found {
 		t.Errorf("%s is taken for dead", dead)
 	}
 	if _, found := drifted(t, b.Start(testbed.Act("hold")...).PID, watch.Other).Check(); !found {
@@ -79,7 +79,7 @@ func TestAncestorIsAliveWhateverItsStartTimeReads(t *testing.T) {
 func TestCreateTimeCountsOnlyAgainstANonAncestor(t *testing.T) {
 	b := testbed.New(t)
 	const longAgo = int64(time.Hour)
-	start(t, watch.Options{Launcher: b.Pin(os.Getppid()).PPID, CreateTime: longAgo, Backend: watch.Poll})
+	start(t, watch.Options{Launcher: os.Getppid(), CreateTime: longAgo, Backend: watch.Poll})
 	other := b.Start(testbed.Act("hold")...).PID
 	for _, options := range []watch.Options{{Others: []int{other}, CreateTime: longAgo}, {Launcher: other}} {
 		options.Backend = watch.Poll
