@@ -35,6 +35,7 @@ type subcommand struct {
 
 func subcommands() []subcommand {
 	return []subcommand{
+		{"setup", "wrap your MCP servers, and start the watcher for leftovers", setupCommand},
 		{"orphans", "find and end processes that have lost their launcher", orphansCommand},
 		{"ps", "list the trees that diewith has started", psCommand},
 		{"stop", "end the runs that are named", stopCommand},
@@ -42,7 +43,7 @@ func subcommands() []subcommand {
 		{"mcp", "put diewith in front of the servers in MCP hosts' configs", mcpCommand},
 		{"guard", "end a host's registered process groups when it dies", guardCommand},
 		{"trace", "log the forks, execs and exits of a running tree", traceCommand},
-		{"doctor", "show what this machine offers, and prove that it works", doctorCommand},
+		{"doctor", "show what is protected, and prove that diewith works here", doctorCommand},
 		{"pause", "run no command; reap orphans until SIGTERM or SIGINT", pauseCommand},
 	}
 }
@@ -117,6 +118,6 @@ func noArguments(name string, rest []string) error {
 	return usagef("diewith %s takes no arguments; to run the program %s, write: diewith -- %s", name, name, shellLine(append([]string{name}, rest...)))
 }
 
-func shellLine(words []string) string { return text.ShellLine(words) }
+func shellLine(words []string) string { return text.ShellLine(text.HideSecretArgs(words)) }
 
 type flag = flags.Flag

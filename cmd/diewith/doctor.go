@@ -19,25 +19,25 @@ func doctorCommand() *command {
 	)
 	return &command{
 		usage: "diewith doctor [flags]",
-		about: "Show what this machine offers, which backend would be used and what that guarantees.\n" +
-			"Then run a small tree and kill its launcher. Exit 1 if the tree survives.\n" +
-			"Also count the MCP servers that are not wrapped, or stale.",
+		about: "Show whether the watcher runs, which MCP servers are wrapped or asleep, and what is not\n" +
+			"covered. Then show what this machine offers, run a small tree and kill its launcher.\n" +
+			"Exit 1 if the tree survives.",
 		flags: append(early.WithVariables(flags.Set{early.BackendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
 		run: func(rest []string) (code int, err error) {
 			if err := noArguments("doctor", rest); err != nil {
 				return 0, err
 			}
-			servers := countServers()
+			protected := readProtection()
 			report := doctor.Examine(backend, early.CheckBPF)
 			if asJSON {
 				err = printJSON(struct {
 					Version string `json:"version"`
 					doctor.Report
-					Servers serverCounts `json:"mcp_servers"`
-				}{version(), report, servers})
+					protection
+				}{version(), report, protected})
 			} else {
+				protected.print()
 				printReport(report)
-				fmt.Printf("mcp servers    %s\n", servers)
 			}
 			if err != nil || !report.SelfTest.Passed {
 				code = 1
@@ -48,7 +48,7 @@ func doctorCommand() *command {
 }
 
 func printReport(report doctor.Report) {
-	fmt.Printf("diewith %s on %s\n\n", version(), report.Platform)
+	fmt.Printf("\ndiewith %s on %s\n", version(), report.Platform)
 	words := map[bool][2]string{true: {"yes", "passed"}, false: {"no", "FAILED"}}
 	for _, feature := range report.Features {
 		fmt.Printf("%-14s %-4s %s\n", feature.Name, words[feature.Available][0], text.Printable(feature.Detail))

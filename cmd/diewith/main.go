@@ -12,6 +12,7 @@ import (
 
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/survey/doctor"
+	"github.com/diewith/diewith/internal/survey/watcher"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -22,6 +23,9 @@ func dispatch(args []string) int {
 		return complain(spawn.ExitFailure, err)
 	}
 	if code, served := doctor.Serve(args); served {
+		return code
+	}
+	if code, served := watcher.Serve(args); served {
 		return code
 	}
 	if len(args) == 0 {

@@ -52,6 +52,8 @@ func mcpCommand() *command {
 type mcpChoice struct {
 	files, servers []string
 	flags          entryFlags
+	// all takes in the entries that were wrapped by hand.
+	all bool
 }
 
 // command completes a subcommand, whose flags may come before or after its files.
@@ -76,34 +78,35 @@ func (m *mcpChoice) includes(s *mcpconfig.Server) bool {
 	return !s.Adjusts && (len(m.servers) == 0 || slices.Contains(m.servers, s.Name))
 }
 
-// mcpSurvey is the configs that could be read, and the failures so far.
-type mcpSurvey struct {
-	*mcpconfig.Survey
+// mcpConfigs is the configs that could be read, and the failures so far.
+type mcpConfigs struct {
+	*mcpconfig.Inventory
 	wrapper mcpconfig.Wrapper
 }
 
-func (m *mcpChoice) survey() (*mcpSurvey, error) {
+func (m *mcpChoice) read() (*mcpConfigs, error) {
 	path, err := mcpconfig.OwnPath()
 	if err != nil {
 		return nil, err
 	}
 	reader := newFlagReader()
-	survey := &mcpSurvey{wrapper: mcpconfig.Wrapper{Path: path, CommandAt: reader.commandAt, Flags: m.flags.merge(reader)}}
-	if survey.Survey, err = mcpconfig.ReadAll(m.files, survey.wrapper); err != nil {
+	wrapper := mcpconfig.Wrapper{Path: path, CommandAt: reader.commandAt, Flags: m.flags.merger(reader, path), TakesOver: m.all}
+	inventory, err := mcpconfig.ReadAll(m.files, wrapper)
+	if err != nil {
 		return nil, err
 	}
-	unseen := slices.Clone(m.servers)
-	for _, s := range survey.servers(m) {
+	configs, unseen := &mcpConfigs{inventory, wrapper}, slices.Clone(m.servers)
+	for _, s := range configs.servers(m) {
 		unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == s.Name })
 	}
 	if len(unseen) > 0 {
-		return nil, errors.Join(append(survey.Failures, usagef("no server is named %q; diewith mcp list shows the names", unseen[0]))...)
+		return nil, errors.Join(append(configs.Failures, usagef("no server is named %q; diewith mcp list shows the names", unseen[0]))...)
 	}
-	return survey, nil
+	return configs, nil
 }
 
 // servers yields the chosen servers, each with its file.
-func (s *mcpSurvey) servers(choice *mcpChoice) iter.Seq2[*mcpconfig.Config, *mcpconfig.Server] {
+func (s *mcpConfigs) servers(choice *mcpChoice) iter.Seq2[*mcpconfig.Config, *mcpconfig.Server] {
 	return func(yield func(*mcpconfig.Config, *mcpconfig.Server) bool) {
 		for _, config := range s.Configs {
 			for _, server := range config.Servers {
@@ -115,26 +118,18 @@ func (s *mcpSurvey) servers(choice *mcpChoice) iter.Seq2[*mcpconfig.Config, *mcp
 	}
 }
 
-func (s *mcpSurvey) failed(err error) bool {
+// fail adds an error to the failures, unless it is nil or is there already.
+func (s *mcpConfigs) fail(err error) {
 	if err != nil && !slices.ContainsFunc(s.Failures, func(known error) bool { return known.Error() == err.Error() }) {
 		s.Failures = append(s.Failures, err)
 	}
-	return err != nil
 }
 
-func (s *mcpSurvey) outcome() (int, error) {
+func (s *mcpConfigs) outcome() (int, error) {
 	if len(s.Failures) > 0 {
 		return spawn.ExitFailure, errors.Join(s.Failures...)
 	}
 	return 0, nil
-}
-
-// serverLabel tells apart the entries of one name in a file with several projects.
-func serverLabel(s *mcpconfig.Server) string {
-	if s.Project != "" {
-		return s.Name + " (in " + s.Project + ")"
-	}
-	return s.Name
 }
 
 func (m *mcpChoice) noServers() string {

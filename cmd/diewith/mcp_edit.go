@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/text"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
@@ -20,20 +21,18 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// mcpEditor is wrap or unwrap.
+// mcpEditor shows changes to hosts' configs, and makes them.
 type mcpEditor struct {
 	mcpChoice
-	yes, dryRun bool
-	// verb is the subcommand's name.
+	consent
+	// verb is "wrap" or "unwrap".
 	verb string
-	plan func(*mcpSurvey, *mcpconfig.Config) (*mcpconfig.Change, error)
 	// warnings are shown once each, just before the question.
 	warnings []string
 }
 
 func mcpWrapCommand() *command {
 	e := &mcpEditor{verb: "wrap"}
-	e.plan = e.planWrap
 	c := e.build("Put diewith mcp run in front of each stdio server, with any of its flags that are given\n" +
 		"here. Upgrade entries in the older form, and repair diewith's path where that is stale.")
 	offered, refused := e.flags.table()
@@ -43,53 +42,64 @@ func mcpWrapCommand() *command {
 
 func mcpUnwrapCommand() *command {
 	e := &mcpEditor{verb: "unwrap"}
-	e.plan = func(_ *mcpSurvey, config *mcpconfig.Config) (*mcpconfig.Change, error) {
-		return config.Unwrap(e.includes)
-	}
-	return e.build("Take diewith and its flags out of each server's entry.")
+	return e.build("Take diewith and its flags out of each entry that wrap has put them in.")
 }
 
 func (e *mcpEditor) build(about string) *command {
 	return e.command(&command{
 		usage: "diewith mcp " + e.verb + " [flags] [FILE...]",
 		about: about + "\nShow the changes, and ask first. With no FILE, find this user's configs.",
-		flags: []flag{flags.Switch("yes", "do not ask", &e.yes), flags.Switch("dry-run", "show the changes, and make none", &e.dryRun)},
+		flags: append(e.switches(), flags.Switch("all", "also change the entries that were wrapped by hand", &e.all)),
 	}, e.run)
 }
 
-func (e *mcpEditor) planWrap(survey *mcpSurvey, config *mcpconfig.Config) (*mcpconfig.Change, error) {
+func (e *mcpEditor) run() (int, error) {
+	configs, err := e.read()
+	if err != nil {
+		return spawn.ExitFailure, err
+	}
+	changes := e.propose(configs)
+	if len(changes) > 0 {
+		agreed, err := e.obtain(fmt.Sprintf("Change %s?", display.Count(len(changes), "file")))
+		configs.fail(err)
+		if agreed {
+			saveChanges(configs, changes, "wrapped")
+		}
+	}
+	return configs.outcome()
+}
+
+func (e *mcpEditor) plan(wrapper mcpconfig.Wrapper, config *mcpconfig.Config) (*mcpconfig.Change, error) {
+	if e.verb == "unwrap" {
+		return config.Unwrap(e.includes)
+	}
+	e.flags.unfit = nil
 	change, err := config.Wrap(e.includes)
 	for _, name := range e.flags.awake {
 		e.caution("%s gets no --sleep, as diewith cannot tell whether a server in a container is idle", name)
 	}
-	if unfit := e.flags.try(survey.wrapper.Path); unfit != nil {
-		return nil, fmt.Errorf("%s: it was left alone, as %w", config.Path, unfit)
+	if e.flags.unfit != nil {
+		return nil, fmt.Errorf("%s: it was left alone, as %w", config.Path, e.flags.unfit)
 	}
-	if err != nil || len(change.Edits) == 0 {
+	if err != nil || !slices.ContainsFunc(change.Edits, func(edit mcpconfig.Edit) bool { return len(edit.NewWrapper) > 0 }) {
 		return change, err
 	}
-	if err := survey.wrapper.CheckPath(); err != nil {
-		return nil, err
-	}
-	if strings.Contains(survey.wrapper.Path, "/.pnpm/") {
-		e.caution("pnpm has diewith's version in its path, so run diewith mcp wrap again after each upgrade")
+	if strings.Contains(wrapper.Path, "/.pnpm/") {
+		e.caution("pnpm has diewith's version in its path, so run this again after each upgrade")
 	}
 	if !config.UserLevel {
 		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
-			config.Path, survey.wrapper.Path)
+			config.Path, wrapper.Path)
+	}
+	if config.Travels != "" {
+		e.caution("%s: %s; a wrapped server starts there only if %s is there too", config.Path, config.Travels, wrapper.Path)
 	}
 	for _, edit := range change.Edits {
-		if travel := edit.Host.Travel; travel != "" && config.UserLevel {
-			e.caution("%s; a wrapped server starts there only if %s is there too", travel, survey.wrapper.Path)
-		}
 		if edit.State == mcpconfig.NotWrapped && edit.Reason != "" {
-			e.caution("%s: %s", serverLabel(edit.Server), edit.Reason)
+			e.caution("%s: %s", edit.Label(), edit.Reason)
 		}
 	}
-	if config.ByHand() {
-		e.caution("%s", change.Edits[0].Host.Caution)
-	}
-	return change, nil
+	return change, wrapper.CheckPath()
 }
 
 func (e *mcpEditor) caution(format string, args ...any) {
@@ -98,35 +108,12 @@ func (e *mcpEditor) caution(format string, args ...any) {
 	}
 }
 
-func (e *mcpEditor) run() (int, error) {
-	survey, err := e.survey()
-	if err != nil {
-		return spawn.ExitFailure, err
-	}
-	changes := e.propose(survey)
-	e.reportUnasked(survey)
-	for _, warning := range e.warnings {
-		warn("%s", warning)
-	}
-	switch {
-	case len(changes) == 0:
-	case e.dryRun:
-		fmt.Println("nothing was changed, as this is a dry run")
-	case !e.yes && !stdinIsTerminal():
-		survey.failed(usagef("nothing was changed, as there is no terminal to ask on; add --yes to make these changes"))
-	case !e.yes && !confirmed(fmt.Sprintf("Change %s?", counted(len(changes), "file"))):
-		fmt.Println("nothing was changed")
-	default:
-		e.save(survey, changes)
-	}
-	return survey.outcome()
-}
-
-// propose shows what there is to do, and returns the changes that we can make.
-func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
+// propose shows what there is to do, and returns the changes that diewith can make.
+func (e *mcpEditor) propose(configs *mcpConfigs) (changes []*mcpconfig.Change) {
 	servers, edits := 0, 0
-	for _, config := range survey.Configs {
-		if servers += len(config.Servers); config.Unasked {
+	for _, config := range configs.Configs {
+		servers += len(config.Servers)
+		if config.Unasked {
 			continue
 		}
 		if !e.dryRun {
@@ -134,69 +121,107 @@ func (e *mcpEditor) propose(survey *mcpSurvey) (changes []*mcpconfig.Change) {
 				fmt.Println("removed", text.Printable(draft)+", a copy that a killed diewith had left")
 			}
 		}
-		e.reportSkipped(survey, config)
-		change, err := e.plan(survey, config)
-		if survey.failed(err) || len(change.Edits) == 0 {
-			continue
-		}
-		edits += len(change.Edits)
-		if config.ByHand() {
-			survey.failed(printToPaste(change))
-		} else if !survey.failed(change.CheckWritable()) && !survey.failed(printDiff(change)) {
-			changes = append(changes, change)
-			if caution := change.Edits[0].Host.Caution; caution != "" {
-				e.caution("%s", caution)
+		for _, s := range config.Servers {
+			if reason := e.whyLeft(config, s); reason != "" && e.includes(s) {
+				e.reportSkipped(configs, config.Skipping(s, reason))
 			}
+		}
+		change, err := e.plan(configs.wrapper, config)
+		if err == nil {
+			edits += len(change.Edits)
+			err = e.show(configs, change)
+		}
+		configs.fail(err)
+		if err == nil && len(change.Edits) > 0 && !config.PasteOnly() {
+			changes = append(changes, change)
 		}
 	}
 	switch {
-	case len(survey.Failures) > 0:
+	case len(configs.Failures) > 0:
 	case servers == 0:
 		fmt.Println(text.Printable(e.noServers()))
 	case edits == 0:
 		fmt.Println("nothing to", e.verb)
 	}
+	e.reportUnasked(configs)
+	e.printWarnings()
 	return changes
 }
 
-func (e *mcpEditor) reportSkipped(survey *mcpSurvey, config *mcpconfig.Config) {
-	for _, s := range config.Servers {
-		// What keeps an entry from being wrapped does not keep it from being unwrapped.
-		if s.State != mcpconfig.Skipped || !e.includes(s) || e.verb == "unwrap" && s.Clashes {
-			continue
-		}
-		err := fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, serverLabel(s), s.Reason)
-		if len(e.servers) > 0 { // it was asked for by name
-			survey.failed(err)
-		} else {
-			complain(0, err)
-		}
+func (e *mcpEditor) printWarnings() {
+	for _, warning := range e.warnings {
+		warn("%s", warning)
+	}
+}
+
+// show prints a change, or says why it cannot be made.
+func (e *mcpEditor) show(configs *mcpConfigs, change *mcpconfig.Change) error {
+	for _, refusal := range change.Refusals {
+		e.reportSkipped(configs, refusal)
+	}
+	if len(change.Edits) == 0 {
+		return nil
+	}
+	if caution := change.Edits[0].Host.Caution; caution != "" && (!change.PasteOnly() || e.verb == "wrap") {
+		e.caution("%s", caution)
+	}
+	if change.PasteOnly() {
+		return printToPaste(change)
+	}
+	if err := change.CheckWritable(); err != nil {
+		return err
+	}
+	return printDiff(change)
+}
+
+// whyLeft says why an entry is not changed as the user might expect, or is "".
+func (e *mcpEditor) whyLeft(config *mcpconfig.Config, s *mcpconfig.Server) string {
+	wraps := e.verb == "wrap"
+	wouldChange := !wraps || s.Outdated || len(e.flags.given) > 0
+	switch {
+	// What keeps an entry from being wrapped does not keep it from being unwrapped.
+	case s.State == mcpconfig.Skipped && (wraps || !s.Clashes):
+		return s.Reason
+	case s.HandWritten && !e.all && wouldChange:
+		return "it was wrapped by hand, and does not start without " + s.Diewith + "; diewith mcp " + e.verb + " --all changes it too"
+	case wraps && s.Diewith != "" && config.Travels != "" && len(e.files) == 0 && (wouldChange || s.State == mcpconfig.Stale):
+		return config.Travels + "; name the file to have it edited"
+	}
+	return ""
+}
+
+// reportSkipped counts a skipped server as a failure only if it was asked for by name.
+func (e *mcpEditor) reportSkipped(configs *mcpConfigs, skipped error) {
+	if len(e.servers) > 0 {
+		configs.fail(skipped)
+	} else {
+		complain(0, skipped)
 	}
 }
 
 // reportUnasked counts the servers that are left as they are because of the file
 // that they are in. One that was asked for by name, and is nowhere else, is a failure.
-func (e *mcpEditor) reportUnasked(survey *mcpSurvey) {
+func (e *mcpEditor) reportUnasked(configs *mcpConfigs) {
 	left, handled := 0, map[string]bool{}
-	for config, s := range survey.servers(&e.mcpChoice) { // the unasked files come last
-		protected := s.State == mcpconfig.Wrapped && !s.Outdated
+	for config, s := range configs.servers(&e.mcpChoice) { // the unasked files come last
+		upToDate := (s.State == mcpconfig.Wrapped || s.State == mcpconfig.Uncovered) && !s.Outdated
 		switch {
 		case !config.Unasked:
 			handled[s.Name] = true
-		case e.verb == "wrap" && (protected || s.State == mcpconfig.Remote), e.verb == "unwrap" && s.Diewith == "":
+		case e.verb == "wrap" && (upToDate || s.State == mcpconfig.Remote), e.verb == "unwrap" && s.Diewith == "":
 		case len(e.servers) > 0 && !handled[s.Name]:
-			survey.failed(fmt.Errorf("%s:%d: skipped %s: %s", config.Path, s.Line, s.Name, cmp.Or(s.Reason, "name the file to have it edited")))
+			configs.fail(config.Skipping(s, cmp.Or(s.Reason, "name the file to have it edited")))
 		default:
 			left++
 		}
 	}
 	if left > 0 {
-		e.caution("this leaves out %s of this directory's files or of plugins; see diewith mcp list", counted(left, "server"))
+		e.caution("this leaves out %s of this directory's files or of plugins; see diewith mcp list", display.Count(left, "server"))
 	}
 }
 
 // saveWhole holds back the signals that would leave a copy of the config, secrets
-// and all, and then dies of one that came.
+// and all, and then dies of any that has arrived.
 func saveWhole(change *mcpconfig.Change) error {
 	arrived := make(chan os.Signal, 1)
 	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {
@@ -213,13 +238,22 @@ func saveWhole(change *mcpconfig.Change) error {
 	return err
 }
 
-func (e *mcpEditor) save(survey *mcpSurvey, changes []*mcpconfig.Change) {
+// saveChanges says what it has done. The verb is for the servers that end up with diewith in front.
+func saveChanges(configs *mcpConfigs, changes []*mcpconfig.Change, verb string) {
 	var restart []string
 	for _, change := range changes {
-		if survey.failed(saveWhole(change)) {
+		err := saveWhole(change)
+		if err != nil {
+			configs.fail(err)
 			continue
 		}
-		fmt.Printf("%sped %s in %s\n", e.verb, counted(len(change.Edits), "server"), text.Printable(change.Path))
+		wrapped := slices.DeleteFunc(slices.Clone(change.Edits), func(edit mcpconfig.Edit) bool { return len(edit.NewWrapper) == 0 })
+		if len(wrapped) > 0 {
+			fmt.Printf("%s %s in %s\n", verb, display.Count(len(wrapped), "server"), text.Printable(change.Path))
+		}
+		if unwrapped := len(change.Edits) - len(wrapped); unwrapped > 0 {
+			fmt.Printf("unwrapped %s in %s\n", display.Count(unwrapped, "server"), text.Printable(change.Path))
+		}
 		for _, edit := range change.Edits {
 			host := edit.Host.Name
 			if !edit.Host.Known() {
@@ -239,7 +273,7 @@ func printDiff(change *mcpconfig.Change) error {
 	out, path := bufio.NewWriter(os.Stdout), text.Printable(change.Path)
 	fmt.Fprintf(out, "--- %s\n+++ %s\n", path, path)
 	for _, edit := range change.Edits {
-		fmt.Fprintf(out, "@@ line %d: %s @@\n", edit.Line, text.Printable(serverLabel(edit.Server)))
+		fmt.Fprintf(out, "@@ line %d: %s @@\n", edit.Line, text.Printable(edit.Label()))
 		for _, line := range edit.Old {
 			fmt.Fprintln(out, "-", line)
 		}
@@ -255,30 +289,12 @@ func printToPaste(change *mcpconfig.Change) error {
 	fmt.Fprintf(out, "%s was not changed. To change it yourself, paste these settings over each entry's own:\n", text.Printable(change.Path))
 	for _, edit := range change.Edits {
 		fmt.Fprintf(out, "  # %s, at line %d\n", text.Printable(edit.Name), edit.Line)
+		if edit.HidesSecret {
+			fmt.Fprintf(out, "  # put your own value back where this has %s\n", text.Hidden)
+		}
 		for _, line := range edit.New {
 			fmt.Fprintln(out, "   ", line)
 		}
 	}
 	return out.Flush()
-}
-
-func warn(format string, args ...any) { complain(0, fmt.Errorf("warning: "+format, args...)) }
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-func stdinIsTerminal() bool {
-	_, err := unix.IoctlGetWinsize(unix.Stdin, unix.TIOCGWINSZ)
-	return err == nil
-}
-
-func confirmed(question string) bool {
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	reply, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no reply is a no
-	reply = strings.ToLower(strings.TrimSpace(reply))
-	return reply == "y" || reply == "yes"
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -39,7 +40,7 @@ type writtenFlag struct {
 	repeatable  bool
 }
 
-// rival reports whether one flag takes the other's place.
+// rival reports whether a flag takes the other's place.
 func (w writtenFlag) rival(other writtenFlag) bool {
 	levels := []string{"verbose", "quiet"}
 	return w.name == other.name && (!w.repeatable || w.value == other.value) || slices.Contains(levels, w.name) && slices.Contains(levels, other.name)
@@ -48,11 +49,15 @@ func (w writtenFlag) rival(other writtenFlag) bool {
 // entryFlags are the flags of mcp run that wrap was given to write.
 type entryFlags struct {
 	given []writtenFlag
-	// trials are the distinct flags of the entries so far, less those that act on
-	// anything but the command itself.
-	trials [][]string
-	// awake are the servers that were denied --sleep.
+	// defaultSleep is a --sleep for each server that has none, and can have one.
+	defaultSleep string
+
+	// awake are the servers that were denied a given --sleep.
 	awake []string
+	// unfit says why an entry would not start with its merged flags.
+	unfit error
+	// tried has the outcome of each trial, by its flags.
+	tried map[string]error
 }
 
 // table returns the flags of mcp run. Each checks its value, and is then noted.
@@ -103,12 +108,9 @@ func withFlag(list []writtenFlag, added writtenFlag) []writtenFlag {
 	return slices.Insert(slices.DeleteFunc(list, added.rival), at, added)
 }
 
-// merge returns an entry's flags with the given ones put in.
-func (e *entryFlags) merge(reader *flagReader) func(*mcpconfig.Server, []string) []string {
+// merger returns the function that puts the given flags among an entry's own.
+func (e *entryFlags) merger(reader *flagReader, diewith string) func(*mcpconfig.Server, []string) []string {
 	return func(s *mcpconfig.Server, present []string) (words []string) {
-		if len(e.given) == 0 {
-			return present
-		}
 		merged := reader.read(present)
 		for _, given := range e.given {
 			merged = withFlag(merged, given)
@@ -116,16 +118,18 @@ func (e *entryFlags) merge(reader *flagReader) func(*mcpconfig.Server, []string)
 		if e.keepsAwake(s) {
 			merged = slices.DeleteFunc(merged, writtenFlag.isForSleep)
 		}
-		var trial []string
-		for _, w := range merged {
-			words = append(words, w.words...)
-			acts := w.name == "" || w.name == "on-stop" || w.name == "log" || unfitForConfig(w.name) != ""
-			if !acts && !strings.Contains(w.value, "${") && !strings.HasPrefix(w.value, "$") && !strings.Contains(w.value, "{env:") {
-				trial = append(trial, w.words...)
+		if len(e.given) > 0 {
+			e.unfit = cmp.Or(e.unfit, e.try(diewith, merged))
+		}
+		if e.defaultSleep != "" && !slices.ContainsFunc(merged, writtenFlag.isForSleep) && !container.Involved(s.OwnLine()) {
+			sleeping := append(slices.Clip(merged), writtenFlag{name: "sleep", words: []string{"--sleep", e.defaultSleep}})
+			err := e.try(diewith, sleeping)
+			if err == nil {
+				merged = sleeping
 			}
 		}
-		if !slices.ContainsFunc(e.trials, func(known []string) bool { return slices.Equal(known, trial) }) {
-			e.trials = append(e.trials, trial)
+		for _, w := range merged {
+			words = append(words, w.words...)
 		}
 		return words
 	}
@@ -142,24 +146,36 @@ func (e *entryFlags) keepsAwake(s *mcpconfig.Server) bool {
 	}
 	denied := slices.ContainsFunc(e.given, writtenFlag.isForSleep) && container.Involved(s.OwnLine())
 	if denied {
-		e.awake = append(e.awake, serverLabel(s))
+		e.awake = append(e.awake, s.Label())
 	}
 	return denied
 }
 
-// try runs an empty command with the flags that were merged since the last try. So
-// flags that clash, or that this machine cannot honour, never keep a server from starting.
-func (e *entryFlags) try(diewith string) error {
-	trials := e.trials
-	e.trials = nil
-	for _, trial := range trials {
-		_, err := exec.Command(diewith, slices.Concat([]string{"mcp", "run"}, trial, []string{"--", "/bin/sh", "-c", ":"})...).Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() == spawn.ExitUsage || exit.ExitCode() == spawn.ExitFailure) {
-			cause := strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "diewith: ")
-			return fmt.Errorf("a server would not start with %s: %s", shellLine(trial), cause)
+// try runs an empty command with an entry's flags. So flags that clash, or that this
+// machine cannot honour, never keep a server from starting.
+func (e *entryFlags) try(diewith string, merged []writtenFlag) error {
+	var trial []string
+	for _, w := range merged {
+		hasEffects := w.name == "" || w.name == "on-stop" || w.name == "log" || unfitForConfig(w.name) != ""
+		hostExpands := strings.Contains(w.value, "${") || strings.HasPrefix(w.value, "$") || strings.Contains(w.value, "{env:")
+		if !hasEffects && !hostExpands {
+			trial = append(trial, w.words...)
 		}
 	}
-	return nil
+	key := strings.Join(trial, "\x00")
+	if outcome, known := e.tried[key]; known {
+		return outcome
+	}
+	if e.tried == nil {
+		e.tried = map[string]error{}
+	}
+	e.tried[key] = nil
+	_, err := exec.Command(diewith, slices.Concat([]string{"mcp", "run"}, trial, []string{"--", "/bin/sh", "-c", ":"})...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() == spawn.ExitUsage || exit.ExitCode() == spawn.ExitFailure) {
+		cause := strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "diewith: ")
+		e.tried[key] = fmt.Errorf("a server would not start with %s: %s", shellLine(trial), cause)
+	}
+	return e.tried[key]
 }
 
 // flagReader reads a wrapped entry's arguments with the flags of a real run, and

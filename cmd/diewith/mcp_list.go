@@ -6,16 +6,20 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/text"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
+	"github.com/diewith/diewith/internal/mcp/container"
+	"github.com/diewith/diewith/internal/mcp/proxy"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// serverJSON has no arguments and no environment, as those may be secret.
-type serverJSON struct {
+// serverRow is a server as list shows it. It has no arguments and no environment, as those may be secret.
+type serverRow struct {
 	Host    string          `json:"host"`
 	File    string          `json:"file"`
 	Line    int             `json:"line"`
@@ -25,6 +29,13 @@ type serverJSON struct {
 	Reason  string          `json:"reason"`
 	Command string          `json:"command"`
 	Diewith string          `json:"diewith"`
+	// Sleep is the value of its --sleep, or "" if it never sleeps.
+	Sleep     string `json:"sleep"`
+	Stateless bool   `json:"stateless"`
+	// CanSleep says that it has --sleep, or that wrap could give it that flag.
+	CanSleep bool `json:"can_sleep"`
+
+	server *mcpconfig.Server
 }
 
 func mcpListCommand() *command {
@@ -34,50 +45,82 @@ func mcpListCommand() *command {
 	)
 	return choice.command(&command{
 		usage: "diewith mcp list [flags] [FILE...]",
-		about: "Show each host's servers: wrapped, not wrapped, remote, skipped, or stale, which is\n" +
-			"wrapped with a diewith that is no longer there. With no FILE, find this user's configs,\n" +
-			"the current directory's, and those of plugins and extensions.",
+		about: "Show each host's servers, which of them are wrapped and may sleep, and why others are not.\n" +
+			"With no FILE, find this user's configs, the current directory's, and those of plugins\n" +
+			"and extensions.",
 		flags: []flag{flags.Switch("json", "print JSON", &asJSON)},
 	}, func() (int, error) {
-		survey, err := choice.survey()
+		configs, err := choice.read()
 		if err != nil {
 			return spawn.ExitFailure, err
 		}
-		for _, err := range survey.Warnings {
+		for _, err := range configs.Warnings {
 			warn("%v", err)
 		}
-		if asJSON {
-			survey.failed(printJSON(serverRows(survey, &choice)))
-		} else {
-			survey.failed(printServers(survey, &choice))
+		switch rows := serverRows(configs, &choice); {
+		case asJSON:
+			err = printJSON(rows)
+		case len(rows) > 0:
+			err = printServers(rows)
+		case len(configs.Failures) == 0:
+			fmt.Println(text.Printable(choice.noServers()))
 		}
-		return survey.outcome()
+		configs.fail(err)
+		return configs.outcome()
 	})
 }
 
-func serverRows(survey *mcpSurvey, choice *mcpChoice) []serverJSON {
-	rows := []serverJSON{}
-	for config, s := range survey.servers(choice) {
-		rows = append(rows, serverJSON{s.Host.Scope, config.Path, s.Line, s.Name, s.Project, s.State, s.Reason, s.Program, s.Diewith})
+func serverRows(configs *mcpConfigs, choice *mcpChoice) []serverRow {
+	rows, reader, systemAllows := []serverRow{}, newFlagReader(), proxy.CanSleep() == nil
+	for config, s := range configs.servers(choice) {
+		row := serverRow{
+			Host: s.Host.Scope, File: config.Path, Line: s.Line, Name: s.Name, Project: s.Project, State: s.State,
+			Reason: s.Reason, Command: text.HideSecrets(s.Program), Diewith: s.Diewith, server: s,
+		}
+		startsHere := s.State != mcpconfig.Remote && s.State != mcpconfig.Skipped
+		row.CanSleep = systemAllows && startsHere && !container.Involved(s.OwnLine())
+		for _, written := range reader.read(s.WrapperWords()) {
+			after, err := flags.Duration(written.value)
+			switch {
+			case written.name == "stateless":
+				row.Stateless = true
+			case written.name == "sleep" && (after > 0 || err != nil): // the host may expand a variable
+				row.Sleep = written.value
+			}
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
 
-func printServers(survey *mcpSurvey, choice *mcpChoice) error {
+// sleepNote is "" for a server that diewith does not start.
+func (r serverRow) sleepNote() string {
+	switch {
+	case r.State != mcpconfig.Wrapped:
+		return ""
+	case !r.CanSleep:
+		return "cannot sleep"
+	case r.Sleep == "":
+		return "stays awake, as it has no --sleep"
+	case r.Stateless:
+		return "may sleep after " + r.Sleep
+	}
+	return "may sleep after " + r.Sleep + ", until it is first called"
+}
+
+func printServers(rows []serverRow) error {
 	out, heading := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), ""
-	for config, s := range survey.servers(choice) {
-		if next := s.Host.Name + ": " + config.Path; next != heading {
+	for _, row := range rows {
+		if next := row.server.Host.Name + ": " + row.File; next != heading {
 			heading = next
 			fmt.Fprintln(out, text.Printable(heading))
 		}
-		detail := cmp.Or(s.Program, s.Reason, "-")
-		if s.Program != "" && s.Reason != "" {
-			detail += " (" + s.Reason + ")"
+		notes := strings.Join(slices.DeleteFunc([]string{row.sleepNote(), row.Reason}, func(note string) bool { return note == "" }), "; ")
+		detail := cmp.Or(row.Command, notes, "-")
+		if row.Command != "" && notes != "" {
+			detail += " (" + notes + ")"
 		}
-		fmt.Fprintf(out, "  %s\t%s\t%s\n", text.Printable(serverLabel(s)), s.State, text.Printable(detail))
-	}
-	if heading == "" && len(survey.Failures) == 0 {
-		fmt.Fprintln(out, text.Printable(choice.noServers()))
+		fmt.Fprintf(out, "  %s\t%s\t%s\n", text.Printable(row.server.Label()), row.State, text.Printable(detail))
 	}
 	return out.Flush()
 }

@@ -20,7 +20,7 @@ func mcpRunCommand() *command {
 		usage: "diewith mcp run [flags] [--] SERVER [ARG...]",
 		about: "Run a stdio server, with the flags of any run and the defaults that a server needs.\n" +
 			"Once the host closes stdin, the server has 5s to exit, and is then stopped. What is\n" +
-			"in use is spared. The container of a docker run or podman run ends with the run.",
+			"in use is spared. The container of a docker run, or the like, ends with the run.",
 		flags: append(sleepFlags(&sleeping), server.Flags()...),
 		run: func(rest []string) (int, error) {
 			if len(rest) > 0 && rest[0] == "--" {

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"strings"
 
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
@@ -224,15 +222,4 @@ func (o *orphansOptions) finish(list *orphanList, failure error) (code int, _ er
 		code = exitNotEnded
 	}
 	return code, errors.Join(append(unmet, failure)...)
-}
-
-func confirm(question string) bool {
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	reply, err := bufio.NewReader(os.Stdin).ReadString('\n')
-	if err != nil {
-		fmt.Fprintln(os.Stderr)
-		return false
-	}
-	reply = strings.ToLower(strings.TrimSpace(reply))
-	return reply == "y" || reply == "yes"
 }

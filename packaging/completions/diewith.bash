@@ -48,7 +48,7 @@ _diewith() {
 	done
 	if ((COMP_CWORD > 1)); then
 		case ${COMP_WORDS[1]} in
-		orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause) mode=${COMP_WORDS[1]} ;;
+		setup | orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause) mode=${COMP_WORDS[1]} ;;
 		esac
 	fi
 	if ((COMP_CWORD > 2)); then
@@ -94,8 +94,9 @@ _diewith() {
 	'run --poll-interval') : ;;
 	'run --log') _diewith_files ;;
 	'run --log-format') _diewith_words 'text json' ;;
-	"run ${COMP_WORDS[0]}") _diewith_words 'orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	"run ${COMP_WORDS[0]}") _diewith_words 'setup orphans ps stop sweep mcp guard trace doctor pause -- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
 	'run '*) _diewith_words '-- --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --ppid --pid --watch-fd --no-parent --create-time --name --scope --replace --status-fd --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet --version -h --help' ;;
+	'setup '*) _diewith_words '--yes --dry-run --undo -h --help' ;;
 	'orphans --older') : ;;
 	'orphans --port') : ;;
 	'orphans --grace') : ;;
@@ -141,9 +142,9 @@ _diewith() {
 	'mcp_wrap --poll-interval') : ;;
 	'mcp_wrap --log') _diewith_files ;;
 	'mcp_wrap --log-format') _diewith_words 'text json' ;;
-	'mcp_wrap '*) if [[ $cur == -* ]]; then _diewith_words '--server --yes --dry-run --sleep --stateless --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet -h --help'; else _diewith_files; fi ;;
+	'mcp_wrap '*) if [[ $cur == -* ]]; then _diewith_words '--server --yes --dry-run --all --sleep --stateless --grace --timeout --spare --spare-in-use --spare-detached --on-stop --stop-signal --order --stop-delay --wait-all --max-memory --max-processes --fail-on-leak --reraise --ok-exit --pass --rewrite --group --contain --backend --poll-interval --trace --log --log-format -v --verbose -q --quiet -h --help'; else _diewith_files; fi ;;
 	'mcp_unwrap --server') : ;;
-	'mcp_unwrap '*) if [[ $cur == -* ]]; then _diewith_words '--server --yes --dry-run -h --help'; else _diewith_files; fi ;;
+	'mcp_unwrap '*) if [[ $cur == -* ]]; then _diewith_words '--server --yes --dry-run --all -h --help'; else _diewith_files; fi ;;
 	'mcp_run --sleep') : ;;
 	'mcp_run --grace') : ;;
 	'mcp_run --timeout') : ;;

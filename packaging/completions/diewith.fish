@@ -7,7 +7,7 @@ function __diewith_in --argument-names mode
         test $mode = wrapped
     else if contains -- "$words[2]_$words[3]" mcp_list mcp_wrap mcp_unwrap mcp_run
         test $mode = "$words[2]_$words[3]"
-    else if contains -- "$words[2]" orphans ps stop sweep mcp guard trace doctor pause
+    else if contains -- "$words[2]" setup orphans ps stop sweep mcp guard trace doctor pause
         test $mode = $words[2]
     else
         test $mode = run
@@ -39,6 +39,7 @@ end
 
 complete -c diewith -f
 complete -c diewith -n '__diewith_in wrapped' -a '(__diewith_wrapped)'
+complete -c diewith -n __diewith_at_first_word -a setup -d 'wrap your MCP servers, and start the watcher for leftovers'
 complete -c diewith -n __diewith_at_first_word -a orphans -d 'find and end processes that have lost their launcher'
 complete -c diewith -n __diewith_at_first_word -a ps -d 'list the trees that diewith has started'
 complete -c diewith -n __diewith_at_first_word -a stop -d 'end the runs that are named'
@@ -46,7 +47,7 @@ complete -c diewith -n __diewith_at_first_word -a sweep -d 'end the trees that h
 complete -c diewith -n __diewith_at_first_word -a mcp -d 'put diewith in front of the servers in MCP hosts\' configs'
 complete -c diewith -n __diewith_at_first_word -a guard -d 'end a host\'s registered process groups when it dies'
 complete -c diewith -n __diewith_at_first_word -a trace -d 'log the forks, execs and exits of a running tree'
-complete -c diewith -n __diewith_at_first_word -a doctor -d 'show what this machine offers, and prove that it works'
+complete -c diewith -n __diewith_at_first_word -a doctor -d 'show what is protected, and prove that diewith works here'
 complete -c diewith -n __diewith_at_first_word -a pause -d 'run no command; reap orphans until SIGTERM or SIGINT'
 
 complete -c diewith -n '__diewith_in run' -l grace -x -d 'from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)'
@@ -86,6 +87,11 @@ complete -c diewith -n '__diewith_in run' -s v -l verbose -d 'log every step'
 complete -c diewith -n '__diewith_in run' -s q -l quiet -d 'log only why a command could not be started'
 complete -c diewith -n '__diewith_in run' -l version -d 'show the version'
 complete -c diewith -n '__diewith_in run' -s h -l help -d 'show this help'
+
+complete -c diewith -n '__diewith_in setup' -l yes -d 'do not ask'
+complete -c diewith -n '__diewith_in setup' -l dry-run -d 'show the changes, and make none'
+complete -c diewith -n '__diewith_in setup' -l undo -d 'take out what setup has put in, and keep any changes made since'
+complete -c diewith -n '__diewith_in setup' -s h -l help -d 'show this help'
 
 complete -c diewith -n '__diewith_in orphans' -l end -d 'end the abandoned trees, or the jobs chosen by --port or PID; asks first'
 complete -c diewith -n '__diewith_in orphans' -l suspects -d 'with --end, also end the suspects that are neither in use nor meant to stay'
@@ -149,6 +155,7 @@ complete -c diewith -n '__diewith_in mcp_list' -F
 complete -c diewith -n '__diewith_in mcp_wrap' -l server -x -d 'only the entries with this name (repeatable)'
 complete -c diewith -n '__diewith_in mcp_wrap' -l yes -d 'do not ask'
 complete -c diewith -n '__diewith_in mcp_wrap' -l dry-run -d 'show the changes, and make none'
+complete -c diewith -n '__diewith_in mcp_wrap' -l all -d 'also change the entries that were wrapped by hand'
 complete -c diewith -n '__diewith_in mcp_wrap' -l sleep -x -d 'stop a server that nobody has called after this long, until it is needed'
 complete -c diewith -n '__diewith_in mcp_wrap' -l stateless -d 'a call leaves nothing in the server\'s memory, so it may sleep again'
 complete -c diewith -n '__diewith_in mcp_wrap' -l grace -x -d 'from SIGTERM to SIGKILL: 2, 2.5, 500ms, 0 or none (default 3s)'
@@ -183,6 +190,7 @@ complete -c diewith -n '__diewith_in mcp_wrap' -F
 complete -c diewith -n '__diewith_in mcp_unwrap' -l server -x -d 'only the entries with this name (repeatable)'
 complete -c diewith -n '__diewith_in mcp_unwrap' -l yes -d 'do not ask'
 complete -c diewith -n '__diewith_in mcp_unwrap' -l dry-run -d 'show the changes, and make none'
+complete -c diewith -n '__diewith_in mcp_unwrap' -l all -d 'also change the entries that were wrapped by hand'
 complete -c diewith -n '__diewith_in mcp_unwrap' -s h -l help -d 'show this help'
 complete -c diewith -n '__diewith_in mcp_unwrap' -F
 

@@ -28,7 +28,7 @@ fi
 local mode=run
 if ((CURRENT > 2)); then
 	case $words[2] in
-	orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause)
+	setup | orphans | ps | stop | sweep | mcp | guard | trace | doctor | pause)
 		mode=$words[2]
 		shift words
 		((CURRENT--))
@@ -46,6 +46,7 @@ if ((CURRENT > 2)); then
 fi
 
 local -a subcommands=(
+	'setup:wrap your MCP servers, and start the watcher for leftovers'
 	'orphans:find and end processes that have lost their launcher'
 	'ps:list the trees that diewith has started'
 	'stop:end the runs that are named'
@@ -53,7 +54,7 @@ local -a subcommands=(
 	'mcp:put diewith in front of the servers in MCP hosts'\'' configs'
 	'guard:end a host'\''s registered process groups when it dies'
 	'trace:log the forks, execs and exits of a running tree'
-	'doctor:show what this machine offers, and prove that it works'
+	'doctor:show what is protected, and prove that diewith works here'
 	'pause:run no command; reap orphans until SIGTERM or SIGINT'
 )
 
@@ -84,7 +85,7 @@ run)
 		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
 		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
-		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--pass=*** forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
 		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
 		'--group[forward signals to the command'\''s process group]' \
 		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
@@ -101,6 +102,14 @@ run)
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'1: :_diewith_first_word'
+	;;
+setup)
+	_arguments -s \
+		'--yes[do not ask]' \
+		'--dry-run[show the changes, and make none]' \
+		'--undo[take out what setup has put in, and keep any changes made since]' \
+		'-h[show this help]' \
+		'--help[show this help]'
 	;;
 orphans)
 	_arguments -s \
@@ -181,6 +190,7 @@ mcp_wrap)
 		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
 		'--yes[do not ask]' \
 		'--dry-run[show the changes, and make none]' \
+		'--all[also change the entries that were wrapped by hand]' \
 		'--sleep=[stop a server that nobody has called after this long, until it is needed]:DURATION: ' \
 		'--stateless[a call leaves nothing in the server'\''s memory, so it may sleep again]' \
 		'--grace=[from SIGTERM to SIGKILL\: 2, 2.5, 500ms, 0 or none (default 3s)]:DURATION: ' \
@@ -198,7 +208,7 @@ mcp_wrap)
 		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
 		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
-		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--pass=*** forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
 		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
 		'--group[forward signals to the command'\''s process group]' \
 		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \
@@ -220,6 +230,7 @@ mcp_unwrap)
 		'*--server=[only the entries with this name (repeatable)]:NAME: ' \
 		'--yes[do not ask]' \
 		'--dry-run[show the changes, and make none]' \
+		'--all[also change the entries that were wrapped by hand]' \
 		'-h[show this help]' \
 		'--help[show this help]' \
 		'*:FILE:_files'
@@ -252,7 +263,7 @@ mcp_run)
 		'--fail-on-leak[exit 123 if the command succeeds, but a process outlives it by 100ms]' \
 		'--reraise[die of the signal that killed the command, instead of exiting 128+N]' \
 		'*--ok-exit=[report this exit status as 0 (repeatable)]:CODE: ' \
-		'*--pass=[only forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
+		'*--pass=*** forward this signal, such as INT, and begin no stop (repeatable)]:SIGNAL:{compadd -a signal_names}' \
 		'*--rewrite=[give the command signal TO for FROM; 0 drops it (repeatable)]:FROM\:TO:_diewith_signal_pair' \
 		'--group[forward signals to the command'\''s process group]' \
 		'--contain=[have the kernel hold the tree\: none (default), pidns or cgroup]:MODE:(none pidns cgroup)' \

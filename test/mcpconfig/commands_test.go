@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,10 +13,7 @@ import (
 
 func TestEveryHostInOneCommand(t *testing.T) {
 	h := newHome(t)
-	apps := ".config/"
-	if runtime.GOOS == "darwin" {
-		apps = "Library/Application Support/"
-	}
+	apps := appDirectory()
 	under := func(key string) string { return strings.Replace(oneServer, "mcpServers", key, 1) }
 	configs := []struct{ host, file, content string }{
 		{"claude-code", ".claude.json", `{"projects": {"/src": ` + oneServer + `}}`},
@@ -168,15 +164,15 @@ func TestWrappedByHand(t *testing.T) {
 		for _, command := range []string{"diewith", link} {
 			original := entry(command, flags+`"npx", `)
 			h.write("project.json", original)
-			h.mcp("list project.json", 0, "older form", "diewith mcp wrap project.json upgrades it")
-			h.mcp("wrap --yes project.json", 0)
+			h.mcp("list project.json", 0, "older form", "diewith mcp wrap --all project.json upgrades it")
+			h.mcp("wrap --yes --all project.json", 0)
 			h.expectContent("project.json", entry(command, `"mcp", "run", `+flags+`"npx", `))
 			h.mcp("wrap --yes project.json", 0, "nothing to wrap")
 			// Only the user's own file is given the full path.
 			h.write(cursorFile, original)
-			h.mcp("wrap --yes", 0)
+			h.mcp("wrap --yes --all", 0)
 			h.expectContent(cursorFile, entry(link, `"mcp", "run", `+flags+`"npx", `))
-			h.mcp("unwrap --yes project.json", 0)
+			h.mcp("unwrap --yes --all project.json", 0)
 			h.expectContent("project.json", entry("npx", ""))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -25,6 +26,10 @@ type home struct {
 
 func newHome(t *testing.T) *home {
 	t.Parallel()
+	return makeHome(t)
+}
+
+func makeHome(t *testing.T) *home {
 	b := testbed.New(t)
 	b.Env = []string{"HOME=" + b.Dir, "PATH=/usr/bin:/bin", "DIEWITH_STATE_DIR=" + b.Ledger}
 	return &home{b, t}
@@ -97,4 +102,12 @@ func (h *home) install() string {
 	link := h.link("bin")
 	h.Env = append(h.Env, "PATH="+filepath.Dir(link)+":/usr/bin:/bin")
 	return link
+}
+
+// appDirectory is where desktop programs keep their settings, under the home directory.
+func appDirectory() string {
+	if runtime.GOOS == "darwin" {
+		return "Library/Application Support/"
+	}
+	return ".config/"
 }

@@ -3,7 +3,6 @@ package mcpconfig
 import (
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -96,7 +95,7 @@ func TestDoctorNoticesAServerThatWasAddedLater(t *testing.T) {
 	h := newHome(t)
 	wrapped := entry("a", testbed.Diewith()+" mcp run -- a")
 	h.write(cursorFile, servers(wrapped, `"web": {"url": "u"}`))
-	if result := h.Run(testbed.Diewith(), "doctor"); !strings.HasSuffix(result.Stdout, "mcp servers    1 wrapped, 0 not wrapped, 0 stale\n") {
+	if result := h.Run(testbed.Diewith(), "doctor"); !strings.Contains(result.Stdout, "mcp servers    1 wrapped: a (Cursor)\n") || strings.Contains(result.Stdout, "not covered") {
 		t.Errorf("%+v", result)
 	}
 	h.write(cursorFile, servers(wrapped, entry("b", "b"), entry("c", "/gone/diewith -- c"), entry("d", testbed.Diewith()+" -- d"), `"e": 1`))
@@ -106,7 +105,7 @@ func TestDoctorNoticesAServerThatWasAddedLater(t *testing.T) {
 	}
 	result := h.Run(testbed.Diewith(), "doctor", "--json")
 	h.Check(json.Unmarshal([]byte(result.Stdout), &report))
-	if got := fmt.Sprint(report.Servers); result.Code != 0 || got != "map[not_wrapped:2 outdated:1 skipped:1 stale:1 unread_files:0 wrapped:1]" {
+	if got := fmt.Sprint(report.Servers); result.Code != 0 || got != "map[not_wrapped:2 outdated:1 skipped:1 stale:1 uncovered:0 unread_files:0 wrapped:1]" {
 		t.Errorf("exit status %d, and %s", result.Code, got)
 	}
 }
@@ -156,19 +155,7 @@ func TestWrappedEntryThatNoLongerWorksIsNotCalledWrapped(t *testing.T) {
 	h.mcp("wrap --yes", 0)
 	h.write(".codex/work.config.toml", "mcp_servers.s.args = ['b']")
 	h.expectStates("", "skipped, skipped")
-	h.mcp("list", 0, "it is wrapped all the same, so run diewith mcp unwrap --server s")
+	h.mcp("list", 0, "it is wrapped all the same, and diewith mcp wrap takes diewith out")
 	h.mcp("unwrap --yes --server s", 0)
 	h.expectContent(".codex/config.toml", original)
-}
-
-func TestFileThatMayTravelDrawsAWarningBeforeConsent(t *testing.T) {
-	h := newHome(t)
-	apps := ".config/"
-	if runtime.GOOS == "darwin" {
-		apps = "Library/Application Support/"
-	}
-	h.write(apps+"Code/User/mcp.json", `{"servers": {`+entry("s", "a")+"}}")
-	h.write(".gemini/settings.json", oneServer)
-	h.write(".claude.json", oneServer)
-	h.mcp("wrap", 2, "Settings Sync", "Gemini CLI's sandbox", "a dev container may mount", "only if "+testbed.Diewith()+" is there too", "nothing was changed")
 }

@@ -161,12 +161,11 @@ func TestLinesToPaste(t *testing.T) {
 func TestWrongResultIsRefused(t *testing.T) {
 	c := mustLoad(t, `{"mcpServers": {"s": {"command": "a", "env": {"K": "v"}}}, "n": [1]}`)
 	for _, damage := range [][2]string{{`"v"`, `"w"`}, {`"K"`, `"L"`}, {`[1]`, `[2]`}, {`, "n": [1]`, ``}, {`"a"`, `"a`}, {`"a"`, `"b"`}} {
-		_, err := c.plan(everyServer, func(s *Server, p *splicer) []string {
-			at := strings.Index(string(p.text), damage[0])
-			p.replace(at, at+len(damage[0]), damage[1])
-			return s.commandLine()
-		})
-		if err == nil {
+		splices := newSplicer(c.doc)
+		at := strings.Index(string(splices.text), damage[0])
+		splices.replace(at, at+len(damage[0]), damage[1])
+		change := &Change{Config: c, Edits: []Edit{{Server: c.Servers[0]}}}
+		if change.takeResult(splices) == nil {
 			t.Errorf("changing %s to %s went unnoticed", damage[0], damage[1])
 		}
 	}
@@ -185,7 +184,7 @@ func FuzzEdit(f *testing.F) {
 		}
 		applied(t, (*Config).Wrap, content)
 		applied(t, (*Config).Unwrap, content)
-		if !c.ByHand() && !strings.Contains(content, "SECRET-") && !slices.ContainsFunc(c.Servers, func(s *Server) bool { return s.Diewith != "" }) {
+		if !c.PasteOnly() && !strings.Contains(content, "SECRET-") && !slices.ContainsFunc(c.Servers, func(s *Server) bool { return s.Diewith != "" }) {
 			roundTrip(t, content)
 		}
 	})

@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-const byteOrderMark = "\ufeff"
-
 // Config is a file as it was when it was read.
 type Config struct {
 	Location
 	// Servers are in the file's order.
 	Servers []*Server
+	// Travels says how a user's config reaches places that may have no diewith, or is "".
+	Travels string
 
 	content []byte
 	doc     *document
@@ -24,7 +24,7 @@ type Config struct {
 
 // Read reads a config. An error names the file and, if it is broken, the line.
 func Read(location Location, wrapper Wrapper) (*Config, error) {
-	content, _, err := readFile(location.Path)
+	content, err := readFile(location.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -32,12 +32,12 @@ func Read(location Location, wrapper Wrapper) (*Config, error) {
 }
 
 func load(location Location, content []byte, wrapper Wrapper) (*Config, error) {
-	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
+	text := withoutByteOrderMark(content)
 	format := formatOf(text)
 	if location.UserLevel {
 		format = location.host.format
 	}
-	doc, err := parse(text, format)
+	doc, err := parse(text, format, location.selection())
 	if broken, ok := errors.AsType[*syntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%w; the file was left alone", location.Path, broken)
 	} else if err != nil {
@@ -57,7 +57,19 @@ func load(location Location, content []byte, wrapper Wrapper) (*Config, error) {
 	return c, nil
 }
 
-// possibleHosts returns those that may read the file, the likeliest first.
+// selection leaves out what hosts keep beside their servers, which can be megabytes of history.
+func (l Location) selection() selection {
+	if l.plugin != nil {
+		return nil
+	}
+	paths := []string{"tools/sandbox", "sandbox"} // Gemini CLI's
+	for _, host := range hosts() {
+		paths = append(paths, host.tables...)
+	}
+	return selecting(paths...)
+}
+
+// possibleHosts returns the hosts that may read the file, the likeliest first.
 func (c *Config) possibleHosts() []*Host {
 	switch {
 	case c.UserLevel:

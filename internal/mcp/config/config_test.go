@@ -10,7 +10,7 @@ import (
 
 // testWrapper has a path that exists, and knows only the form with "--".
 // test/mcpconfig has the real flags.
-func testWrapper() Wrapper { return Wrapper{Path: "/bin/sh", CommandAt: afterDashes} }
+func testWrapper() Wrapper { return Wrapper{TakesOver: true, Path: "/bin/sh", CommandAt: afterDashes} }
 
 func everyServer(*Server) bool { return true }
 
@@ -130,31 +130,31 @@ func TestBrokenFiles(t *testing.T) {
 		return strings.Repeat(open, maxDepth) + "1" + strings.Repeat(closing, maxDepth)
 	}
 	for content, want := range map[string]string{
-		"{\n\"a\": 1\n\"b\": 2}":                     "file:3: not valid JSON: invalid character",
-		"{\n\"a\": SECRET}":                          "file:2: not valid JSON: a string, number or keyword is malformed",
-		"{\n\n\"a\": \"SECRET\\q\"}":                 "file:3: not valid JSON: a string, number or keyword is malformed",
-		"{\"mcpServers\": {\n\"a\": {}\n\n":          "file:2: the file ends before",
-		"{} /* SECRET":                               "file:1: the file ends before",
-		`"mcpServers": {}`:                           "file:1: not valid JSON",
-		"{}\n{}":                                     "file:2: not valid JSON: invalid character",
-		"\xff\xfe{\x00}\x00":                         "file:1: it has a NUL byte",
-		"mcp_servers = 1\nb = SECRET":                "file:2: not valid TOML",
-		"mcp_servers = 1\nb = 1.5e999999":            "file:2: not valid TOML",
-		"mcp_servers = 1\n\nmcp_servers = 2":         "file:3: not valid TOML",
-		"[mcp_servers.a]\n[mcp_servers.a]":           "file:2: not valid TOML",
-		"extensions:\n  a: [SECRET\n  b: }":          "not valid YAML",
-		`{"name": "a package"}`:                      "file: it has no table of MCP servers",
-		"":                                           "file: it has no table of MCP servers",
-		"{\n\"a\":" + deep("[", "]") + "}":           "file:2: " + tooDeep,
-		"{" + strings.Repeat("[", 5<<20):             "file:1: " + tooDeep,
-		"\nmcp_servers = " + deep("[", "]"):          "file:2: " + tooDeep,
-		"mcp_servers = " + deep("{a=", "}"):          "file:1: " + tooDeep,
-		"[mcp_servers." + deep("a.", "") + "]":       "file:1: " + tooDeep,
-		"mcp_servers." + deep("a.", "") + " = 1":     "file:1: " + tooDeep,
-		"extensions: " + deep("[", "]"):              "file:1: " + tooDeep,
-		"extensions:\n " + deep("- ", ""):            "file:2: " + tooDeep,
-		"extensions: " + strings.Repeat("a", 1<<20):  "over 1 MB",
-		`{"a":[` + strings.Repeat("0,", 17e6) + "]}": "over 16 million values",
+		"{\n\"a\": 1\n\"b\": 2}":                              "file:3: not valid JSON: invalid character",
+		"{\n\"a\": SECRET}":                                   "file:2: not valid JSON: a string, number or keyword is malformed",
+		"{\n\n\"a\": \"SECRET\\q\"}":                          "file:3: not valid JSON: a string, number or keyword is malformed",
+		"{\"mcpServers\": {\n\"a\": {}\n\n":                   "file:2: the file ends before",
+		"{} /* SECRET":                                        "file:1: the file ends before",
+		`"mcpServers": {}`:                                    "file:1: not valid JSON",
+		"{}\n{}":                                              "file:2: not valid JSON: invalid character",
+		"\xff\xfe{\x00}\x00":                                  "file:1: it has a NUL byte",
+		"mcp_servers = 1\nb = SECRET":                         "file:2: not valid TOML",
+		"mcp_servers = 1\nb = 1.5e999999":                     "file:2: not valid TOML",
+		"mcp_servers = 1\n\nmcp_servers = 2":                  "file:3: not valid TOML",
+		"[mcp_servers.a]\n[mcp_servers.a]":                    "file:2: not valid TOML",
+		"extensions:\n  a: [SECRET\n  b: }":                   "not valid YAML",
+		`{"name": "a package"}`:                               "file: it has no table of MCP servers",
+		"":                                                    "file: it has no table of MCP servers",
+		"{\n\"a\":" + deep("[", "]") + "}":                    "file:2: " + tooDeep,
+		`{"a":` + strings.Repeat("[", 5<<20):                  "file:1: " + tooDeep,
+		"\nmcp_servers = " + deep("[", "]"):                   "file:2: " + tooDeep,
+		"mcp_servers = " + deep("{a=", "}"):                   "file:1: " + tooDeep,
+		"[mcp_servers." + deep("a.", "") + "]":                "file:1: " + tooDeep,
+		"mcp_servers." + deep("a.", "") + " = 1":              "file:1: " + tooDeep,
+		"extensions: " + deep("[", "]"):                       "file:1: " + tooDeep,
+		"extensions:\n " + deep("- ", ""):                     "file:2: " + tooDeep,
+		"extensions: " + strings.Repeat("a", 1<<20):           "over 1 MB",
+		`{"mcpServers":[` + strings.Repeat("0,", 21e5) + "]}": "over 2 million values",
 	} {
 		_, err := load(Location{Path: "file"}, []byte(content), testWrapper())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") || strings.Contains(err.Error(), "e999") {

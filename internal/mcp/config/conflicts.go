@@ -1,12 +1,8 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
 // layer is a file's place among those whose entries of one name a host merges key
@@ -113,19 +109,4 @@ func leaveTwinsAlone(configs []*Config) {
 
 func (c *Config) readByClaude(s *Server) bool {
 	return s.Host.Scope == claudeCode || !s.Host.Known() && filepath.Base(c.Path) == ".mcp.json"
-}
-
-// asClaudeCompares joins a command line, with ${V} and ${V:-default} expanded.
-func asClaudeCompares(line []string, pluginRoot string) string {
-	line = slices.Clone(line)
-	for i, word := range line {
-		line[i] = os.Expand(word, func(variable string) string {
-			name, fallback, _ := strings.Cut(variable, ":-")
-			if name == "CLAUDE_PLUGIN_ROOT" {
-				return pluginRoot
-			}
-			return cmp.Or(os.Getenv(name), fallback, "${"+name+"}")
-		})
-	}
-	return strings.Join(line, "\x00")
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/diewith/diewith/internal/format/text"
 )
 
 // describe fills in each edit's lines from the two readings of the file.
@@ -17,8 +19,10 @@ func (c *Change) describe(after *Config) {
 
 // settings spells a server's command and args, with its last few words left out.
 func (c *Change) settings(s *Server, hidden int) []string {
-	words := quoteAll(s.commandLine()[:len(s.words)-hidden])
-	if hidden > 0 {
+	words := quoteAll(text.HideSecretArgs(s.commandLine()[:len(s.words)-hidden]))
+	if s.inOneString {
+		words = []string{quote(s.Program + " ...")}
+	} else if hidden > 0 {
 		words = append(words, "...")
 	}
 	setting := func(n *node, value string) string {
@@ -40,10 +44,13 @@ func (c *Change) settings(s *Server, hidden int) []string {
 func (c *Change) describeToPaste() {
 	for i := range c.Edits {
 		edit := &c.Edits[i]
-		words, own := quoteAll(edit.line), edit.words[edit.programAt+1:]
+		line := edit.newLine()
+		shown := text.HideSecretArgs(line)
+		edit.HidesSecret = !slices.Equal(shown, line)
+		words, own := quoteAll(shown), edit.words[edit.programAt+1:]
 		for j, word := range own {
-			if word.is(kindScalar) {
-				words[len(words)-len(own)+j] = word.value
+			if at := len(words) - len(own) + j; word.is(kindScalar) && shown[at] == word.value {
+				words[at] = word.value
 			}
 		}
 		edit.New = []string{edit.command.key + ": " + words[0], "args: " + bracketed(words[1:])}

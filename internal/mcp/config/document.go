@@ -14,9 +14,10 @@ const (
 )
 
 const (
-	blanks   = " \t\r\n"
-	maxDepth = 1000
-	tooDeep  = "it is nested over 1,000 deep, which no host's config is"
+	byteOrderMark = "\ufeff"
+	blanks        = " \t\r\n"
+	maxDepth      = 1000
+	tooDeep       = "it is nested over 1,000 deep, which no host's config is"
 )
 
 // document is a file's text, less any byte order mark, and its parsed form.
@@ -53,35 +54,65 @@ type node struct {
 	comma int
 	// ownLine says that a line break, and no comma, ends this member.
 	ownLine bool
+	// unselectedSum is a checksum of the members of a JSON table that are not among its children.
+	unselectedSum uint32
 }
 
 // all returns the members with this key. JSON allows more than one.
 func (n *node) all(key string) (members []*node) {
+	if !n.is(kindTable) {
+		return nil
+	}
 	for _, child := range n.children {
-		if n.kind == kindTable && child.key == key {
+		if child.key == key {
 			members = append(members, child)
 		}
 	}
 	return members
 }
 
-// get returns the member that a host would use, which is the last, or nil.
-func (n *node) get(key string) *node {
-	if members := n.all(key); len(members) > 0 {
-		return members[len(members)-1]
+// get follows keys down through tables, and returns nil if one is missing. Of
+// members with the same key it takes the last, as a host does.
+func (n *node) get(keys ...string) *node {
+	for _, key := range keys {
+		members := n.all(key)
+		if len(members) == 0 {
+			return nil
+		}
+		n = members[len(members)-1]
 	}
-	return nil
+	return n
+}
+
+// elements is empty for anything but a list.
+func (n *node) elements() []*node {
+	if !n.is(kindList) {
+		return nil
+	}
+	return n.children
+}
+
+// text is the node's value, or "" for a nil node.
+func (n *node) text() string {
+	if n == nil {
+		return ""
+	}
+	return n.value
+}
+
+func values(nodes []*node) []string {
+	words := make([]string, len(nodes))
+	for i, n := range nodes {
+		words[i] = n.value
+	}
+	return words
 }
 
 func (n *node) is(kind kind) bool { return n != nil && n.kind == kind }
 
-func (n *node) has(key string) bool { return n != nil && n.get(key) != nil }
+func (n *node) has(key string) bool { return n.get(key) != nil }
 
 func (n *node) isTrue() bool { return n.is(kindScalar) && n.value == "true" }
-
-// holdsWords reports whether a list with this key may be a command line. No
-// other list's elements are kept, as a host may store megabytes of history.
-func holdsWords(key string) bool { return key == "args" || key == "command" }
 
 func (d *document) source(n *node) []byte { return d.text[n.start:n.end] }
 
@@ -116,14 +147,19 @@ func formatOf(text []byte) format {
 	return formatJSON
 }
 
-func parse(text []byte, format format) (d *document, err error) {
+func withoutByteOrderMark(content []byte) []byte {
+	return bytes.TrimPrefix(content, []byte(byteOrderMark))
+}
+
+// parse reads only the chosen part of JSON, and all of the other formats.
+func parse(text []byte, format format, chosen selection) (d *document, err error) {
 	if at := bytes.IndexByte(text, 0); at >= 0 {
 		return nil, errorAt(text, at, "it has a NUL byte, as UTF-16 does; hosts read UTF-8")
 	}
 	d = &document{format: format, text: text}
 	switch format {
 	case formatJSON:
-		d.root, err = parseJSON(text)
+		d.root, err = parseJSON(text, chosen)
 	case formatTOML:
 		d.root, err = parseTOML(text)
 	case formatYAML:

@@ -6,8 +6,6 @@ type Host struct {
 	Scope, Name string
 	// Caution is what the user should know before its file is changed.
 	Caution string
-	// Travel says how its user's config may reach a place that has no diewith.
-	Travel string
 
 	// command starts it from a shell; a desktop program has none.
 	command string
@@ -20,7 +18,19 @@ type Host struct {
 	// expandsInCommand has the characters that it expands in a command, and not
 	// in an argument. Wrapping makes the command an argument.
 	expandsInCommand string
+	spaces           spaceRule
 }
+
+// spaceRule is what a host does with spaces in an entry's command.
+type spaceRule int
+
+const (
+	spacesUnknown spaceRule = iota
+	// spacesKept takes the whole string as the program's path.
+	spacesKept
+	// spacesSplit takes the first word as the program, and the others as its arguments.
+	spacesSplit
+)
 
 const (
 	anyHost       = "mcp"
@@ -45,11 +55,10 @@ func hosts() []*Host {
 	usual := []string{"mcpServers"}
 	const unchecked = " checks a package for malware only if the command is npx or uvx. " +
 		"Wrapping switches that check off, and changes what an allowlist of commands sees"
-	const mounted = "a dev container may mount a config, or another machine share it"
 	return []*Host{
 		{Scope: anyHost, Name: "MCP host", tables: usual},
 		{
-			Scope: claudeCode, Name: "Claude Code", command: "claude", Travel: mounted,
+			Scope: claudeCode, Name: "Claude Code", command: "claude", spaces: spacesKept,
 			tables: []string{"mcpServers", "projects/*/mcpServers"}, endings: []string{".claude.json"},
 		},
 		{
@@ -57,23 +66,21 @@ func hosts() []*Host {
 			Caution: "quit Claude Desktop first, or it may write its old settings back",
 		},
 		{Scope: cline, Name: "Cline", tables: usual, endings: []string{"cline_mcp_settings.json"}},
-		{Scope: copilot, Name: "Copilot CLI", command: "copilot", Travel: mounted, tables: usual, endings: []string{".copilot/mcp-config.json"}},
-		{Scope: cursor, Name: "Cursor", tables: usual, endings: []string{".cursor/mcp.json"}},
+		{Scope: copilot, Name: "Copilot CLI", command: "copilot", tables: usual, endings: []string{".copilot/mcp-config.json"}},
+		{Scope: cursor, Name: "Cursor", spaces: spacesSplit, tables: usual, endings: []string{".cursor/mcp.json"}},
 		{Scope: devin, Name: "Devin Desktop", tables: usual, endings: []string{"devin/mcp_config.json"}},
 		{
-			Scope: gemini, Name: "Gemini CLI", command: "gemini", tables: usual, endings: []string{".gemini/settings.json"},
-			Travel: "Gemini CLI's sandbox, or a dev container, starts the servers inside its own image",
+			Scope: gemini, Name: "Gemini CLI", command: "gemini", spaces: spacesKept, tables: usual, endings: []string{".gemini/settings.json"},
 		},
 		{Scope: windsurf, Name: "Windsurf", tables: usual, endings: []string{"windsurf/mcp_config.json"}},
-		{Scope: openCode, Name: "OpenCode", command: "opencode", Travel: mounted, tables: []string{"mcp", "mcp/servers"}},
+		{Scope: openCode, Name: "OpenCode", command: "opencode", spaces: spacesKept, tables: []string{"mcp", "mcp/servers"}},
 		{
 			Scope: vsCode, Name: "VS Code", tables: []string{"servers", "mcp/servers", "settings/mcp/servers"},
 			endings: []string{".vscode/settings.json", "User/settings.json"},
-			Travel:  "VS Code's Settings Sync, if it is on, copies mcp.json to your other machines",
 		},
 		{Scope: zed, Name: "Zed", tables: []string{"context_servers"}, expandsInCommand: "~$"},
 		{
-			Scope: codex, Name: "Codex", command: "codex", Travel: mounted,
+			Scope: codex, Name: "Codex", command: "codex", spaces: spacesKept,
 			format: formatTOML, tables: []string{"mcp_servers"}, endings: []string{codexProjectFile},
 		},
 		{Scope: goose, Name: "Goose", command: "goose", format: formatYAML, tables: []string{"extensions"}, Caution: "Goose" + unchecked},

@@ -19,6 +19,8 @@ type Location struct {
 	UserLevel bool
 	// Unasked says that the file was only come across, so it is listed and never edited.
 	Unasked bool
+	// named says that the user gave the path.
+	named bool
 	// host is nil if only the content can tell.
 	host   *Host
 	layer  layer
@@ -35,8 +37,8 @@ func projectConfigs(dir string) (locations []Location) {
 	} {
 		path, err := filepath.Abs(filepath.Join(dir, name))
 		if err == nil { // the directory may have been deleted
-			location := named(path, nil)
-			location.Unasked = true
+			location := locationOf(path, nil)
+			location.Unasked, location.named = true, false
 			locations = append(locations, location)
 		}
 	}
@@ -64,6 +66,16 @@ func inside(dir ...string) (paths []string) {
 	return paths
 }
 
+// matching returns the paths in a directory that fit a pattern. The directory's own
+// name is taken as it is, whatever marks it has.
+func matching(dir, pattern string) (paths []string) {
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // only a malformed pattern is an error
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
 // settingsDir returns a directory in the home directory, unless a variable moves it.
 func settingsDir(variable, home, inHome string) string {
 	return cmp.Or(os.Getenv(variable), filepath.Join(home, inHome))
@@ -81,20 +93,20 @@ func sameFile(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
-// named returns what is known of a path, which may lead to one of the known files.
-func named(path string, known []Location) Location {
+// locationOf returns what is known of a path, which may lead to one of the known files.
+func locationOf(path string, known []Location) Location {
 	if i := slices.IndexFunc(known, func(l Location) bool { return sameFile(l.Path, path) }); i >= 0 {
 		location := known[i]
-		location.Path, location.Unasked = path, false
+		location.Path, location.Unasked, location.named = path, false, true
 		return location
 	}
 	full, _ := filepath.Abs(path) // without it, the content still tells
 	for _, host := range hosts() {
 		if slices.ContainsFunc(host.endings, func(ending string) bool { return strings.HasSuffix(full, "/"+ending) }) {
-			return Location{Path: path, host: host, layer: layerOf(host.Scope, projectLayer)}
+			return Location{Path: path, named: true, host: host, layer: layerOf(host.Scope, projectLayer)}
 		}
 	}
-	return Location{Path: path}
+	return Location{Path: path, named: true}
 }
 
 // userConfigs returns every place where a host may keep this user's config.

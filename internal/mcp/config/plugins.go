@@ -107,11 +107,11 @@ func decodeFile(path string, into any) error {
 	if absent(path) {
 		return nil
 	}
-	content, _, err := readFile(path)
+	content, err := readFile(path)
 	if err != nil {
 		return err
 	}
-	if json.Unmarshal(bytes.TrimPrefix(content, []byte(byteOrderMark)), into) != nil {
+	if json.Unmarshal(withoutByteOrderMark(content), into) != nil {
 		return fmt.Errorf("%s: it is not the JSON that its host writes, so the servers of plugins are not known", path)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -65,11 +64,7 @@ func (c *Change) Save() error {
 		return failed(err)
 	}
 	// Hosts share no lock, so the best that can be done is to look at the last moment.
-	present, now, err := readFile(c.Path)
-	if err != nil {
-		return err
-	}
-	if !bytes.Equal(present, c.content) || !os.SameFile(info, now) {
+	if !isUnchanged(c.Path, info, c.content) {
 		return fmt.Errorf("%s: it has changed since it was read, so it was left alone; quit its host, and try again", c.Path)
 	}
 	if err := os.Rename(draft.Name(), path); err != nil {
@@ -97,8 +92,8 @@ func lock(path string, expected fs.FileInfo) (unlock func(), _ error) {
 // draftPrefix and a number name a file's next content, until that takes its place.
 func draftPrefix(path string) string { return "." + filepath.Base(path) + ".diewith-" }
 
-// RemoveDrafts removes the copies that a Save has left because it was killed. A live
-// one holds the lock.
+// RemoveDrafts removes the copies that a Save has left because it was killed. A Save
+// that is still at work holds the lock, so its copy stays.
 func (c *Config) RemoveDrafts() (removed []string) {
 	path, _ := filepath.EvalSymlinks(c.Path)
 	info, err := os.Stat(path)
@@ -110,11 +105,14 @@ func (c *Config) RemoveDrafts() (removed []string) {
 		if !isOurs || number == "" || strings.Trim(number, "0123456789") != "" {
 			continue
 		}
-		if unlock, err := lock(path, info); err == nil {
-			if os.Remove(draft) == nil {
-				removed = append(removed, draft)
-			}
-			unlock()
+		unlock, err := lock(path, info)
+		if err != nil {
+			continue
+		}
+		err = os.Remove(draft)
+		unlock()
+		if err == nil {
+			removed = append(removed, draft)
 		}
 	}
 	return removed

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/diewith/diewith/internal/format/text"
 )
 
 // State is how a server stands.
@@ -16,6 +18,8 @@ type State string
 const (
 	Wrapped    State = "wrapped"
 	NotWrapped State = "not wrapped"
+	// Uncovered has diewith in front, but runs in a container that diewith cannot end.
+	Uncovered State = "uncovered"
 	// Stale is wrapped with a diewith that is no longer there.
 	Stale State = "stale"
 	// Remote is a server that the host does not start on this machine.
@@ -36,6 +40,10 @@ type Server struct {
 	Reason string
 	// Outdated says that it is wrapped in a plain run, and not in "mcp run".
 	Outdated bool
+	// HandWritten says that the diewith in front of it was not put there by wrap.
+	HandWritten bool
+	// HiddenFromPolicy says that a rule for its command fails to match, because it is wrapped.
+	HiddenFromPolicy bool
 	// Adjusts says that the entry is no server, but settings for one in another file.
 	Adjusts bool
 	// Clashes says that it is understood, and Skipped for what its host would do with diewith.
@@ -50,14 +58,22 @@ type Server struct {
 	// words are the whole command line, with Program at programAt.
 	words     []*node
 	programAt int
+	// inOneString says that the words are pieces of command, which the host splits.
+	inOneString bool
+	policies    []policy
 }
 
-func (s *Server) commandLine() []string {
-	line := make([]string, len(s.words))
-	for i, word := range s.words {
-		line[i] = word.value
+func (s *Server) commandLine() []string { return values(s.words) }
+
+// WrapperWords returns the words before the server's own program: diewith and its flags.
+func (s *Server) WrapperWords() []string { return values(s.words[:max(s.programAt, 0)]) }
+
+// Label tells apart the entries of one name in a file with several projects.
+func (s *Server) Label() string {
+	if s.Project != "" {
+		return s.Name + " (in " + s.Project + ")"
 	}
-	return line
+	return s.Name
 }
 
 // OwnLine returns the server's own program and its arguments, which may be secret.
@@ -156,16 +172,41 @@ func (s *Server) readCommandLine(wrapper Wrapper) error {
 	}
 	if s.programAt > 0 {
 		s.Diewith, s.Outdated = s.words[0].value, !isServerRun(s.commandLine()[1:])
+		s.HandWritten = !writtenByWrap(s.WrapperWords())
 		return nil
 	}
+	if pieces := strings.Split(s.Program, " "); len(s.words) == 1 && s.command.is(kindString) && s.Host.splitsInto(pieces) {
+		s.Program, s.words, s.inOneString = pieces[0], nil, true
+		for _, piece := range pieces {
+			s.words = append(s.words, &node{kind: kindString, value: piece})
+		}
+	}
 	return s.checkWrappable()
+}
+
+// splitsInto reports whether the host would certainly make these words of a command
+// that has them with a space between each. How it reads quotes and variables is not
+// known, nor whether it first tries the whole as a path.
+func (h *Host) splitsInto(words []string) bool {
+	program, whole := words[0], strings.Join(words, " ")
+	isProgram := !strings.ContainsAny(program, "/=") || filepath.IsAbs(program) && !missing(program)
+	return h.spaces == spacesSplit && len(words) > 1 && isProgram && text.ShellLine(words) == whole && !h.takesAsPath(whole)
+}
+
+// takesAsPath reports whether a command with spaces is, to the host, the path of one program.
+func (h *Host) takesAsPath(command string) bool {
+	if filepath.IsAbs(command) && !hasVariable(command) && !missing(command) {
+		return true
+	}
+	first, _, _ := strings.Cut(command, " ")
+	return h.spaces == spacesKept && strings.Contains(command, "/") && (onlyHostKnows(first) || missing(first))
 }
 
 // checkWrappable refuses an entry that may work as it is, and would not behind diewith.
 func (s *Server) checkWrappable() error {
 	switch {
-	case strings.ContainsAny(s.Program, blanks) && (!filepath.IsAbs(s.Program) || hasVariable(s.Program) || missing(s.Program)):
-		return errors.New("its command has a space, where some hosts split it; move the arguments to args, or give a full path")
+	case strings.ContainsAny(s.Program, blanks) && !s.Host.takesAsPath(s.Program):
+		return errors.New("its command has a space, and how its host reads that is not certain; move the arguments to args, or give a full path")
 	case strings.ContainsAny(s.Program, s.Host.expandsInCommand):
 		return fmt.Errorf("%s expands ~ or a variable in a command, but not in an argument; give the full path", s.Host.Name)
 	case s.entry.get("sandboxEnabled").isTrue():

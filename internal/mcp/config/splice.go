@@ -44,8 +44,13 @@ func (p *splicer) replace(start, end int, text string) {
 	p.splices = append(p.splices, splice{start, end, text})
 }
 
-// appendResult appends the text with every splice made.
-func (p *splicer) appendResult(result []byte) []byte {
+// resultAfter returns a prefix, and then the text with every splice made.
+func (p *splicer) resultAfter(prefix []byte) []byte {
+	size := len(prefix) + len(p.text)
+	for _, s := range p.splices {
+		size += len(s.text)
+	}
+	result := append(make([]byte, 0, size), prefix...)
 	slices.SortStableFunc(p.splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
 	copied := 0
 	for _, s := range p.splices {
@@ -64,8 +69,16 @@ func (p *splicer) gapLike(offset int, space string) string {
 	return p.newline + string(p.text[len(before):offset])
 }
 
-func (p *splicer) setDiewith(s *Server, path string) {
-	p.replace(s.words[0].start, s.words[0].end, quote(path))
+// setWrapper makes these the words before a server's own program. With none, it unwraps the server.
+func (p *splicer) setWrapper(s *Server, words []string) {
+	switch {
+	case len(words) == 0:
+		p.unwrap(s)
+	case s.Diewith == "":
+		p.wrap(s, words[0], words[1:])
+	default:
+		p.rewrap(s, words[0], words[1:])
+	}
 }
 
 func (p *splicer) wrap(s *Server, path string, flags []string) {
@@ -74,9 +87,15 @@ func (p *splicer) wrap(s *Server, path string, flags []string) {
 		p.prepend(s.command, quoteAll(append([]string{path}, flags...)), space)
 		return
 	}
-	p.setDiewith(s, path)
+	p.replace(s.command.start, s.command.end, quote(path))
 	// The program moves as it is spelled, escapes and all.
 	words := append(quoteAll(flags), string(p.source(s.command)))
+	if s.inOneString {
+		words = quoteAll(flags)
+		for piece := range strings.SplitSeq(p.insideQuotes(s.command), " ") {
+			words = append(words, `"`+piece+`"`)
+		}
+	}
 	if s.args != nil {
 		p.prepend(s.args, words, space)
 		return
@@ -97,7 +116,7 @@ func (p *splicer) wrap(s *Server, path string, flags []string) {
 // its program. Those that stay keep their spelling and their comments.
 func (p *splicer) rewrap(s *Server, path string, words []string) {
 	if path != s.Diewith {
-		p.setDiewith(s, path)
+		p.replace(s.words[0].start, s.words[0].end, quote(path))
 	}
 	space := p.spaceFor(s)
 	for _, old := range s.words[1:s.programAt] {
@@ -138,17 +157,28 @@ func (p *splicer) unwrap(s *Server) {
 		p.cutFirst(s.command, s.programAt)
 		return
 	}
-	p.replace(s.command.start, s.command.end, string(p.source(s.words[s.programAt])))
-	emptied := s.programAt == len(s.args.children) && p.hasNoComment(s.args)
+	command, count := string(p.source(s.words[s.programAt])), s.programAt
+	if s.wasOneString() {
+		var pieces []string
+		for _, word := range s.words[s.programAt:] {
+			pieces = append(pieces, p.insideQuotes(word))
+		}
+		command, count = `"`+strings.Join(pieces, " ")+`"`, len(s.args.children)
+	}
+	p.replace(s.command.start, s.command.end, command)
+	emptied := count == len(s.args.children) && p.hasNoComment(s.args)
 	switch {
-	case emptied && !hadEmptyArgs(s.commandLine()) && p.followsPlainly(s.command, s.args):
+	case emptied && !s.hadEmptyArgs() && p.followsPlainly(s.command, s.args):
 		p.replace(s.command.end, s.args.end, "")
 	case emptied && s.args.children[0].start > s.args.start+1: // the host has spread it over lines since
 		p.replace(s.args.start, s.args.end, "[]")
 	default:
-		p.cutFirst(s.args, s.programAt)
+		p.cutFirst(s.args, count)
 	}
 }
+
+// insideQuotes returns a JSON string as it is spelled, less its quotes.
+func (p *splicer) insideQuotes(word *node) string { return strings.Trim(string(p.source(word)), `"`) }
 
 // cutFirst removes a list's first elements, and keeps the comments among them.
 func (p *splicer) cutFirst(list *node, count int) {

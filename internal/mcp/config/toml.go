@@ -153,7 +153,7 @@ func (t *tomlTree) fill(n *node, depth int, value *unstable.Node) {
 				element.start, element.end = int(raw.Offset), int(raw.Offset+raw.Length)
 			}
 			t.fill(element, depth+1, item.Node())
-			if holdsWords(n.key) {
+			if n.key == "args" || n.key == "command" { // no other list is needed
 				element.comma = t.commaAt(element.end)
 				n.children = append(n.children, element)
 			}

@@ -26,6 +26,8 @@ type Wrapper struct {
 	CommandAt func(args []string) int
 	// Flags, if set, returns the flags that a server is to have in place of these.
 	Flags func(s *Server, present []string) []string
+	// TakesOver has the entries that were wrapped by hand changed like any other.
+	TakesOver bool
 }
 
 // serverRun is the subcommand that an entry is wrapped in.
@@ -33,12 +35,20 @@ func serverRun() []string { return []string{"mcp", "run"} }
 
 func isServerRun(args []string) bool { return len(args) > 2 && slices.Equal(args[:2], serverRun()) }
 
-// lineFor returns the command line that a server is to have.
-func (w Wrapper) lineFor(s *Server, userLevel bool) []string {
-	line := s.commandLine()
-	flags, rest := flagsFor(s), append([]string{"--"}, line...)
+func withoutServerRun(args []string) []string {
+	if isServerRun(args) {
+		return args[len(serverRun()):]
+	}
+	return args
+}
+
+// wordsFor returns the words that are to come before a server's own program.
+func (w Wrapper) wordsFor(s *Server, userLevel bool) []string {
+	present := s.WrapperWords()
+	flags, rest := flagsFor(s), []string{"--"}
 	if s.Diewith != "" {
-		flags, rest = w.split(line[1:])
+		flags, rest = w.split(s.commandLine()[1:])
+		rest = rest[:len(rest)-len(s.OwnLine())]
 	}
 	if w.Flags != nil {
 		flags = w.Flags(s, flags)
@@ -47,10 +57,10 @@ func (w Wrapper) lineFor(s *Server, userLevel bool) []string {
 	found, _ := exec.LookPath(s.Diewith)
 	switch {
 	// A host's PATH may differ from ours. In a project, a bare name is what suits every machine.
-	case s.State != Wrapped, userLevel && s.Diewith == programName:
+	case s.Diewith == "", s.State == Stale, userLevel && s.Diewith == programName:
 	case onlyHostKnows(s.Diewith) && s.Outdated:
-		return line
-	case onlyHostKnows(s.Diewith), sameFile(found, w.Path), slices.Equal(args, line[1:]):
+		return present
+	case onlyHostKnows(s.Diewith), sameFile(found, w.Path), slices.Equal(args, present[1:]):
 		return append([]string{s.Diewith}, args...)
 	}
 	// Another diewith may be too old for what we write.
@@ -59,10 +69,7 @@ func (w Wrapper) lineFor(s *Server, userLevel bool) []string {
 
 // split divides diewith's arguments into its flags and what follows, with any "--".
 func (w Wrapper) split(args []string) (flags, rest []string) {
-	start, end := 0, w.CommandAt(args)
-	if isServerRun(args) {
-		start = len(serverRun())
-	}
+	start, end := len(args)-len(withoutServerRun(args)), w.CommandAt(args)
 	if end > start && args[end-1] == "--" {
 		end--
 	}
@@ -98,12 +105,12 @@ func (w Wrapper) CheckPath() error {
 		{`/go-build\d*/`, "go run", "go install"},
 		{`/_npx/`, "npx", "npm install -g diewith"},
 		{`/(pnpm/dlx|dlx-\d+)/`, "pnpm dlx or yarn dlx", "npm install -g diewith"},
-		{`/(bunx-\d+-[^/]+|\.bun/install/cache)/`, "bunx", "bun install -g diewith"},
+		{`/(\.?bunx-\d+[^/]*|\.bun/install/cache)/`, "bunx", "bun install -g diewith"},
 		{`/(archive|builds|environments)-v\d+/`, "uvx", "uv tool install diewith"},
 		{`/(\.cache/pipx|Caches/pipx|pipx/\.cache|pipx/[0-9a-f]{15})/`, "pipx run", "pipx install diewith"},
 	} {
 		if regexp.MustCompile(cache.pattern).MatchString(w.Path + "\n" + target) {
-			return fmt.Errorf("%s is a temporary file of %s, and no server would start once that is cleared; "+
+			return fmt.Errorf("%s is a temporary file of %s, and nothing that runs it would start once that is cleared; "+
 				"install diewith for good, with %s or make install, and run it from there", w.Path, cache.runner, cache.install)
 		}
 	}
@@ -120,7 +127,7 @@ func hasVariable(word string) bool { return strings.ContainsAny(word, variableMa
 func (w Wrapper) recognises(line []string) bool {
 	name := filepath.Base(line[0])
 	return name == programName || line[0] == w.Path ||
-		strings.HasPrefix(name, programName) && slices.Contains(line, "--scope") && slices.Contains(line, "--")
+		strings.HasPrefix(name, programName) && slices.ContainsFunc(line, isScopeFlag) && slices.Contains(line, "--")
 }
 
 // programAt returns the index of the server's own program in a command line,
@@ -152,9 +159,9 @@ func missing(program string) bool {
 
 // flagsFor returns the flags that every server gets.
 //
-// Unwrapping must tell an entry that had an empty args from one that had none,
-// and hosts drop comments and reject unknown keys. So the order of the flags
-// records it: --scope comes first only where args was there, and empty.
+// They also record what unwrapping must know, since hosts drop comments and reject
+// unknown keys. --scope comes first only where args was there, and empty. It is one
+// word, --scope=HOST, only where the command line was one string.
 func flagsFor(s *Server) []string {
 	name := runName(s.Name)
 	nameFlag, scopeFlag := []string{"--name", name}, []string{"--scope", s.Host.Scope}
@@ -162,18 +169,40 @@ func flagsFor(s *Server) []string {
 		// Alone, it could be dropped, taken for a flag or expanded.
 		nameFlag = []string{"--name=" + name}
 	}
+	if s.inOneString {
+		scopeFlag = []string{"--scope=" + s.Host.Scope}
+	}
 	if s.args != nil && len(s.args.children) == 0 {
 		return append(scopeFlag, nameFlag...)
 	}
 	return append(nameFlag, scopeFlag...)
 }
 
-// hadEmptyArgs reads what flagsFor has recorded in a wrapped command line.
-func hadEmptyArgs(line []string) bool {
-	if isServerRun(line[1:]) {
-		line = line[len(serverRun()):]
+func isScopeFlag(word string) bool { return word == "--scope" || strings.HasPrefix(word, "--scope=") }
+
+// writtenByWrap reports whether a wrapper's flags begin as those of flagsFor do, with a
+// name and a host. Two diewiths in a row are never wrap's work.
+func writtenByWrap(wrapper []string) bool {
+	args, given := withoutServerRun(wrapper[1:]), map[string]string{}
+	for range 2 {
+		if len(args) < 2 {
+			return false
+		}
+		flag, value, attached := strings.Cut(args[0], "=")
+		if !attached {
+			value, args = args[1], args[1:]
+		}
+		given[flag], args = value, args[1:]
 	}
-	return line[1] == "--scope"
+	_, hasName := given["--name"]
+	return hasName && hostOf(given["--scope"]) != nil && len(args) > 0 && slices.Index(args, "--") == len(args)-1
+}
+
+// hadEmptyArgs and wasOneString read what flagsFor has recorded in a wrapped entry.
+func (s *Server) hadEmptyArgs() bool { return isScopeFlag(withoutServerRun(s.commandLine()[1:])[0]) }
+
+func (s *Server) wasOneString() bool {
+	return slices.Contains(s.WrapperWords(), "--scope="+s.Host.Scope) && s.Host.splitsInto(s.OwnLine())
 }
 
 // runName makes of a key a name that diewith accepts and no host expands.

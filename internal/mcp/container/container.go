@@ -1,6 +1,6 @@
-// Package container ends the container of a server that is "docker run" or
-// "podman run". The engine owns that container, so ending the client's process
-// tree leaves it running.
+// Package container ends the container of a server that is "docker run", or the same
+// with another engine's client. The engine owns that container, so ending the client's
+// process tree leaves it running.
 //
 // The container is known by a label with a random value. Unlike --cidfile, a label
 // is there from the moment the container is, leaves that flag to the user, and needs
@@ -18,8 +18,8 @@ import (
 	"github.com/diewith/diewith/internal/format/text"
 )
 
-// Run is a command line that runs a container in the foreground.
-type Run struct {
+// Command is a command line that runs a container in the foreground.
+type Command struct {
 	// engine is the program with its global flags, which say which engine is meant.
 	engine []string
 	// verb is "run" or "container run", and rest is what follows it.
@@ -27,20 +27,26 @@ type Run struct {
 	removes    bool
 }
 
+// appleEngine is the client of Apple's engine. The other clients all follow Docker's.
+const appleEngine = "container"
+
 func isEngine(program string) bool {
-	return slices.Contains([]string{"docker", "docker.exe", "podman", "podman-remote"}, filepath.Base(program))
+	engines := []string{"docker", "docker.exe", "podman", "podman-remote", "nerdctl", "nerdctl.lima", "finch", appleEngine}
+	return slices.Contains(engines, filepath.Base(program))
 }
 
 // Involved reports whether a command line seems to put its server in a container,
 // even in a way that Parse does not know, such as through a shell or with exec.
 func Involved(command []string) bool {
-	words := strings.Fields(strings.Join(command, " "))
-	at := slices.IndexFunc(words, isEngine)
-	return at >= 0 && (slices.Contains(words[at:], "run") || slices.Contains(words[at:], "exec"))
+	words := strings.FieldsFunc(strings.Join(command, " "), func(r rune) bool { return strings.ContainsRune(" \t\n\"';&|(", r) })
+	at := slices.IndexFunc(words, func(word string) bool { return isEngine(word) || isEngine(strings.TrimSuffix(word, "-compose")) })
+	return at >= 0 && slices.ContainsFunc(words[at:], func(word string) bool {
+		return slices.Contains([]string{"run", "exec", "start", "attach", "up"}, word)
+	})
 }
 
 // Parse recognises a container's run. A detached one is meant to stay, and is not found.
-func Parse(command []string) (run Run, found bool) {
+func Parse(command []string) (run Command, found bool) {
 	if len(command) == 0 || !isEngine(command[0]) {
 		return run, false
 	}
@@ -49,19 +55,20 @@ func Parse(command []string) (run Run, found bool) {
 	for _, verb := range [][]string{{"run"}, {"container", "run"}} {
 		if len(rest) > len(verb) && slices.Equal(rest[:len(verb)], verb) {
 			on, _ := readFlags(rest[len(verb):], "diPqt", runSwitches)
-			run.verb, run.rest, run.removes = verb, rest[len(verb):], on["rm"] || on["rmi"]
+			run.verb, run.rest, run.removes = verb, rest[len(verb):], on["rm"] || on["rmi"] || on["remove"]
 			return run, !on["d"] && !on["detach"]
 		}
 	}
 	return run, false
 }
 
-// The long flags that take no value, in either client.
+// The long flags that take no value, in any client.
 const (
-	globalSwitches = "debug help noout remote syslog tls tlsverify transient-store version"
-	runSwitches    = "detach disable-content-trust env-host help http-proxy init interactive no-healthcheck no-hostname no-hosts " +
-		"oom-kill-disable passwd privileged publish-all quiet read-only read-only-tmpfs replace rm rmi rootfs sig-proxy " +
-		"tls-verify tty unsetenv-all use-api-socket"
+	globalSwitches = "debug debug-full experimental help insecure-registry kube-hide-dupe noout remote selinux-enabled syslog " +
+		"tls tlsverify trace transient-store version"
+	runSwitches = "detach disable-content-trust env-host help http-proxy init interactive no-dns no-healthcheck no-hostname no-hosts " +
+		"oom-kill-disable passwd privileged publish-all quiet read-only read-only-tmpfs remove replace rm rmi rootfs rosetta sig-proxy " +
+		"ssh tls-verify tty unsetenv-all use-api-socket virtualization"
 )
 
 // readFlags returns which switches are on among the flags that args start with,
@@ -108,11 +115,27 @@ done
 )
 `
 
+// appleEnding is ending for Apple's client, whose list has no filter.
+const appleEnding = `(
+engine() { %[1]s "$@" 2>/dev/null; }
+for id in $(engine list --all --quiet); do
+	case $(engine inspect "$id") in *%[2]s*%[3]s*) ;; *) continue ;; esac
+	engine stop -t 1 "$id" >/dev/null
+	if %[4]t; then engine delete --force "$id" >/dev/null; fi
+	! engine list --quiet | grep -qxF "$id" || echo "diewith: warning: container $id could not be stopped" >&2
+done
+)
+`
+
 // Label returns the command line with a label that no other container has, and the
 // lines of a shell script that end the container with that label, if there is one.
-func (r Run) Label() (command []string, script string) {
+func (r Command) Label() (command []string, script string) {
 	const key = "diewith.run"
 	value := fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
+	script = ending
+	if filepath.Base(r.engine[0]) == appleEngine {
+		script = appleEnding
+	}
 	return slices.Concat(r.engine, r.verb, []string{"--label", key + "=" + value}, r.rest),
-		fmt.Sprintf(ending, text.ShellLine(r.engine), key, value, r.removes)
+		fmt.Sprintf(script, text.ShellLine(r.engine), key, value, r.removes)
 }

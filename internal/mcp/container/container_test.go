@@ -18,6 +18,12 @@ func TestOnlyAContainerInTheForegroundIsLabelled(t *testing.T) {
 		"docker run @ -ie KEY --rm image --detach":                  true,
 		"docker run @ --detach=false --oom-score-adj -5 --rm image": true,
 		"docker run @ -id=false -- image -d":                        false,
+		"podman --trace run @ --rm image":                           true,
+		"nerdctl --debug-full -n k8s.io run @ -i --rm image":        true,
+		"finch run @ -i image":                                      false,
+		"container run @ -i --rosetta --remove image -d":            true,
+		"container run --ssh -d image":                              false,
+		"docker start -ai name":                                     false,
 		"docker run -d image":                                       false,
 		"docker run -e KEY -itd image":                              false,
 		"docker run -de KEY image":                                  false,
@@ -38,6 +44,22 @@ func TestOnlyAContainerInTheForegroundIsLabelled(t *testing.T) {
 		got := regexp.MustCompile(`--label diewith\.run=[0-9a-f]{32}`).ReplaceAllString(strings.Join(command, " "), "@")
 		if got != line || found && run.removes != removes {
 			t.Errorf("%s: got %s, with --rm %v", line, got, run.removes)
+		}
+	}
+}
+
+func TestContainerIsNoticedHoweverItIsReached(t *testing.T) {
+	for line, want := range map[string]bool{
+		"docker start -ai name":              true,
+		"sudo nerdctl run image":             true,
+		"sh -c 'cd x&&finch run -i image'":   true,
+		"docker-compose up server":           true,
+		"/usr/local/bin/container exec -i x": true,
+		"npm run docker":                     false,
+		"npx container-tools start":          false,
+	} {
+		if Involved(strings.Fields(line)) != want {
+			t.Errorf("%s: want %v", line, want)
 		}
 	}
 }

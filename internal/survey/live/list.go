@@ -129,8 +129,13 @@ func (l *list) setFilter(filter string) {
 }
 
 // selectFirstMatch passes over the runs and agents that are shown only for what they hold.
+// A PID or a port that was typed in full wins over the same digits in a path.
 func (l *list) selectFirstMatch() {
-	l.cursor = slices.IndexFunc(l.rows, func(row overview.Row) bool { return l.matches(row.Part) })
+	number, _ := strconv.Atoi(l.filter)
+	l.cursor = slices.IndexFunc(l.rows, func(row overview.Row) bool { return row.PID() == number || slices.Contains(row.Ports, number) })
+	if l.cursor < 0 {
+		l.cursor = slices.IndexFunc(l.rows, func(row overview.Row) bool { return l.matches(row.Part) })
+	}
 	l.move(0)
 }
 
