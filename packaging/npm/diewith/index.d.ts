@@ -6,7 +6,7 @@ import type { Readable, Writable } from "node:stream";
 export interface Options {
   /** Milliseconds from SIGTERM to SIGKILL: 3000 unless given, and never with `Infinity`. */
   grace?: number | undefined;
-  /** Milliseconds until the run is stopped. The exit code is then 124. */
+  /** For `spawn`, Node's own option. For `mcpServer`, milliseconds until the run is stopped and exits 124. */
   timeout?: number | undefined;
   /** The run's name in `diewith ps`. */
   name?: string | undefined;
@@ -18,13 +18,12 @@ export interface Options {
   flags?: readonly string[] | undefined;
 }
 
-/** diewith cannot give the command another `argv0`. */
-export type SpawnOptions = Omit<node.SpawnOptions, "argv0"> & Options;
+export type SpawnOptions = node.SpawnOptions & Options;
 
 /** How a run ended. Each list has at most ten names, and its count is the full number. */
 export interface Result {
   pid: number;
-  /** The command's own exit code, even after a timeout, or null if a signal killed it. */
+  /** The command's own exit code, or null if a signal killed it. */
   code: number | null;
   signal: NodeJS.Signals | null;
   /** Why the run ended: "command", "signal", "timeout", "max-memory" and so on. */
@@ -40,6 +39,8 @@ export interface Result {
   left_count: number;
   spared: string[];
   spared_count: number;
+  /** What diewith would have logged, such as the processes that it had to end. */
+  messages: string[];
   /** Given only where a limit is set. */
   peak_memory_bytes?: number;
   peak_processes?: number;
@@ -58,15 +59,20 @@ export interface Limit {
   message: string;
 }
 
-/** What `spawn` adds to a ChildProcess, whose own `pid` is diewith's. */
+/**
+ * What `spawn` adds to a ChildProcess, whose own `pid` is diewith's. `kill("SIGKILL")` ends
+ * the whole tree at once, and any other signal is only passed to the command.
+ */
 export interface Run {
-  /** The command's PID, from the "spawn" event on. */
+  /** The command's PID, unless it could not be started. */
   commandPid: number | undefined;
   /**
-   * Resolves once the whole tree is gone, even after `kill("SIGKILL")`, and never rejects.
+   * Resolves once the whole tree is gone, and never rejects.
    * It gives undefined if nothing was started, or if all of diewith was killed.
    */
   result: Promise<Result | undefined>;
+  /** Sends the tree SIGTERM, and SIGKILL after the grace period. It returns `result`. */
+  stop(): Promise<Result | undefined>;
   on(event: "limit", listener: (limit: Limit) => void): this;
   once(event: "limit", listener: (limit: Limit) => void): this;
 }

@@ -1,7 +1,7 @@
 "use strict";
 
 const childProcess = require("node:child_process");
-const { Socket } = require("node:net");
+const fs = require("node:fs");
 const { follow } = require("./follow.js");
 
 /** @import * as api from "./index.js" */
@@ -13,11 +13,15 @@ const isList = Array.isArray;
 
 /** @returns {string | undefined} */
 function findBinary() {
-  try {
-    return require.resolve(`${platformPackage}/bin/diewith`);
-  } catch {
-    return undefined;
+  // An installation from a Git URL builds the second.
+  for (const place of [`${platformPackage}/bin/diewith`, "./built/diewith"]) {
+    try {
+      return require.resolve(place);
+    } catch {
+      continue;
+    }
   }
+  return undefined;
 }
 
 /** @returns {boolean} */
@@ -50,7 +54,7 @@ function flagsFor({ grace, timeout, name, maxMemory, maxProcesses, flags = [] })
     "max-processes": maxProcesses,
   };
   const given = Object.entries(values).filter(([, value]) => value !== undefined);
-  return ["--reraise", ...given.flatMap(([flag, value]) => [`--${flag}`, String(value)]), ...flags];
+  return [...given.flatMap(([flag, value]) => [`--${flag}`, String(value)]), ...flags];
 }
 
 /**
@@ -60,40 +64,74 @@ function flagsFor({ grace, timeout, name, maxMemory, maxProcesses, flags = [] })
  * @returns {{ command: string, args: string[] }}
  */
 function mcpServer(command, args = [], options = {}) {
-  return { command: binaryPath(), args: ["mcp", "run", ...flagsFor(options), "--", command, ...args] };
+  return { command: binaryPath(), args: ["mcp", "run", "--reraise", ...flagsFor(options), "--", command, ...args] };
 }
 
 /**
  * @param {string} command
- * @param {readonly string[] | api.SpawnOptions} [args]
- * @param {api.SpawnOptions & { argv0?: unknown }} [options]
+ * @param {readonly string[] | api.SpawnOptions | null} [args]
+ * @param {api.SpawnOptions} [options]
  * @returns {api.Run & childProcess.ChildProcess}
  */
 function spawn(command, args, options = {}) {
-  if (args && !isList(args)) return spawn(command, [], args);
+  if (args && typeof args === "object" && !isList(args)) return spawn(command, [], args);
+  const binary = binaryPath();
+  refuseAsNodeWould(command, args ?? [], options);
   const { argv0, shell, stdio, ...rest } = options;
-  if (typeof command !== "string" || command === "") throw new TypeError("diewith: the command must be a string that is not empty");
-  if (argv0) throw new TypeError("diewith cannot set argv0; start the command through a link of that name");
-
   const words = [command, ...(args ?? [])];
-  const argv = shell ? [shell === true ? "/bin/sh" : shell, "-c", words.join(" ")] : words;
-  const flags = flagsFor(options);
-  if (options.timeout && options.killSignal) flags.push("--stop-signal", String(options.killSignal));
-  // The status descriptor comes after the caller's own.
-  const streams = Array.isArray(stdio) ? [...stdio] : [stdio, stdio, stdio];
-  const statusFd = Math.max(streams.length, 3);
-  streams[statusFd] = "pipe";
+  const [spawnfile = "", ...operands] = shell ? [shell === true ? "/bin/sh" : shell, "-c", words.join(" ")] : words;
 
-  const child = childProcess.spawn(binaryPath(), [...flags, "--status-fd", String(statusFd), "--", ...argv], {
+  // The channel comes after the caller's own streams. Node would skip a hole among those.
+  const streams = Array.isArray(stdio) ? [...stdio] : [stdio, stdio, stdio];
+  const channelFd = Math.max(streams.length, 3);
+  streams[channelFd] = "pipe";
+  const flags = flagsFor({ ...options, timeout: undefined }); // Node keeps the time itself
+  if (typeof argv0 === "string") flags.push(`--argv0=${argv0}`);
+  const child = spawnBinary(binary, ["--for-library", `${channelFd}`, `${channelFd}`, ...flags, "--", spawnfile, ...operands], {
     ...rest,
-    stdio: Array.from(streams), // Node would skip a hole
-    timeout: 0,
+    stdio: Array.from(streams),
   });
-  // With too many open files, Node makes no streams.
-  const status = "stdio" in child ? child.stdio.pop() : undefined;
-  // Flags that cannot be parsed give no status line, and stderr is the caller's. So ask again.
-  const whyRefused = () => childProcess.spawnSync(binaryPath(), flags, { env: options.env, encoding: "utf8" }).stderr.trim();
-  return follow(child, status instanceof Socket ? status : undefined, argv, whyRefused);
+  return follow(child, { spawnfile, spawnargs: [argv0 ?? spawnfile, ...operands] }, stdio);
+}
+
+/**
+ * Throws Node's own error for bad values among the arguments that `spawn` rewrites.
+ *
+ * @param {string} command
+ * @param {readonly string[]} args
+ * @param {api.SpawnOptions} options
+ */
+function refuseAsNodeWould(command, args, options) {
+  const hasNul = (/** @type {unknown} */ value) => typeof value === "string" && value.includes("\0");
+  const isText = (/** @type {unknown} */ value) => typeof value === "string" && !hasNul(value);
+  const isObject = (/** @type {unknown} */ value) => typeof value === "object" && value !== null && !isList(value);
+  const { argv0, shell, stdio } = isObject(options) ? options : {};
+  if (stdio && !isList(stdio) && !["pipe", "ignore", "inherit", "overlapped"].includes(stdio)) {
+    childProcess.spawn(command, args, { stdio });
+  }
+  const commandIsValid = isText(command) && command !== "" && isList(args) && !args.some(hasNul);
+  const optionsAreValid = isObject(options) && isText(argv0 ?? "") && (typeof shell === "boolean" || isText(shell ?? ""));
+  // Node checks the timeout after the rest, so with this one it cannot start anything.
+  if (!commandIsValid || !optionsAreValid) childProcess.spawn(command, args, isObject(options) ? { ...options, timeout: -1 } : options);
+}
+
+/**
+ * Another user may have no way into the package's folder. So on Linux, that user runs
+ * the binary through a descriptor of ours.
+ *
+ * @param {string} binary
+ * @param {string[]} args
+ * @param {childProcess.SpawnOptions} options
+ * @returns {childProcess.ChildProcess}
+ */
+function spawnBinary(binary, args, options) {
+  if ((options.uid ?? options.gid) === undefined || !fs.existsSync("/proc/self/fd")) return childProcess.spawn(binary, args, options);
+  const fd = fs.openSync(binary, "r");
+  try {
+    return childProcess.spawn(`/proc/self/fd/${fd}`, args, { ...options, argv0: binary });
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 module.exports = { binaryPath, isSupported, mcpServer, spawn };

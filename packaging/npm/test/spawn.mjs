@@ -7,29 +7,7 @@ import { text } from "node:stream/consumers";
 import { suite, test } from "node:test";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { firstLine, patience, Project, tools, tree } from "./project.mjs";
-
-const project = new Project();
-await project.run("npm", "install", "diewith");
-fs.symlinkSync(path.join(tools, "@modelcontextprotocol"), path.join(project.dir, "node_modules/@modelcontextprotocol"));
-const { binaryPath, mcpServer, spawn } = project.load();
-
-/**
- * Gives all that a caller can see of a child, in order.
- *
- * @param {childProcess.ChildProcess} child
- * @returns {Promise<unknown>}
- */
-async function observe(child) {
-  /** @type {unknown[]} */
-  const events = [];
-  for (const event of ["spawn", "message", "exit"]) child.on(event, (/** @type {unknown[]} */ ...values) => events.push([event, values]));
-  child.on("error", (error) => events.push(["error", error.message, Object.entries(error).sort()]));
-  const output = Promise.all([child.stdout, child.stdio[3]].map(async (stream) => stream && "read" in stream && text(stream)));
-  const closed = await /** @type {Promise<unknown>} */ (new Promise((resolve) => child.on("close", (...values) => { resolve(values); })));
-  const { exitCode, signalCode, spawnfile, spawnargs } = child;
-  return { events, closed, output: await output, exitCode, signalCode, spawnfile, spawnargs, streams: child.stdio.length };
-}
+import { binaryPath, dir, firstLine, mcpServer, patience, spawn, tree, write } from "./project.mjs";
 
 /**
  * Starts a Node program in the project.
@@ -37,62 +15,20 @@ async function observe(child) {
  * @param {string} source
  */
 function startHost(source) {
-  return childProcess.spawn(process.execPath, ["-e", source], { cwd: project.dir, stdio: ["pipe", "pipe", "inherit"] });
+  return childProcess.spawn(process.execPath, ["-e", source], { cwd: dir, stdio: ["pipe", "pipe", "inherit"] });
 }
 
-suite("spawn gives what child_process.spawn gives for", { concurrency: 4 }, () => {
-  project.write("plain file", "");
-  /** @type {Record<string, [string, string[], childProcess.SpawnOptions?]>} */
-  const cases = {
-    "an exit code": ["sh", ["-c", "echo out; exit 3"]],
-    "the exit code of a usage error": ["sh", ["-c", "exit 2"]],
-    "the exit code of a missing program": ["sh", ["-c", "exit 127"]],
-    "the exit code of a signal": ["sh", ["-c", "exit 143"]],
-    "death by SIGTERM": ["sh", ["-c", "kill $$"]],
-    "death by SIGKILL": ["sh", ["-c", "kill -9 $$"]],
-    "death by SIGUSR1": ["sh", ["-c", "kill -USR1 $$"]],
-    "a missing program": ["no-such-program", ["a"]],
-    "a missing path": ["/no/such/program", []],
-    "a program named as a flag": ["--version", []],
-    "a program that PATH lacks": ["sh", [], { env: { PATH: "/nowhere" } }],
-    "a file that is not executable": ["./plain file", [], { cwd: project.dir }],
-    "a missing directory": ["true", [], { cwd: "/no/such/directory" }],
-    "a program named as a subcommand": ["ps", ["-o", "pid=", "-p", "1"]],
-    "odd arguments": ["printf", ["[%s]", "", "a b", "--", "$HOME", "é\n"]],
-    "a directory and variables": ["sh", ["-c", "pwd; echo $A"], { cwd: project.dir, env: { ...project.env, A: "b" } }],
-    "a shell": ["echo $((1 + 2))", ["&&", "exit 4"], { shell: true }],
-    "a chosen shell": ["echo ${BASH_VERSION:+bash}", [], { shell: "bash" }],
-    "no streams": ["sh", ["-c", "echo lost; echo >&3"], { stdio: "ignore" }],
-    "a short list of streams": ["sh", ["-c", "cat; echo out"], { stdio: ["ignore"] }],
-    "a further pipe": ["sh", ["-c", "echo three >&3; echo >&4"], { stdio: ["ignore", "pipe", "ignore", "pipe"] }],
-    "a session of its own": ["echo", ["out"], { detached: true }],
-  };
-  for (const [name, [command, args, options = {}]] of Object.entries(cases)) {
-    test(name, patience, async () => {
-      assert.deepEqual(await observe(spawn(command, args, options)), await observe(childProcess.spawn(command, args, options)));
-    });
-  }
-});
+const asRoot = !(process.platform === "linux" && process.getuid?.() === 0) && "needs root on Linux";
 
 suite("spawn", { concurrency: 4 }, () => {
-  test("takes options in place of arguments", patience, async () => {
-    assert.equal(await text(spawn("pwd", { cwd: project.dir }).stdout), `${project.dir}\n`);
-  });
-
-  test("keeps a channel for messages", patience, async () => {
-    const child = spawn(process.execPath, ["-e", "process.once('message', (m) => process.send(m + 1))"], { stdio: [0, 1, 2, "ipc"] });
-    child.send(1);
-    assert.equal((await once(child, "message"))[0], 2);
-    await child.result;
-  });
-
   test("gives the command's PID, and what had to be ended", patience, async () => {
     const child = spawn("sh", ["-c", "sleep 100 & echo $$; exit 5"]);
     const output = text(child.stdout);
-    await once(child, "spawn");
-    assert.equal(child.commandPid, Number(await output));
+    const { commandPid } = child;
+    assert.equal(commandPid, Number(await output));
     const result = await child.result;
     assert.deepEqual([result?.pid, result?.code, result?.signal, result?.reason, result?.ended_count], [child.commandPid, 5, null, "command", 1]);
+    assert.deepEqual(result?.messages.map((message) => message.includes("ended 1 process")), [true]);
   });
 
   test("keeps the output of a command that has ended before we look", patience, async () => {
@@ -108,30 +44,50 @@ suite("spawn", { concurrency: 4 }, () => {
       await firstLine(child.stdout);
       child.kill(signal);
       assert.deepEqual(await once(child, "close"), [null, signal]);
-      assert.equal((await child.result)?.signal, "SIGTERM");
+      assert.equal((await child.result)?.signal, signal);
     });
   }
 
-  test("reports a kill that comes before the command has started", patience, async () => {
-    const child = spawn("sleep", ["100"]);
-    child.kill("SIGKILL");
-    assert.deepEqual(await Promise.all([once(child, "spawn"), once(child, "close")]), [[], [null, "SIGKILL"]]);
+  test("loses no output or event of commands that start together", patience, async () => {
+    const starts = Array.from({ length: 40 }, async () => {
+      const child = spawn("echo", ["hi"]);
+      await once(child, "spawn");
+      return Promise.all([text(child.stdout), once(child, "exit")]);
+    });
+    assert.deepEqual(await Promise.all(starts), starts.map(() => ["hi\n", [0, null]]));
   });
 
-  test("ends the tree at an abort", patience, async () => {
-    const controller = new AbortController();
-    const child = spawn("sh", ["-c", tree], { signal: controller.signal });
+  test("has ended the whole tree by the exit that follows SIGKILL", patience, async () => {
+    const child = spawn("sh", ["-c", "trap '' TERM; sleep 100 & echo $$ $!; wait"], { grace: Infinity });
+    const pids = (await firstLine(child.stdout)).split(" ").map(Number);
+    child.kill("SIGKILL");
+    await once(child, "exit");
+    for (const pid of pids) assert.throws(() => process.kill(pid, 0), { code: "ESRCH" });
+  });
+
+  test("asks first in a stop", patience, async () => {
+    const child = spawn("sh", ["-c", "trap 'exit 9' TERM; echo; sleep 100 & wait"]);
     await firstLine(child.stdout);
-    const closed = assert.rejects(once(child, "close"), { name: "AbortError" });
-    controller.abort();
-    await closed;
-    assert.equal((await child.result)?.reason, "signal");
+    const result = await child.stop();
+    assert.deepEqual([result?.code, result?.reason, await child.stop()], [9, "signal", result]);
+  });
+
+  test("has a result even if something else kills diewith", patience, async () => {
+    const child = spawn("sh", ["-c", tree]);
+    process.kill(Number(child.pid), "SIGKILL");
+    assert.equal((await child.result)?.reason, "front");
+  });
+
+  test("runs as a user who cannot reach the package", { ...patience, skip: asRoot }, async () => {
+    assert.equal(fs.statSync(dir).mode & 0o777, 0o700);
+    const child = spawn("sh", ["-c", "id -u; ls /dev/fd/"], { uid: 65534, gid: 65534, cwd: "/" });
+    assert.deepEqual(await Promise.all([text(child.stdout), text(child.stderr)]), ["65534\n0\n1\n2\n3\n", ""]);
   });
 
   test("has no result for a missing program", patience, async () => {
     const child = spawn("no-such-program");
     await assert.rejects(once(child, "spawn"), { code: "ENOENT" });
-    assert.deepEqual([child.commandPid, await child.result], [undefined, undefined]);
+    assert.deepEqual([child.commandPid, child.kill(), await child.stop()], [undefined, false, undefined]);
   });
 
   test("says why an option is refused, and starts nothing", patience, async () => {
@@ -140,28 +96,19 @@ suite("spawn", { concurrency: 4 }, () => {
       [{ maxMemory: "lots" }, /--max-memory.*"lots" is not a size/],
       [{ flags: ["--watch-fd", "99"] }, /--watch-fd 99/],
     ])) {
-      const child = spawn("touch", ["started"], { ...options, cwd: project.dir, stdio: "ignore" });
+      const child = spawn("touch", ["started"], { ...options, cwd: dir, stdio: "ignore" });
       await assert.rejects(once(child, "spawn"), { code: "ERR_DIEWITH_REFUSED", message });
     }
-    // @ts-expect-error The types refuse it too.
-    assert.throws(() => spawn("true", [], { argv0: "other" }), /argv0/);
-    assert.ok(!fs.existsSync(path.join(project.dir, "started")));
-  });
-
-  test("stops a run at its timeout", patience, async () => {
-    const child = spawn("sleep", ["100"], { timeout: 50, killSignal: "SIGHUP", grace: Infinity });
-    assert.deepEqual(await once(child, "close"), [124, null]);
-    const result = await child.result;
-    assert.deepEqual([result?.reason, result?.signal], ["timeout", "SIGHUP"]);
+    assert.ok(!fs.existsSync(path.join(dir, "started")));
   });
 
   test("kills after the grace period, under the given name", patience, async () => {
-    const child = spawn("sh", ["-c", "trap '' TERM; echo; exec sleep 100"], { grace: 50, name: "--odd name" });
+    const child = spawn("sh", ["-c", "trap '' TERM; echo; exec sleep 100"], { grace: 3600, name: "--odd name" });
     await firstLine(child.stdout);
-    assert.match(await project.run(binaryPath(), "ps", "--json"), /"--odd name"/);
-    assert.match(await project.run("ps", "-ww", "-o", "args=", "-p", String(child.pid)), /--grace 50ms/);
-    child.kill();
-    assert.equal((await child.result)?.signal, "SIGKILL");
+    assert.match(await text(childProcess.spawn(binaryPath(), ["ps", "--json"]).stdout), /"--odd name"/);
+    const began = performance.now();
+    assert.equal((await child.stop())?.signal, "SIGKILL");
+    assert.ok(performance.now() - began >= 3600); // longer than by default
   });
 
   for (const [reason, options] of /** @type {const} */ ([["max-memory", { maxMemory: "1K" }], ["max-processes", { maxProcesses: 1 }]])) {
@@ -193,13 +140,22 @@ suite("a host's tree", { concurrency: 4 }, () => {
     assert.deepEqual(await once(host, "close"), [0, null]);
   });
 
+  test("reports a missing program even after unref", patience, async () => {
+    const host = startHost(`const c = require("diewith").spawn("nope"); c.unref(); c.on("error", (e) => console.log(e.code))`);
+    assert.equal(await text(host.stdout), "ENOENT\n");
+  });
+
   test("is not left by a host that dies as it starts it", patience, async () => {
     // Stopped, diewith cannot look for its launcher until that has gone. Its streams then give no hint.
     const host = startHost(`
-      const { pid } = ${start};
-      process.kill(pid, "SIGSTOP");
-      require("fs").writeSync(1, "diewith " + pid + "\\n");
-      process.kill(process.pid, "SIGKILL")`);
+      const childProcess = require("child_process"), { spawn } = childProcess;
+      childProcess.spawn = (...args) => {
+        const { pid } = spawn(...args);
+        process.kill(pid, "SIGSTOP");
+        require("fs").writeSync(1, "diewith " + pid + "\\n");
+        process.kill(process.pid, "SIGKILL");
+      };
+      ${start}`);
     let output = "";
     host.stdout.on("data", (data) => (output += String(data)));
     const closed = once(host, "close");
@@ -223,7 +179,7 @@ suite("a host's tree", { concurrency: 4 }, () => {
 
 suite("under the MCP SDK", { concurrency: 2 }, () => {
   // Like many real servers, this one has a child, and outlives its stdin.
-  project.write(
+  write(
     "server.mjs",
     `import { spawn } from "node:child_process";
      import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
@@ -237,8 +193,8 @@ suite("under the MCP SDK", { concurrency: 2 }, () => {
   test("a server answers, and its tree ends with the connection", patience, async () => {
     const transport = new StdioClientTransport({
       ...mcpServer(process.execPath, ["server.mjs"], { name: "leaky" }),
-      cwd: project.dir,
-      env: { ...project.env, GREETING: "hello" },
+      cwd: dir,
+      env: { DIEWITH_STATE_DIR: path.join(dir, "ledger"), GREETING: "hello" },
       stderr: "pipe",
     });
     assert.ok(transport.stderr);

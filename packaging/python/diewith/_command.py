@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import csv
+import fnmatch
 import functools
 import math
 import os
-import platform
 import subprocess
 import sys
 from collections.abc import Sequence
-from importlib import metadata
-from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
@@ -25,13 +25,11 @@ class UnsupportedError(Error):
     """There is no diewith binary here."""
 
 
-class Options(TypedDict, total=False):
-    """What diewith does with a run: a command and all that it starts."""
+class RunOptions(TypedDict, total=False):
+    """The Options that run() shares, as its timeout is subprocess's own."""
 
     grace: float | None
     """Seconds from SIGTERM to SIGKILL: 3 unless given, and never with math.inf."""
-    timeout: float | None
-    """Seconds until the run is stopped. The return code is then 124."""
     name: str | None
     """The run's name in `diewith ps`."""
     max_memory: str | None
@@ -40,6 +38,13 @@ class Options(TypedDict, total=False):
     """The most processes that the run may have."""
     flags: Sequence[str]
     """Any other flags of diewith, such as ["--spare-in-use"]."""
+
+
+class Options(RunOptions, total=False):
+    """What diewith does with a run: a command and all that it starts."""
+
+    timeout: float | None
+    """Seconds until the run is stopped. The return code is then 124."""
 
 
 class McpServer(TypedDict):
@@ -51,15 +56,16 @@ class McpServer(TypedDict):
 
 @functools.cache
 def _find_binary() -> str | None:
-    site = Path(__file__).parent.parent
+    site = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     # The installer has recorded where it put the script, except that pip --target moves it afterwards.
-    recorded = [
-        site / file
-        for distribution in metadata.distributions(name="diewith", path=[str(site)])
-        for file in distribution.files or []
-        if file.name == "diewith"
-    ]
-    return next((str(path.resolve()) for path in [site / "bin/diewith", *recorded] if path.is_file()), None)
+    places = ["bin/diewith"]
+    # importlib.metadata would read the same, but takes 40 ms to import. A zipped package has no binary to run.
+    with contextlib.suppress(OSError):
+        for folder in fnmatch.filter(os.listdir(site), "diewith-*.dist-info"):
+            with open(os.path.join(site, folder, "RECORD"), encoding="utf-8", newline="") as record:
+                places += [row[0] for row in csv.reader(record) if row and os.path.basename(row[0]) == "diewith"]
+    paths = (os.path.realpath(os.path.join(site, place)) for place in places)
+    return next(filter(os.path.isfile, paths), None)
 
 
 def is_supported() -> bool:
@@ -71,6 +77,8 @@ def binary_path() -> str:
     """Return the binary's absolute path, or raise UnsupportedError."""
     path = _find_binary()
     if path is None:
+        import platform  # noqa: PLC0415 (it is slow to import)
+
         raise UnsupportedError(
             f"diewith cannot protect a command here ({sys.platform}, {platform.machine()}): this installation has no "
             "binary. There are wheels with one for Linux and macOS. Elsewhere, ask diewith.is_supported() and start "
@@ -91,7 +99,7 @@ def flags_for(options: Options) -> list[str]:
         "--max-processes": options.get("max_processes"),
     }
     given = [word for flag, value in values.items() if value is not None for word in (flag, str(value))]
-    return ["--reraise", *given, *options.get("flags", [])]
+    return [*given, *options.get("flags", [])]
 
 
 def mcp_server(command: str, args: Sequence[str] = (), **options: Unpack[Options]) -> McpServer:
@@ -101,4 +109,4 @@ def mcp_server(command: str, args: Sequence[str] = (), **options: Unpack[Options
     """
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"mcp_server() takes no {min(unknown)!r}; if it is the SDK's, give it to StdioServerParameters")
-    return {"command": binary_path(), "args": ["mcp", "run", *flags_for(options), "--", command, *args]}
+    return {"command": binary_path(), "args": ["mcp", "run", "--reraise", *flags_for(options), "--", command, *args]}

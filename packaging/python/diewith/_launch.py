@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import os
-import subprocess
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, Union, cast
 
-from ._command import Error, Options, binary_path, flags_for
-from ._status import Failure, Status
+from ._channel import Channel, above_stdio
+from ._command import Error, Options, RunOptions, binary_path, flags_for
+from ._preparation import preparation
 
 Word = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 
@@ -16,12 +18,11 @@ Word = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 _EXEC_FAILURES = (126, 127)
 
 
-class Keywords(Options, total=False):
-    """Our options, and those that subprocess and asyncio share."""
+class SharedKeywords(RunOptions, total=False):
+    """The keywords that every way to start a command takes."""
 
     executable: Word | None
     stdin: int | IO[Any] | None
-    stdout: int | IO[Any] | None
     stderr: int | IO[Any] | None
     preexec_fn: Callable[[], object] | None
     close_fds: bool
@@ -40,48 +41,96 @@ class Keywords(Options, total=False):
     process_group: int | None
 
 
+class Keywords(SharedKeywords, Options, total=False):
+    """The keywords that Popen and asyncio share."""
+
+    stdout: int | IO[Any] | None
+
+
 class Launch:
-    """Turns the arguments for a command into those for diewith. Start it inside a with block."""
+    """Turns the arguments for a command into those for diewith."""
 
     def __init__(self, args: Word | Sequence[Word], keywords: Mapping[str, Any]) -> None:
+        self._binary = binary_path()
         self.keywords = {key: value for key, value in keywords.items() if key not in Options.__optional_keys__}
-        self._diewith = [binary_path(), *flags_for(cast("Options", keywords))]
-        self._command: list[Word] = [args] if isinstance(args, (str, bytes, os.PathLike)) else list(args)
+        """What subprocess or asyncio must be given, within starting()."""
+        argv: list[Word] = [args] if isinstance(args, (str, bytes, os.PathLike)) else list(args)
         executable = self.keywords.pop("executable", None)
         if self.keywords.pop("shell", False):
-            self._command[:0] = [executable or "/bin/sh", "-c"]
-        elif not self._command:
-            raise ValueError("diewith needs a command, and the arguments are empty")
-        elif executable not in (None, self._command[0]):
-            raise ValueError("diewith cannot give a program another argv[0]; put the executable first in the arguments")
+            if isinstance(args, os.PathLike):
+                raise TypeError("with shell=True, the command line cannot be a path")
+            argv[:0] = [executable or "/bin/sh", "-c"]
+        self._program: Word = argv[0] if executable is None else executable
+        self._arguments: list[Word] = [*flags_for(cast("Options", keywords)), "--no-shell"]
+        if argv and argv[0] != self._program:
+            self._arguments.append(b"--argv0=" + os.fsencode(argv[0]))
+        self._arguments += ["--", self._program or ".", *argv[1:]]  # subprocess takes "" for each folder in PATH
+        self.channel = Channel()
 
-    def __enter__(self) -> list[Word]:
-        import fcntl  # noqa: PLC0415 (Windows has none)
-
-        read_end, write_end = os.pipe()
-        self.status = Status(read_end)
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[list[Word]]:
+        """Give diewith's command line, for the block to start it."""
+        channel_fds = [self.channel.their_fd, self.channel.status_fd]
         try:
-            # Where a standard stream is closed, the pipe may have been given its number.
-            self._write_end = fcntl.fcntl(write_end, fcntl.F_DUPFD_CLOEXEC, 3)
-        finally:
-            os.close(write_end)
-        if self.keywords.get("close_fds", True) or self.keywords.get("pass_fds"):
-            self.keywords["pass_fds"] = [*self.keywords.get("pass_fds", ()), self._write_end]
+            with contextlib.ExitStack() as cleanup:
+                cleanup.callback(os.close, self.channel.their_fd)
+                inheritable = dict.fromkeys(channel_fds, True)
+                if self._may_lose_access():
+                    binary_fd = above_stdio(os.open(self._binary, os.O_RDONLY))
+                    cleanup.callback(os.close, binary_fd)
+                    self.keywords["executable"] = f"/proc/self/fd/{binary_fd}"
+                    inheritable[binary_fd] = False
+                self._hand_over(inheritable)
+                yield [self._binary, "--for-library", *map(str, channel_fds), *self._arguments]
+        except BaseException as error:
+            self.channel.close()
+            if isinstance(error, OSError) and error.errno == errno.E2BIG:
+                error.filename = self._program
+            raise
+
+    def _may_lose_access(self) -> bool:
+        """Return whether the child may become a user who cannot reach the binary's folder, but can reach /proc."""
+        may_change_user = any(self.keywords.get(key) is not None for key in ("user", "group", "preexec_fn"))
+        return may_change_user and os.geteuid() == 0 and os.path.isdir("/proc/self/fd")
+
+    def _hand_over(self, inheritable: Mapping[int, bool]) -> None:
+        """Arrange for diewith to get the preparation, and for the descriptors to last until its exec or beyond."""
+        preexec_fn = self.keywords.get("preexec_fn")
+        closes_fds = self.keywords.get("close_fds", True) or self.keywords.get("pass_fds")
+        if closes_fds:
+            self.keywords["pass_fds"] = [*self.keywords.get("pass_fds", ()), *inheritable]
+
+        def send_preparation() -> None:
+            if requests := preparation(preexec_fn, self.keywords.get("restore_signals", True)):
+                self.channel.send("\n".join(requests))
+
+        def in_child() -> None:
+            for fd, inherited in inheritable.items():  # in the parent, this would leak them to other children
+                os.set_inheritable(fd, inherited)
+            send_preparation()
+
+        # Without a preexec_fn, subprocess can use vfork, which is faster.
+        if preexec_fn is None and closes_fds and all(inheritable.values()):
+            send_preparation()
         else:
-            os.set_inheritable(self._write_end, True)
-        return [*self._diewith, "--status-fd", str(self._write_end), "--", *self._command]
+            import resource  # noqa: F401, PLC0415 (the child needs it, and must not import)
 
-    def __exit__(self, *_: object) -> None:
-        os.close(self._write_end)
+            self.keywords["preexec_fn"] = in_child
 
-    def error(self, failure: Failure | None, returncode: int) -> Exception:
+    def command_pid(self) -> int | None:
+        """Return the command's PID, or None if it was not started. Call it once the channel's wait is over."""
+        self.channel.take_byte()
+        return next((line["pid"] for line in self.channel.lines() if line["event"] == "start"), None)
+
+    def error(self, returncode: int) -> Exception:
         """Return what to raise, once diewith has exited without starting the command."""
-        if failure and failure["errno"] and failure["code"] in _EXEC_FAILURES:
-            return OSError(failure["errno"], os.strerror(failure["errno"]), self._command[0])
-        if failure:
-            return Error(f"diewith: {failure['message']}")
-        if returncode < 0:
-            return Error(f"diewith was killed by signal {-returncode} before it had started the command")
-        # Flags that cannot be parsed give no status line, and stderr is the caller's. So ask again.
-        asked = subprocess.run(self._diewith, env=self.keywords.get("env"), capture_output=True, check=False)
-        return Error(asked.stderr.decode(errors="replace").strip())
+        failure = next((line for line in self.channel.lines() if line["event"] == "error"), None)
+        self.channel.close()
+        if failure is None:
+            return Error(
+                f"diewith died (return code {returncode}) before it could start the command; "
+                "check the limits on memory and processes that it was started under"
+            )
+        if failure["errno"] == errno.EAGAIN or (failure["errno"] and failure["code"] in _EXEC_FAILURES):
+            return OSError(failure["errno"], os.strerror(failure["errno"]), self._program)
+        return Error(f"diewith: {failure['message']}")

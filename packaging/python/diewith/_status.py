@@ -1,11 +1,9 @@
-"""The lines of --status-fd."""
+"""diewith's status lines."""
 
 from __future__ import annotations
 
 import json
-import threading
-from concurrent.futures import Future
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 
 class _Peaks(TypedDict, total=False):
@@ -35,6 +33,8 @@ class Result(_Peaks):
     spared: list[str]
     spared_count: int
     limits: list[Limit]
+    messages: list[str]
+    """What diewith would have logged, such as the processes that it had to end."""
 
 
 class Limit(TypedDict):
@@ -51,44 +51,18 @@ class Limit(TypedDict):
     message: str
 
 
-class Failure(TypedDict):
-    """Why nothing was started."""
-
-    errno: int
-    code: int
-    message: str
+def parse_lines(data: bytes) -> list[Any]:
+    """Return the lines that are whole."""
+    return [json.loads(line) for line in data.split(b"\n")[:-1]]
 
 
-class Status:
-    """Reads the descriptor in a thread, since diewith drops the lines that nobody reads."""
-
-    def __init__(self, read_end: int) -> None:
-        self.started: Future[int | Failure | None] = Future()
-        """The command's PID, or why there is none, as far as diewith has said."""
-        self.done: Future[Result | None] = Future()
-        for future in self.started, self.done:
-            future.set_running_or_notify_cancel()  # a cancelled waiter then leaves it for the next
-        threading.Thread(target=self._read, args=[read_end], name="diewith status", daemon=True).start()
-
-    def _read(self, read_end: int) -> None:
-        limits: list[Limit] = []
-        result: Result | None = None
-        try:
-            with open(read_end, "rb") as lines:
-                # A fork of ours may hold the pipe open, so do not wait for its end after the last line.
-                for line in map(json.loads, lines):
-                    if line["event"] == "start":
-                        self.started.set_result(line["pid"])
-                    elif line["event"] == "limit":
-                        limits.append(line)
-                    elif line["event"] == "error":
-                        self.started.set_result(line)
-                        break
-                    elif line["event"] == "done":
-                        line.update(returncode=line["code"] if "code" in line else -line["signal"], limits=limits)
-                        result = line
-                        break
-        finally:
-            if not self.started.done():
-                self.started.set_result(None)
-            self.done.set_result(result)
+def result_of(lines: list[Any]) -> Result | None:
+    """Return how the run ended, if the lines say so."""
+    done = next((line for line in lines if line["event"] == "done"), None)
+    if done is None:
+        return None
+    result: Result = done
+    result["returncode"] = done["code"] if "code" in done else -done["signal"]
+    result["limits"] = [line for line in lines if line["event"] == "limit"]
+    result["messages"] = [line["message"] for line in lines if line["event"] == "log" and "message" in line]
+    return result

@@ -1,4 +1,4 @@
-"""The tests import diewith from a wheel that scripts/check-packages has installed."""
+"""The tests import diewith from where scripts/check-libraries has put it, beside a binary."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ from typing import IO
 import pytest
 
 import diewith
-
-DIST = Path(os.environ["DIST"])
 
 # A tree with an orphan in it. Its stdout ends only when all of it has.
 TREE = ["sh", "-c", "(sleep 100 &); echo $$; exec sleep 100"]
@@ -43,12 +41,12 @@ def start_host(source: str) -> subprocess.Popen[bytes]:
 @pytest.fixture(autouse=True)
 def isolated(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
     """Give each test a folder, a home and a ledger of its own."""
-    assert "site-packages" in diewith.__file__
+    assert diewith.is_supported()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("DIEWITH_STATE_DIR", str(tmp_path / "ledger"))
     for name in list(os.environ):
-        if name.startswith(("XDG_", "PIP_", "UV_")):
+        if name.startswith("XDG_"):
             monkeypatch.delenv(name)
     yield
     with pytest.raises(ChildProcessError):  # every child has been waited for

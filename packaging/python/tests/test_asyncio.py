@@ -3,7 +3,9 @@ from __future__ import annotations
 import asyncio
 import os
 import signal
+import subprocess
 import sys
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE
@@ -49,7 +51,41 @@ def test_a_signal_ends_the_tree_and_a_cancelled_wait_loses_nothing(sent: int) ->
         process.send_signal(sent)
         result = await process.result()
         assert result
-        assert (process.returncode, result["returncode"], await process.stdout.read()) == (-sent, -signal.SIGTERM, b"")
+        assert (process.returncode, result["returncode"], await process.stdout.read()) == (-sent, -sent, b"")
+
+    asyncio.run(asyncio.wait_for(host(), 60))
+
+
+def test_terminate_is_only_passed_on_and_stop_has_a_deadline() -> None:
+    async def host() -> None:
+        source = "import os, signal; signal.signal(15, lambda *_: os.write(1, b'TERM\\n')); print('ready'); input()"
+        process = await diewith.create_subprocess_exec(sys.executable, "-uc", source, stdin=PIPE, stdout=PIPE, grace=0)
+        assert process.stdout
+        for line in b"ready\n", b"TERM\n", b"TERM\n":
+            assert await process.stdout.readline() == line
+            process.terminate()
+        result = await process.stop()
+        assert result
+        assert (process.returncode, result["reason"]) == (-signal.SIGKILL, "signal")
+
+    asyncio.run(asyncio.wait_for(host(), 60))
+
+
+def test_commands_that_start_together_get_no_descriptor_of_ours() -> None:
+    async def list_descriptors(create: Callable[..., Awaitable[asyncio.subprocess.Process]]) -> set[bytes]:
+        starts = [create("ls", "/dev/fd/", stdout=PIPE, close_fds=False) for _ in range(4)]
+        return {(await process.communicate())[0] for process in await asyncio.gather(*starts)}
+
+    native = asyncio.run(list_descriptors(asyncio.create_subprocess_exec))
+    assert asyncio.run(list_descriptors(diewith.create_subprocess_exec)) == native
+
+
+def test_the_result_comes_even_if_something_else_kills_diewith() -> None:
+    async def host() -> None:
+        process = await diewith.create_subprocess_exec(*TREE, stdout=subprocess.DEVNULL)
+        os.kill(process.pid, signal.SIGKILL)
+        results = await asyncio.gather(process.result(), process.result())
+        assert [result and result["reason"] for result in results] == ["front", "front"]
 
     asyncio.run(asyncio.wait_for(host(), 60))
 
