@@ -4,16 +4,19 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist package-test clean
+.PHONY: build demo install uninstall test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist rehearse package-test clean
 
 build: ## bin/diewith
-	go build -trimpath -ldflags "-X main.release=$$(scripts/version)" -o bin/diewith ./cmd/diewith
+	scripts/build bin/diewith
 
 demo: build ## the same kill -9 without and with diewith
 	@scripts/demo bin/diewith
 
 install: build ## the binary, man page and completions, under PREFIX
 	scripts/install "$(DESTDIR)$(PREFIX)"
+
+uninstall: build ## unwrap the MCP servers, undo setup, and remove what install put under PREFIX
+	scripts/install --remove "$(DESTDIR)$(PREFIX)"
 
 STORMS := ForkStorm|TenThousandProcesses|ThousandDeep|ProcessLimit|TenThousandOrphans|ManyShortLived
 
@@ -71,7 +74,10 @@ generate: ## the eBPF objects, the man page, the completions and the manual's fl
 dist: ## archives, packages and checksums in dist/
 	scripts/dist
 
-package-test: ## lint, build, install and test the npm packages, wheels, image, formula and action
+rehearse: ## publish to an npm registry and a Python index on this machine, and install from them
+	scripts/rehearse
+
+package-test: ## the rehearsal, and then the image, the formula and the action
 	scripts/check-packages
 
 clean:

@@ -57,6 +57,9 @@ nfpms:
       End a command's whole process tree when its launcher dies
       diewith runs a command and watches whatever launched it. When that dies, even
       by SIGKILL, every descendant gets SIGTERM, a grace period and then SIGKILL.
+      Before you remove it, run "diewith setup --undo" and "diewith mcp unwrap".
+    scripts:
+      preremove: packaging/preremove
     rpm:
       # The default is the name of the machine, which would differ between builds.
       buildhost: localhost
@@ -72,6 +75,6 @@ nfpms:
       - { src: .cache/dist/LICENSE, dst: /usr/share/licenses/diewith/LICENSE, type: license, packager: rpm }
       - { src: .cache/dist/THIRD_PARTY_LICENSES, dst: /usr/share/licenses/diewith/THIRD_PARTY_LICENSES, type: license, packager: rpm }
 
-# scripts/dist sums these together with the other packages.
+# ./assemble sums these together with the other packages.
 checksum:
   disable: true

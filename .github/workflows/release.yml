@@ -1,8 +1,5 @@
 # Pushing a tag such as v1.2.3 builds a release once, tests those files, and publishes them.
-# A tag with a hyphen, such as v1.2.3-rc.1, is published as a prerelease, and not to Homebrew.
-#
-# The environment "release" needs NPM_TOKEN, for diewith and the scope @diewith, and TAP_TOKEN,
-# which may write to the owner's repository homebrew-tap. PyPI must trust this workflow.
+# docs/releasing.md has what must be set up first.
 name: release
 
 on:
@@ -17,8 +14,17 @@ defaults:
     shell: bash
 
 jobs:
-  suite:
+  suite-linux:
     uses: ./.github/workflows/test.yml
+    with: { only: linux }
+
+  suite-macos:
+    uses: ./.github/workflows/test.yml
+    with: { only: macos }
+
+  suite-freebsd:
+    uses: ./.github/workflows/test.yml
+    with: { only: freebsd }
 
   build:
     runs-on: ubuntu-24.04
@@ -37,14 +43,11 @@ jobs:
           install-only: true
       - run: VERSION=$GITHUB_REF_NAME make dist
       - uses: actions/upload-artifact@v4
-        with: { name: dist, path: dist, if-no-files-found: error }
+        with: { name: built, path: dist, if-no-files-found: error }
 
-  install:
+  install-linux:
     needs: build
-    strategy:
-      matrix:
-        os: [ubuntu-24.04, macos-15]
-    runs-on: ${{ matrix.os }}
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
@@ -58,28 +61,80 @@ jobs:
         with:
           python-version: "3.11"
       - uses: actions/download-artifact@v5
-        with: { name: dist, path: dist }
+        with: { name: built, path: dist }
       - uses: ./packaging/action
         with:
           from: file://${{ github.workspace }}/dist
       - run: diewith doctor
-      - if: runner.os == 'Linux'
-        run: |
+      - run: |
           sudo apt-get update -qq && sudo apt-get install -y -qq qemu-user
           sudo env "PATH=$PATH" scripts/check-packages dist
-      - if: runner.os == 'macOS'
-        run: scripts/check-packages dist
+
+  install-macos:
+    needs: build
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: 1.26.x
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/download-artifact@v5
+        with: { name: built, path: dist }
+      - uses: ./packaging/action
+        with:
+          from: file://${{ github.workspace }}/dist
+      - run: diewith doctor
+      - run: scripts/rehearse dist
       - name: Install the formula, from the archives that are not yet published
-        if: runner.os == 'macOS'
         run: |
           brew tap-new --no-git local/check
           sed "s|https://.*/releases/download/[^/]*|file://$PWD/dist|" dist/homebrew/diewith.rb >"$(brew --repository local/check)/Formula/diewith.rb"
           brew install local/check/diewith
           brew test local/check/diewith
 
+  # A failure on Linux stops the release. One on macOS or FreeBSD holds back only that system's files.
+  # GitHub skips a job after any failure further up, so from here on each job states its own condition.
+  choose:
+    needs: [suite-linux, suite-macos, suite-freebsd, install-linux, install-macos]
+    if: ${{ !cancelled() && needs.suite-linux.result == 'success' && needs.install-linux.result == 'success' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    env:
+      HELD_BACK: >-
+        ${{ (needs.suite-macos.result != 'success' || needs.install-macos.result != 'success') && 'darwin' || '' }}
+        ${{ needs.suite-freebsd.result != 'success' && 'freebsd' || '' }}
+    outputs:
+      held-back: ${{ steps.choose.outputs.held-back }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: 1.26.x
+          cache: false
+      - uses: actions/download-artifact@v5
+        with: { name: built, path: dist }
+      - id: choose
+        run: |
+          read -ra systems <<<"$HELD_BACK"
+          echo "held-back=${systems[*]}" >>"$GITHUB_OUTPUT"
+          if [ ${#systems[@]} -gt 0 ]; then
+            echo "::warning::This release has no files for: ${systems[*]}"
+            go run -C packaging ./assemble "$PWD/dist" "${systems[@]}"
+          fi
+      - uses: actions/upload-artifact@v4
+        with: { name: dist, path: dist, if-no-files-found: error, overwrite: true }
+
   # Each place has a job of its own, so that one which fails can be run again alone.
   github:
-    needs: [suite, install]
+    needs: choose
+    if: ${{ !cancelled() && needs.choose.result == 'success' }}
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -87,38 +142,37 @@ jobs:
     steps:
       - uses: actions/download-artifact@v5
         with: { name: dist }
-      - run: >-
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes
-          --prerelease=${{ contains(github.ref_name, '-') }} diewith* SHA256SUMS
+      - name: Upload SHA256SUMS, and exactly the files that it lists
+        run: |
+          sha256sum --check --strict SHA256SUMS
+          mapfile -t files < <(awk '{ print $2 }' SHA256SUMS)
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes \
+            --notes "${HELD_BACK:+This release has no files for these systems, whose tests failed: $HELD_BACK.}" \
+            --prerelease=${{ contains(github.ref_name, '-') }} SHA256SUMS "${files[@]}"
         env:
+          HELD_BACK: ${{ needs.choose.outputs.held-back }}
           GH_TOKEN: ${{ github.token }}
 
   npm:
     needs: github
+    if: ${{ !cancelled() && needs.github.result == 'success' }}
     runs-on: ubuntu-24.04
     environment: release
     permissions:
-      id-token: write # for provenance
+      contents: read
+      id-token: write # for trusted publishing, which also adds the provenance
     steps:
+      - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 22
+          node-version: 24 # trusted publishing needs npm 11.5.1, and Node 22 comes with npm 10
       - uses: actions/download-artifact@v5
-        with: { name: dist }
-      - name: Publish the binaries, and then the package that names them
-        run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
-          for tarball in ./npm/diewith-[a-z]*.tgz ./npm/diewith-[0-9]*.tgz; do
-            package=$(tar -xzOf "$tarball" package/package.json | jq -r '.name + "@" + .version')
-            [ -n "$(npm view "$package" version 2>/dev/null)" ] || npm publish "$tarball" --access public --provenance --tag "$TAG"
-          done
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-          TAG: ${{ contains(github.ref_name, '-') && 'next' || 'latest' }}
+        with: { name: dist, path: dist }
+      - run: scripts/publish-npm dist
 
   pypi:
     needs: github
+    if: ${{ !cancelled() && needs.github.result == 'success' }}
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -132,6 +186,7 @@ jobs:
 
   image:
     needs: github
+    if: ${{ !cancelled() && needs.github.result == 'success' }}
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -149,8 +204,11 @@ jobs:
           LATEST: ${{ !contains(github.ref_name, '-') && 'latest' || '' }}
 
   homebrew:
-    needs: github
-    if: ${{ !contains(github.ref_name, '-') }}
+    needs: [choose, github]
+    # Without macOS, the tap keeps the last formula that has it.
+    if: >-
+      ${{ !cancelled() && needs.github.result == 'success' &&
+      !contains(github.ref_name, '-') && !contains(needs.choose.outputs.held-back, 'darwin') }}
     runs-on: ubuntu-24.04
     environment: release
     steps:

@@ -11,20 +11,22 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/diewith/diewith/packaging/release"
 )
 
 // writeImage writes an OCI layout with one image for all of Linux's binaries.
-func (r release) writeImage() error {
+func writeImage(r release.Release) error {
 	var images []mutate.IndexAddendum
-	for _, b := range r.binaries {
-		if b.os != "linux" {
+	for _, b := range r.Binaries {
+		if b.OS != "linux" {
 			continue
 		}
-		target := v1.Platform{OS: b.os, Architecture: b.arch}
-		if b.arch == "arm" {
+		target := v1.Platform{OS: b.OS, Architecture: b.Arch}
+		if b.Arch == "arm" {
 			target.Variant = "v7"
 		}
-		image, err := r.image(target, b.data)
+		image, err := platformImage(r, target, b.Data)
 		if err != nil {
 			return err
 		}
@@ -33,15 +35,15 @@ func (r release) writeImage() error {
 	if len(images) == 0 {
 		return nil
 	}
-	folder, err := layout.Write(filepath.Join(output, "oci"), empty.Index)
+	folder, err := layout.Write(filepath.Join(r.Folder, "oci"), empty.Index)
 	if err != nil {
 		return err
 	}
 	return folder.AppendIndex(mutate.AppendManifests(empty.Index, images...))
 }
 
-func (r release) image(target v1.Platform, binary []byte) (v1.Image, error) {
-	archive, err := r.tar("", file{"diewith", binary})
+func platformImage(r release.Release, target v1.Platform, binary []byte) (v1.Image, error) {
+	archive, err := r.Tar("", release.File{Name: "diewith", Data: binary})
 	if err != nil {
 		return nil, err
 	}
@@ -53,16 +55,16 @@ func (r release) image(target v1.Platform, binary []byte) (v1.Image, error) {
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
 		OS: target.OS, Architecture: target.Architecture, Variant: target.Variant,
-		Created: v1.Time{Time: r.time}, RootFS: v1.RootFS{Type: "layers"},
+		Created: v1.Time{Time: r.Time}, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Entrypoint: []string{"/diewith"}, Labels: map[string]string{
-			"org.opencontainers.image.description": summary,
-			"org.opencontainers.image.licenses":    license,
-			"org.opencontainers.image.source":      repository,
-			"org.opencontainers.image.version":     r.version.String(),
+			"org.opencontainers.image.description": release.Summary,
+			"org.opencontainers.image.licenses":    release.License,
+			"org.opencontainers.image.source":      release.Repository,
+			"org.opencontainers.image.version":     r.Version.String(),
 		}},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return mutate.Append(base, mutate.Addendum{Layer: layer, History: v1.History{Created: v1.Time{Time: r.time}}})
+	return mutate.Append(base, mutate.Addendum{Layer: layer, History: v1.History{Created: v1.Time{Time: r.Time}}})
 }

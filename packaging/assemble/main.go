@@ -1,103 +1,83 @@
-// Assemble puts the binaries that GoReleaser has built into the packages that its free
-// edition does not make: npm's, Python's, an OCI image and a Homebrew formula.
+// Assemble completes a release. From the archives that GoReleaser has put in DIST, it writes
+// the npm packages, the wheels, an OCI image, a Homebrew formula and SHA256SUMS.
 //
-// scripts/dist runs it at the top of the checkout. The same input gives the same bytes.
+//	go run -C packaging ./assemble DIST [SYSTEM...]
+//
+// Each SYSTEM, such as darwin, is held back: its files are deleted, and no package names it.
+// The packages of the other systems keep their bytes.
 package main
 
 import (
-	"cmp"
-	"encoding/json"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"time"
+
+	"github.com/diewith/diewith/packaging/release"
 )
-
-const (
-	summary    = "End a command's whole process tree when its launcher dies"
-	repository = "https://github.com/diewith/diewith"
-	// license includes those of the code that is linked in.
-	license = "MIT AND BSD-3-Clause AND Apache-2.0"
-
-	// staging is where scripts/dist has put the licences, and GoReleaser its output.
-	staging = ".cache/dist"
-	output  = "dist"
-)
-
-// release is what goes into the packages.
-type release struct {
-	version  version
-	time     time.Time
-	binaries []binary
-	licenses []file
-}
-
-type binary struct {
-	platform
-	data []byte
-}
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("assemble: ")
-	r, err := load()
-	if err == nil {
-		err = errors.Join(r.writeNPM(), r.writeWheels(), r.writeImage(), r.writeFormula())
+	if len(os.Args) < 2 {
+		log.Fatal("usage: assemble DIST [SYSTEM...]")
 	}
-	if err != nil {
+	if err := assemble(os.Args[1], os.Args[2:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func load() (r release, err error) {
-	if r.version, err = parseVersion(os.Getenv("VERSION")); err != nil {
-		return r, err
-	}
-	seconds, err := strconv.ParseInt(os.Getenv("SOURCE_DATE_EPOCH"), 10, 64)
+func assemble(dist string, heldBack []string) error {
+	r, err := release.FromArchives(dist)
 	if err != nil {
-		return r, fmt.Errorf("SOURCE_DATE_EPOCH: %w", err)
+		return err
 	}
-	r.time = time.Unix(seconds, 0).UTC()
-	if r.licenses, err = readFiles(staging, "LICENSE", "THIRD_PARTY_LICENSES"); err != nil {
-		return r, err
+	stale := []string{"npm", "*.whl", "oci", "homebrew"}
+	for _, system := range heldBack {
+		kept := slices.DeleteFunc(r.Binaries, func(b release.Binary) bool { return b.OS == system })
+		if len(kept) == len(r.Binaries) {
+			return fmt.Errorf("%s has no archive for %q to hold back; name a system as Go does, such as darwin", dist, system)
+		}
+		r.Binaries = kept
+		stale = append(stale, "diewith*_"+system+"_*")
 	}
-	r.binaries, err = readBinaries()
-	return r, err
+	if len(r.Binaries) == 0 {
+		return errors.New("every system would be held back, which leaves nothing to release")
+	}
+	if err := removeMatches(dist, stale); err != nil {
+		return err
+	}
+	if err := errors.Join(r.WriteNPM(), r.WriteWheels(), r.WriteFormula(), writeImage(r)); err != nil {
+		return err
+	}
+	return writeChecksums(dist)
 }
 
-// readBinaries gives the full build of each target that GoReleaser lists.
-func readBinaries() (binaries []binary, err error) {
-	type artifact struct {
-		Type, Path, Goos, Goarch string
-		Extra                    struct{ ID string }
-	}
-	var artifacts []artifact
-	list, err := os.ReadFile(filepath.Join(staging, "goreleaser/artifacts.json"))
-	if err == nil {
-		err = json.Unmarshal(list, &artifacts)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, built := range artifacts {
-		if built.Type != "Binary" || built.Extra.ID != "diewith" {
-			continue
+func removeMatches(folder string, patterns []string) (err error) {
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(folder), pattern)
+		for _, name := range names {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, name)))
 		}
-		i := slices.IndexFunc(platforms, func(p platform) bool { return p.os == built.Goos && p.arch == built.Goarch })
-		if i < 0 {
-			return nil, fmt.Errorf("%s/%s is missing from platforms.go", built.Goos, built.Goarch)
-		}
-		data, err := os.ReadFile(built.Path)
+	}
+	return err
+}
+
+// writeChecksums lists the files for the release's download page. The workflow uploads exactly
+// these. The npm packages and the image go to registries, which keep checksums of their own.
+func writeChecksums(dist string) error {
+	var list []byte
+	names, _ := fs.Glob(os.DirFS(dist), "diewith*")
+	for _, name := range names {
+		data, err := os.ReadFile(filepath.Join(dist, name))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		binaries = append(binaries, binary{platforms[i], data})
+		list = fmt.Appendf(list, "%x  %s\n", sha256.Sum256(data), name)
 	}
-	// They are listed as their builds finish.
-	slices.SortFunc(binaries, func(a, b binary) int { return cmp.Or(cmp.Compare(a.os, b.os), cmp.Compare(a.arch, b.arch)) })
-	return binaries, nil
+	return os.WriteFile(filepath.Join(dist, "SHA256SUMS"), list, 0o644)
 }

@@ -154,7 +154,7 @@ func TestBrokenFiles(t *testing.T) {
 		"extensions: " + deep("[", "]"):                       "file:1: " + tooDeep,
 		"extensions:\n " + deep("- ", ""):                     "file:2: " + tooDeep,
 		"extensions: " + strings.Repeat("a", 1<<20):           "over 1 MB",
-		`{"mcpServers":[` + strings.Repeat("0,", 21e5) + "]}": "over 2 million values",
+		`{"mcpServers":[` + strings.Repeat("0,", 21e5) + "]}": "over 2 million projects and settings",
 	} {
 		_, err := load(Location{Path: "file"}, []byte(content), testWrapper())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") || strings.Contains(err.Error(), "e999") {

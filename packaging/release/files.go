@@ -1,4 +1,4 @@
-package main
+package release
 
 import (
 	"archive/tar"
@@ -10,22 +10,22 @@ import (
 	"strings"
 )
 
-// file is a member of a package.
-type file struct {
-	name string
-	data []byte
+// File is a member of a package.
+type File struct {
+	Name string
+	Data []byte
 }
 
 // mode comes from the name, as a checkout's own modes depend on its umask.
-func (f file) mode() fs.FileMode {
-	if path.Base(f.name) == "diewith" {
+func (f File) mode() fs.FileMode {
+	if strings.TrimSuffix(path.Base(f.Name), ".bin") == "diewith" {
 		return 0o755
 	}
 	return 0o644
 }
 
-// readFiles reads what the patterns match, and names it relative to dir.
-func readFiles(dir string, patterns ...string) (files []file, err error) {
+// ReadFiles reads what the patterns match, and names it relative to dir.
+func ReadFiles(dir string, patterns ...string) (files []File, err error) {
 	for _, pattern := range patterns {
 		matches, _ := filepath.Glob(filepath.Join(dir, pattern))
 		if len(matches) == 0 {
@@ -36,22 +36,22 @@ func readFiles(dir string, patterns ...string) (files []file, err error) {
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file{name: strings.TrimPrefix(match, dir+"/"), data: data})
+			files = append(files, File{Name: strings.TrimPrefix(match, dir+"/"), Data: data})
 		}
 	}
 	return files, nil
 }
 
-// tar gives an archive of the files, with prefix before each name.
-func (r release) tar(prefix string, files ...file) ([]byte, error) {
+// Tar gives an archive of the files, with prefix before each name.
+func (r Release) Tar(prefix string, files ...File) ([]byte, error) {
 	var archive bytes.Buffer
 	members := tar.NewWriter(&archive)
 	for _, f := range files {
-		header := tar.Header{Name: prefix + f.name, Mode: int64(f.mode()), Size: int64(len(f.data)), ModTime: r.time}
+		header := tar.Header{Name: prefix + f.Name, Mode: int64(f.mode()), Size: int64(len(f.Data)), ModTime: r.Time}
 		if err := members.WriteHeader(&header); err != nil {
 			return nil, err
 		}
-		if _, err := members.Write(f.data); err != nil {
+		if _, err := members.Write(f.Data); err != nil {
 			return nil, err
 		}
 	}
@@ -60,8 +60,8 @@ func (r release) tar(prefix string, files ...file) ([]byte, error) {
 }
 
 // save writes a file of the release.
-func save(name string, data []byte) error {
-	name = filepath.Join(output, name)
+func (r Release) save(name string, data []byte) error {
+	name = filepath.Join(r.Folder, name)
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package main
+package release
 
 import "testing"
 
@@ -13,7 +13,7 @@ func TestEachRegistryGetsItsOwnSpellingOfAVersion(t *testing.T) {
 		{"v1.2.4-0.20260102030405-0123456789ab", "1.2.4-0.20260102030405-0123456789ab", "1.2.4.dev0+0.20260102030405.0123456789ab"},
 		{"v1.2.3-rc.1.0.20260102030405-0123456789ab", "1.2.3-rc.1.0.20260102030405-0123456789ab", "1.2.3.dev0+rc.1.0.20260102030405.0123456789ab"},
 	} {
-		v, err := parseVersion(c.given)
+		v, err := ParseVersion(c.given)
 		if err != nil || v.npm() != c.npm || v.python() != c.python {
 			t.Errorf("%s gives %s and %s (%v), want %s and %s", c.given, v.npm(), v.python(), err, c.npm, c.python)
 		}
@@ -22,7 +22,7 @@ func TestEachRegistryGetsItsOwnSpellingOfAVersion(t *testing.T) {
 
 func TestAVersionThatNPMWouldRefuseIsAnError(t *testing.T) {
 	for _, given := range []string{"", "devel", "v1", "v1.2", "v1.2.3.4", "v1.2.3-", "v1.2.3-a..b", "v1.2.3 "} {
-		if v, err := parseVersion(given); err == nil {
+		if v, err := ParseVersion(given); err == nil {
 			t.Errorf("%q is taken for %s", given, v)
 		}
 	}
