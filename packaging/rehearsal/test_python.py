@@ -42,9 +42,7 @@ def test_the_library_finds_its_binary_in_the_users_folder(user: User) -> None:
     assert binary_path(user, python) == Path(user.run(python, "-m", "site", "--user-base"), "bin/diewith")
 
 
-@pytest.mark.parametrize(
-    ("runner", "install"), [("uvx", "uv tool install"), ("pipx run", "pipx install")]
-)
+@pytest.mark.parametrize(("runner", "install"), [("uvx", "uv tool install"), ("pipx run", "pipx install")])
 def test_a_tool_runs_from_a_cache_but_wraps_only_once_installed(user: User, runner: str, install: str) -> None:
     user.check_launcher(*runner.split(), "diewith", "-q", "--")
     user.check_wrap_is_refused(*runner.split(), "diewith", advice=f"{install} diewith")

@@ -109,7 +109,9 @@ def test_holding_back_a_system_changes_no_others_binary(
     lists = {"SHA256SUMS", "homebrew/diewith.rb", "npm/diewith-1.2.3.tgz"}
     assert {name for name in after if after[name] != before[name]} <= lists
     assert not re.search(names, after["homebrew/diewith.rb"].decode())
-    manifest = json.loads(subprocess.check_output(["tar", "-xzOf", dist / "npm/diewith-1.2.3.tgz", "package/package.json"]))
+    manifest = json.loads(
+        subprocess.check_output(["tar", "-xzOf", dist / "npm/diewith-1.2.3.tgz", "package/package.json"])
+    )
     named = {f"npm/diewith-{name.removeprefix('@diewith/')}-1.2.3.tgz" for name in manifest["optionalDependencies"]}
     assert named == {name for name in after if name.startswith("npm/")} - lists
 
@@ -136,4 +138,9 @@ def test_the_workflows_bring_a_node_that_every_locked_package_accepts(user: User
     for major in set(re.findall(r"node-version: (\d+)", workflows)):
         # setup-node takes the latest of a major version.
         script = "JSON.stringify(process.argv.slice(3).filter((range) => !require(process.argv[1]).satisfies(process.argv[2], range)))"
-        assert user.run("node", "-p", script, Path(__file__).with_name("node_modules") / "semver", f"{major}.99.0", *ranges) == "[]"
+        assert (
+            user.run(
+                "node", "-p", script, Path(__file__).with_name("node_modules") / "semver", f"{major}.99.0", *ranges
+            )
+            == "[]"
+        )

@@ -31,7 +31,7 @@ function follow(child, command, stdio) {
   const channel = /** @type {Channel | undefined} */ ("stdio" in child ? child.stdio.pop() : undefined);
   if (child.pid === undefined || !channel) return unstarted(child, command); // as for a missing cwd
   const first = awaitStart(channel);
-  if (first?.event === "start") return Object.assign(started(child, channel), command, { commandPid: first.pid });
+  if (first?.event === "start") return Object.assign(started(child, channel, first.pid), command);
 
   // diewith is about to exit. The caller gets another object, which never had a process.
   for (const stream of [channel, ...child.stdio]) stream?.destroy();
@@ -42,12 +42,14 @@ function follow(child, command, stdio) {
 /**
  * @param {ChildProcess} child
  * @param {Channel} channel
- * @returns {Omit<Run, "commandPid"> & ChildProcess}
+ * @param {number} commandPid
+ * @returns {Run & ChildProcess}
  */
-function started(child, channel) {
+function started(child, channel, commandPid) {
   const native = { kill: child.kill.bind(child), ref: child.ref.bind(child), unref: child.unref.bind(child) };
   const result = readResult(child, channel);
   return Object.assign(child, {
+    commandPid,
     result,
     stop() {
       send(channel, "stop");

@@ -19,6 +19,16 @@ const fs = require("node:fs");
 const parseLine = JSON.parse;
 
 /**
+ * Passes over the empty line that announces the start to Python.
+ *
+ * @param {string} text
+ * @returns {Line[]} Those that are complete.
+ */
+function parseLines(text) {
+  return text.split("\n").slice(0, -1).filter(Boolean).map((line) => parseLine(line));
+}
+
+/**
  * Blocks until the command has started or failed to, as child_process.spawn does.
  * What it reads is put back for `onLine`.
  *
@@ -29,7 +39,7 @@ function awaitStart(channel) {
   let received = Buffer.alloc(0);
   for (let chunk = readBlocking(channel); chunk.length > 0; chunk = readBlocking(channel)) {
     received = Buffer.concat([received, chunk]);
-    for (const line of received.toString().split("\n").slice(0, -1).map(parseLine)) {
+    for (const line of parseLines(received.toString())) {
       if (line.event === "start" || line.event === "error") {
         channel.unshift(received);
         return line;
@@ -79,9 +89,9 @@ function readWhenReady(fd, buffer) {
 function onLine(channel, listener) {
   let partial = "";
   channel.setEncoding("utf8").on("data", (/** @type {string} */ text) => {
-    const lines = (partial + text).split("\n");
-    partial = lines.pop() ?? "";
-    for (const line of lines) listener(parseLine(line));
+    const received = partial + text;
+    partial = received.slice(received.lastIndexOf("\n") + 1);
+    for (const line of parseLines(received)) listener(line);
   });
   channel.on("error", () => undefined); // diewith has exited with a request unread; "close" follows
 }

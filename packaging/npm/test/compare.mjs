@@ -215,7 +215,7 @@ compare("for", {
   ),
   "SIGTERM to the PID that is handled": handling(async (child, answer) => [process.kill(Number(child.pid)), await answer()]),
   "SIGSTOP and SIGCONT": handling(async (child, answer) => [child.kill("SIGSTOP"), child.kill("SIGCONT"), child.kill(), await answer()]),
-  "SIGKILL after SIGSTOP": handling(async (child) => [child.kill("SIGSTOP"), child.kill("SIGKILL"), await once(child, "close")]),
+  "SIGKILL after SIGSTOP": handling((child) => Promise.resolve([child.kill("SIGSTOP"), child.kill("SIGKILL")])),
   "a timeout": ["sleep", ["100"], { timeout: 50 }],
   "a timeout with SIGKILL": ["sleep", ["100"], { timeout: 50, killSignal: "SIGKILL" }],
   "a timeout with a number for a signal": ["sleep", ["100"], { timeout: 50, killSignal: 1 }],

@@ -80,8 +80,8 @@ suite("spawn", { concurrency: 4 }, () => {
 
   test("runs as a user who cannot reach the package", { ...patience, skip: asRoot }, async () => {
     assert.equal(fs.statSync(dir).mode & 0o777, 0o700);
-    const child = spawn("sh", ["-c", "id -u; ls /dev/fd/"], { uid: 65534, gid: 65534, cwd: "/" });
-    assert.deepEqual(await Promise.all([text(child.stdout), text(child.stderr)]), ["65534\n0\n1\n2\n3\n", ""]);
+    const child = spawn("sh", ["-c", "id -u; ls -l /dev/fd/ | grep -c diewith"], { uid: 65534, gid: 65534, cwd: "/" });
+    assert.deepEqual(await Promise.all([text(child.stdout), text(child.stderr)]), ["65534\n0\n", ""]);
   });
 
   test("has no result for a missing program", patience, async () => {

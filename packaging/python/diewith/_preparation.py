@@ -50,7 +50,7 @@ def _run_without_limits(preexec_fn: Callable[[], object]) -> list[str]:
         real_set(kind, (own_soft, max(hard, own_hard, key=size)))  # a raise needs the rights that we have now
         wanted[kind] = soft, hard
 
-    def prlimit(pid: int, kind: int, limits: Iterable[int] | None = None) -> Any:
+    def prlimit(pid: int, kind: int, limits: Iterable[int] | None = None) -> object:
         if real_prlimit and pid not in (0, os.getpid()):
             return real_prlimit(pid, kind, limits)
         before = getrlimit(kind)

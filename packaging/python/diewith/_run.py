@@ -108,7 +108,7 @@ def check_output(
     **keywords: Unpack[_OutputKeywords],
 ) -> str: ...
 @overload
-def check_output(args: Word | Sequence[Word], **keywords: Unpack[_TextOutputKeywords]) -> Any: ...
+def check_output(args: Word | Sequence[Word], **keywords: Unpack[_TextOutputKeywords]) -> Any: ...  # noqa: ANN401
 def check_output(args: Word | Sequence[Word], *positional: Any, **keywords: Any) -> Any:
     """Return a command's output as subprocess.check_output does, by way of run()."""
     if taken := keywords.keys() & {"stdout", "check"}:
