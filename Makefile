@@ -60,7 +60,7 @@ lint: ## this system's code, in every build variant
 cross: ## build, vet and lint for every target
 	scripts/lint $(GOLANGCI_LINT_VERSION) --cross
 
-RELEASED ?= 760e3c3
+RELEASED ?= 68a132d
 bench: .cache/released-$(RELEASED)/diewith ## every figure in docs/performance.md; BENCH selects some
 	go run ./test/bench -released "$(CURDIR)/$<" $(BENCH)
 

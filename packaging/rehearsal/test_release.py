@@ -137,7 +137,8 @@ def test_the_workflows_bring_a_node_that_every_locked_package_accepts(user: User
     }
     for major in set(re.findall(r"node-version: (\d+)", workflows)):
         # setup-node takes the latest of a major version.
-        script = "JSON.stringify(process.argv.slice(3).filter((range) => !require(process.argv[1]).satisfies(process.argv[2], range)))"
+        script = """const [, semver, version, ...ranges] = process.argv;
+            JSON.stringify(ranges.filter((range) => !require(semver).satisfies(version, range)))"""
         assert (
             user.run(
                 "node", "-p", script, Path(__file__).with_name("node_modules") / "semver", f"{major}.99.0", *ranges

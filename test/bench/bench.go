@@ -127,6 +127,11 @@ func (b *bench) builds() []wrapper {
 	return b.only(func(w wrapper) bool { return w.ours })
 }
 
+// releases returns the builds and the last release.
+func (b *bench) releases() []wrapper {
+	return b.only(func(w wrapper) bool { return w.ours || w.name == released })
+}
+
 // inits returns the wrappers that are meant to be PID 1.
 func (b *bench) inits() []wrapper {
 	return b.only(func(w wrapper) bool { return w.name != bubblewrap })

@@ -35,7 +35,7 @@ func (b *bench) ps() error {
 	r := row{table: scaleTable, label: fmt.Sprintf("`ps` with %s trees", thousands(few)), unit: inMilliseconds, columns: b.builds(), results: times[few]}
 	b.report(r)
 	r.label, r.results = fmt.Sprintf("`ps` with %s trees", thousands(many)), times[many]
-	r.target = withinOwn(10, "that with "+thousands(few), times[few])
+	r.target = withinSeconds(0.15)
 	b.report(r)
 	return nil
 }

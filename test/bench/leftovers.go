@@ -45,10 +45,8 @@ func (b *bench) leftovers() error {
 		b.report(r)
 		r.label, r.results = fmt.Sprintf(label, thousands(many), share.label), times[many]
 		r.target = withinOwn(12, "that among "+thousands(few), times[few])
-		if share.oneIn > 1 {
-			b.report(r)
-			r.label, r.target = "The same, against the clock", &target{text: "≤ 1 s", met: atMost(1)}
-		}
+		b.report(r)
+		r.label, r.target = "The same, against the clock", withinSeconds(1)
 		b.report(r)
 	}
 	return nil
@@ -56,7 +54,7 @@ func (b *bench) leftovers() error {
 
 // clearing times `orphans --end` on leftovers that all need SIGKILL.
 func (b *bench) clearing() error {
-	count, limit := scaled(b, 5000), ending.DefaultGrace.Seconds()+2
+	count, limit := scaled(b, 5000), ending.DefaultGrace.Seconds()+1
 	times, err := inTurns(scaled(b, 3), b.builds(), func(w wrapper) (took samples, _ error) {
 		err := amongAbandoned(count, func() error {
 			began := time.Now()
@@ -72,7 +70,7 @@ func (b *bench) clearing() error {
 	}
 	b.report(row{
 		table: scaleTable, label: fmt.Sprintf("`orphans --end` of %s leftovers that ignore SIGTERM", thousands(count)),
-		unit: inSeconds, columns: b.builds(), results: times, target: &target{text: fmt.Sprintf("≤ grace + 2 s, %g s", limit), met: atMost(limit)},
+		unit: inSeconds, columns: b.builds(), results: times, target: &target{text: fmt.Sprintf("≤ grace + 1 s, %g s", limit), met: atMost(limit)},
 	})
 	return nil
 }

@@ -28,7 +28,7 @@ func (b *bench) limits() error {
 			return err
 		}
 	}
-	if err := b.watching(50, scaled(b, 30*time.Second), 0.005); err != nil {
+	if err := b.watching(50, scaled(b, 30*time.Second), 0.003); err != nil {
 		return err
 	}
 	return b.watching(scaled(b, 5000), scaled(b, 2*time.Minute), 0.02)

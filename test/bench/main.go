@@ -46,6 +46,13 @@ var figures = []figure{
 	{"sleep", "five MCP servers asleep, and the cost of a call and of a wake", (*bench).sleep},
 	{"portable", "the polling variant's stop and idle CPU", (*bench).portable},
 	{"trace", "--trace on 20,000 short-lived processes", (*bench).trace},
+	{"chain", "stopping 600 piped shells, and 6,000", (*bench).chain},
+	{"agents", "`ps --tree` beside five agents, among 1,000 processes and 10,000", (*bench).agents},
+	{"heavy", "`ps --tree` and `orphans`, with long command lines or many sockets", (*bench).heavy},
+	{"port", "freeing a port, against fuser and lsof", (*bench).port},
+	{"threads", "diewith's threads around an MCP server", (*bench).threads},
+	{"libraries", "what the Node and Python packages add to a start", (*bench).libraries},
+	{"watcher", "what `orphans --watch` costs, and whether it grows", (*bench).watcher},
 	{"limits", "how late --max-memory acts, and what watching costs", (*bench).limits},
 }
 

@@ -13,7 +13,7 @@ import (
 func markdown(rows []row) string {
 	var out strings.Builder
 	out.WriteString("\nEach cell is a median, with the first and third quartiles in brackets where they differ.\n")
-	for _, t := range []table{peersTable, scaleTable, portableTable, traceTable, casesTable} {
+	for _, t := range []table{peersTable, scaleTable, portTable, portableTable, traceTable, casesTable} {
 		if own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.table != t }); len(own) > 0 {
 			fmt.Fprintf(&out, "\n### %s\n\n", t)
 			writeTable(&out, own)

@@ -25,7 +25,7 @@ func (b *bench) memory() error {
 	}
 	b.report(row{
 		table: peersTable, label: fmt.Sprintf("Memory (PSS) per tree, with %d trees", trees), headline: "Memory per tree (PSS)",
-		unit: inKilobytes, columns: b.wrappers, results: sizes, target: withinPeer(1.05, released, sizes),
+		unit: inKilobytes, columns: b.wrappers, results: sizes, target: withinPeer(1, released, sizes),
 	})
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // table names a table of the report.
@@ -15,6 +16,7 @@ const (
 	peersTable    table = "Beside the peers"
 	scaleTable    table = "At scale"
 	portableTable table = "The portable variant"
+	portTable     table = "Freeing a port"
 	traceTable    table = "Tracing"
 	casesTable    table = "The cases that each wrapper passes"
 )
@@ -46,6 +48,10 @@ type target struct {
 
 func atMost(limit float64) func(float64) bool {
 	return func(value float64) bool { return value <= limit }
+}
+
+func withinSeconds(limit float64) *target {
+	return &target{text: fmt.Sprint("≤ ", time.Duration(limit*float64(time.Second))), met: atMost(limit)}
 }
 
 func exactly(want int) *target {

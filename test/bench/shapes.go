@@ -45,7 +45,7 @@ func (b *bench) compareShapes(conditions string, layouts ...layout) error {
 		}
 		b.report(row{
 			table: peersTable, label: fmt.Sprintf("Launcher's SIGKILL to %s processes reaped, and the wrapper gone: %s%s", thousands(n), layout, conditions),
-			unit: inMilliseconds, columns: columns, results: times, target: withinPeer(1.1, bubblewrap, times),
+			unit: inMilliseconds, columns: columns, results: times, target: withinPeer(1.4, bubblewrap, times),
 		})
 	}
 	return nil

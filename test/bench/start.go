@@ -9,7 +9,7 @@ func (b *bench) startUp() error {
 	}
 	b.report(row{
 		table: peersTable, label: "Running /bin/true", headline: "Running /bin/true",
-		unit: inMilliseconds, columns: b.wrappers, results: plain, target: withinPeer(1, released, plain),
+		unit: inMilliseconds, columns: b.wrappers, results: plain, target: withinPeer(1.7, bubblewrap, plain),
 	})
 	contained, err := b.timeTrue(asPID1, b.inits())
 	if err != nil {

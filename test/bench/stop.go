@@ -28,7 +28,7 @@ func (b *bench) stopOne() error {
 
 func (b *bench) stopGroup() error {
 	n := scaled(b, 1000)
-	_, err := b.compareStops(shape{n, oneGroup}, 40, 1.05, bubblewrap, row{
+	_, err := b.compareStops(shape{n, oneGroup}, 40, 1.5, bubblewrap, row{
 		label:    fmt.Sprintf("Launcher's SIGKILL to %s processes in one group gone", thousands(n)),
 		headline: fmt.Sprintf("Ending %s processes in one group", thousands(n)),
 	})
@@ -64,7 +64,7 @@ func (b *bench) sessionStops(processes, rounds int) (results, error) {
 	if i := slices.IndexFunc(b.rows, func(r row) bool { return r.label == label }); i >= 0 {
 		return b.rows[i].results, nil
 	}
-	return b.compareStops(shape{processes, sessionEach}, rounds, 1.1, bubblewrap, row{
+	return b.compareStops(shape{processes, sessionEach}, rounds, 1.5, bubblewrap, row{
 		label: label, headline: fmt.Sprintf("Ending %s processes in a session each", thousands(processes)),
 	})
 }

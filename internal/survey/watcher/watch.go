@@ -42,9 +42,9 @@ type Options struct {
 	Complain func(error)
 }
 
-// interval is the time between two looks. It is under the minute for which Linux
+// Interval is the time between two looks. It is under the minute for which Linux
 // remembers a closed connection, so that no visit to a port is missed.
-func (o Options) interval() time.Duration { return min(o.After/4, 50*time.Second) }
+func Interval(after time.Duration) time.Duration { return min(after/4, 50*time.Second) }
 
 // Run watches until ctx is done. An error means that it could not start.
 func Run(ctx context.Context, options Options) error {
@@ -64,7 +64,7 @@ func Run(ctx context.Context, options Options) error {
 	w := NewLoop(options)
 	options.Say(when(options.DryRun, "dry run: ") + "watching for leftovers that do nothing of use for " + display.Age(options.After))
 	var complained string
-	for watched, resumed := time.Now(), false; ctx.Err() == nil; resumed = pause(ctx, options.interval()) {
+	for watched, resumed := time.Now(), false; ctx.Err() == nil; resumed = pause(ctx, Interval(options.After)) {
 		err := w.Look(time.Since(watched), resumed)
 		// A lasting failure is reported once.
 		if failure := fmt.Sprint(err); failure != complained {

@@ -11,7 +11,6 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
 
 
 def preparation(preexec_fn: Callable[[], object] | None, restore_signals: bool) -> list[str]:

@@ -49,7 +49,7 @@ def main(subject: str, share: str = "1/1") -> bool:
     tests = list(flatten(unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(module))))
     for test in tests:
         if test.id().rpartition(".")[2] in EXPECTED_FAILURES:
-            unittest.expectedFailure(test)  # type: ignore[type-var]
+            unittest.expectedFailure(test)
     result = unittest.TextTestRunner().run(unittest.TestSuite(tests[part - 1 :: parts]))
     return result.wasSuccessful() and result.testsRun > len(result.skipped)
 
