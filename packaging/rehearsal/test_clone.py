@@ -26,7 +26,8 @@ def test_npm_builds_the_command_and_the_library(user: User) -> None:
 
 
 def test_npm_builds_a_global_command(user: User) -> None:
-    user.run("npm", "install", "--global", URL)
+    # Without --install-links, npm links to its temporary clone of any package that it must build.
+    user.run("npm", "install", "--global", "--install-links", URL)
     user.check_command(user.home / ".local/bin/diewith")
 
 

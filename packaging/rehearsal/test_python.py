@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import ensurepip
 import sys
 from pathlib import Path
 
@@ -44,6 +45,8 @@ def test_the_library_finds_its_binary_in_the_users_folder(user: User) -> None:
 
 @pytest.mark.parametrize(("runner", "install"), [("uvx", "uv tool install"), ("pipx run", "pipx install")])
 def test_a_tool_runs_from_a_cache_but_wraps_only_once_installed(user: User, runner: str, install: str) -> None:
+    # pipx first fetches pip, which our index does not have.
+    user.env["PIP_FIND_LINKS"] = str(Path(ensurepip.__file__).with_name("_bundled"))
     user.check_launcher(*runner.split(), "diewith", "-q", "--")
     user.check_wrap_is_refused(*runner.split(), "diewith", advice=f"{install} diewith")
     user.run(*install.split(), "diewith")

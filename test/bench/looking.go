@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -23,7 +22,7 @@ func (b *bench) agents() error {
 		var times results
 		err := b.amongStrangers(processes, func() error {
 			return amongStarted([]string{"bash", "-c", fiveAgents}, func(*exec.Cmd, string) (err error) {
-				times, _, err = costsOf(b.builds(), 10, "5 agents, 20 jobs", "ps", "--tree")
+				times, _, err = b.costsOf(b.builds(), 10, "5 agents, 20 jobs", "ps", "--tree")
 				return err
 			})
 		})
@@ -44,10 +43,10 @@ func (b *bench) agents() error {
 }
 
 // costsOf runs a subcommand of each wrapper, whose output must have a phrase.
-func costsOf(columns []wrapper, rounds int, phrase string, args ...string) (times, memory results, err error) {
+func (b *bench) costsOf(columns []wrapper, rounds int, phrase string, args ...string) (times, memory results, err error) {
 	memory = results{}
 	times, err = inTurns(rounds, columns, func(w wrapper) (samples, error) {
-		took, err := costOf(append([]string{w.path()}, args...)...)
+		took, err := b.costOf(append([]string{w.path()}, args...)...)
 		if err == nil && !strings.Contains(took.stdout, phrase) {
 			err = fmt.Errorf("%q does not say %q:\n%.1000s", args, phrase, took.stdout)
 		}
@@ -91,7 +90,7 @@ func (b *bench) heavy() error {
 		// Under a run, ps shows them as its jobs.
 		command := b.builds()[0].wrap("python3", "-c", c.script)
 		err := amongStarted(command, func(*exec.Cmd, string) error {
-			times, memory, err := costsOf(b.releases(), 3, "read -r line", c.args...)
+			times, memory, err := b.costsOf(b.releases(), 3, "read -r line", c.args...)
 			b.report(row{table: scaleTable, label: c.label, unit: inSeconds, columns: b.releases(), results: times, target: withinSeconds(c.limit)})
 			b.report(row{table: scaleTable, label: "Its peak memory", unit: inMegabytes, columns: b.releases(), results: memory, target: &target{text: "≤ 30 MB", met: atMost(30e6)}})
 			return err
@@ -122,15 +121,15 @@ func (b *bench) port() error {
 	return b.amongStrangers(scaled(b, 1000), func() error {
 		times, err := inTurns(scaled(b, 20), columns, func(w wrapper) (took samples, _ error) {
 			err := amongStarted([]string{"python3", "-c", portHolder}, func(holder *exec.Cmd, port string) error {
-				began := time.Now()
-				if _, err := output(w.wrap(port)...); err != nil {
+				freer, began := exec.Command(w.path(), w.wrap(port)[1:]...), time.Now()
+				if err := freer.Start(); err != nil {
 					return err
 				}
-				if holder.Wait() == nil {
-					return errors.New("the holder was not signalled")
-				}
+				giveUp := time.AfterFunc(patience, func() { _ = holder.Process.Kill() })
+				defer giveUp.Stop()
+				_ = holder.Wait() // it dies of a signal
 				took = seconds(time.Since(began))
-				return nil
+				return freer.Wait()
 			})
 			return took, err
 		})

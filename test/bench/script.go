@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -68,11 +70,15 @@ type cost struct {
 	stdout string
 }
 
-func costOf(args ...string) (cost, error) {
-	cmd, began := exec.Command(args[0], args[1:]...), time.Now()
+func (b *bench) costOf(args ...string) (cost, error) {
+	var stderr strings.Builder
+	cmd, began := exec.Command(b.workload, append([]string{"peak"}, args...)...), time.Now()
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
+	took, words := time.Since(began), strings.Fields(stderr.String())
 	if err != nil {
-		return cost{}, fmt.Errorf("%q: %w", args, err)
+		return cost{}, fmt.Errorf("%q: %w: %.500s", args, err, &stderr)
 	}
-	return cost{time.Since(began), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024, string(stdout)}, nil
+	kilobytes, err := strconv.ParseFloat(words[len(words)-1], 64)
+	return cost{took, kilobytes * 1024, string(stdout)}, err
 }

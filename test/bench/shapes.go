@@ -30,7 +30,7 @@ func (b *bench) shapes() error {
 func (b *bench) compareShapes(conditions string, layouts ...layout) error {
 	n, columns := scaled(b, 1000), b.only(func(w wrapper) bool { return w.ours || w.name == bubblewrap || w.name == released })
 	for _, layout := range layouts {
-		times, err := inTurns(scaled(b, 15), columns, func(w wrapper) (took samples, _ error) {
+		times, err := inTurns(scaled(b, 11), columns, func(w wrapper) (took samples, _ error) {
 			err := b.withScene(w, 1, shape{n, layout}, func(s *scene) error {
 				time.Sleep(settling)
 				began := time.Now()

@@ -5,6 +5,7 @@
 //   tree FIFO COUNT SHAPE       be COUNT sleepers: group, sessions, bushy, daemons or stubborn
 //   time PROGRAM...             print the nanoseconds from its exec to its exit
 //   time-pid1 PROGRAM...        the same, as PID 1 with a /proc of its own
+//   peak PROGRAM...             print the most kilobytes that it held, on stderr
 //   orphans COUNT               leave orphans to PID 1, and wait until they are reaped
 //   flood COUNT                 give our parent children to reap; print its memory after each tenth
 //   signals COUNT               print each round trip of a signal through PID 1
@@ -26,6 +27,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -145,6 +147,17 @@ static void time_program(char **program, int as_pid1) {
 	printf("%lld\n", now() - *began);
 }
 
+// A child starts with its parent's peak, so the parent must be small.
+static void peak(char **program) {
+	pid_t child = must(fork(), "fork");
+	if (child == 0)
+		become(program);
+	await_success(child);
+	struct rusage usage;
+	must(getrusage(RUSAGE_CHILDREN, &usage), "getrusage");
+	fprintf(stderr, "%ld\n", usage.ru_maxrss);
+}
+
 static int count_processes(void) {
 	DIR *dir = opendir("/proc");
 	if (dir == NULL)
@@ -233,6 +246,8 @@ int main(int argc, char **argv) {
 		time_program(argv + 2, 0);
 	else if (strcmp(role, "time-pid1") == 0 && argc > 2)
 		time_program(argv + 2, 1);
+	else if (strcmp(role, "peak") == 0 && argc > 2)
+		peak(argv + 2);
 	else if (strcmp(role, "orphans") == 0 && argc == 3)
 		orphans(atoi(argv[2]));
 	else if (strcmp(role, "flood") == 0 && argc == 3)
