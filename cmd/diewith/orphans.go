@@ -151,6 +151,7 @@ func (o *orphansOptions) look(agreed *orphanList) (*orphanList, error) {
 }
 
 func (o *orphansOptions) plan(list *orphanList) (*ending.Plan, error) {
+	o.ending.Runs = list.survey.Runs()
 	return ending.Prepare(o.ending, list.survey.Targets(list.survey.Chosen()...)...)
 }
 

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/overview"
-	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -59,25 +59,28 @@ type orphanList struct {
 }
 
 func newOrphanList(survey *orphans.Survey, request orphans.Request) *orphanList {
-	list, now := &orphanList{survey, request, []*orphanRow{}}, proc.Now()
-	for _, tree := range survey.Trees {
-		root := tree.Root()
-		row := &orphanRow{
-			PID: root.PID, ParentPID: root.PPID, State: tree.State, Ports: tree.Ports,
-			Processes: len(tree.Members), Age: now.Age(root.Identity).Seconds(), RunID: tree.RunID, tree: tree,
-			Directory: text.HideSecrets(tree.Directory), Command: text.HideSecrets(cmp.Or(overview.CommandLine(root.Identity), root.Name)),
-		}
-		for _, reason := range tree.Reasons {
-			row.Reasons = append(row.Reasons, text.HideSecrets(reason))
-		}
-		used := inspect.UsageOf(tree.PIDs()...)
-		row.Resident, row.CPU = used.Memory, used.CPU.Seconds()
-		for _, member := range tree.Members {
-			row.Memory += usage.Share(member.PID)
-		}
-		list.rows = append(list.rows, row)
-	}
+	list, now := &orphanList{survey, request, make([]*orphanRow, len(survey.Trees))}, proc.Now()
+	proc.InParallel(len(list.rows), func(i int) { list.rows[i] = describeLeftover(survey.Trees[i], now) })
 	return list
+}
+
+func describeLeftover(tree *orphans.Tree, now proc.Mark) *orphanRow {
+	root := tree.Root()
+	row := &orphanRow{
+		PID: root.PID, ParentPID: root.PPID, State: tree.State, Ports: tree.Ports,
+		Processes: len(tree.Members), Age: now.Age(root.Identity).Seconds(), RunID: tree.RunID, tree: tree,
+		Directory: text.HideSecrets(tree.Directory), Command: cmp.Or(overview.CommandLine(root.Identity), text.HideSecrets(root.Name)),
+	}
+	for _, reason := range tree.Reasons {
+		row.Reasons = append(row.Reasons, text.HideSecrets(reason))
+	}
+	var cpu time.Duration
+	for _, member := range tree.Members {
+		share, resident := usage.ShareAndResident(member.PID)
+		row.Memory, row.Resident, cpu = row.Memory+share, row.Resident+resident, cpu+usage.CPU(member.PID)
+	}
+	row.CPU = cpu.Round(time.Millisecond).Seconds()
+	return row
 }
 
 func (l *orphanList) where(keep func(*orphanRow) bool) []*orphanRow {

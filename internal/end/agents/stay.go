@@ -93,7 +93,7 @@ func MeantToStay(name string, command proc.Identity, processes []proc.Info) map[
 		// What cannot be read is no evidence.
 		args, _ := proc.Args(p.PID)
 		env, _ := proc.Environ(p.PID)
-		_, fed := proc.PipeAt(p.PID, 0, nil)
+		_, fed := proc.PipeAt(p.PID, 0)
 		isCommand := p.Is(command)
 		if isCommand && len(env) > 0 {
 			inherited = env

@@ -4,13 +4,12 @@
 package drive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
@@ -50,6 +49,8 @@ type Subject struct {
 	// Reaper says that the members are our descendants. The caller then reaps
 	// them, and fires stop.Empty when no child is left.
 	Reaper bool
+	// System is nil for the kernel.
+	System tree.System
 	// Log may be nil.
 	Log *eventlog.Logger
 }
@@ -87,14 +88,13 @@ type Driver struct {
 
 // New returns a Driver for a run that has not begun to stop.
 func New(options Options, subject Subject) *Driver {
+	subject.System = cmp.Or(subject.System, tree.Kernel())
 	ender := tree.NewEnder(subject.Finder, tree.Options{
 		Command: subject.Command.Info(), Named: subject.Named, Inherited: subject.Inherited, Spare: options.Spare,
-		ParentsFirst: options.Policy.ParentsFirst, ReadersLast: options.Policy.ReadersLast, Patience: options.patience(),
+		ParentsFirst: options.Policy.ParentsFirst, ReadersLast: options.Policy.ReadersLast, System: subject.System,
 	})
-	return &Driver{Ender: ender, options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: subject.Cgroup != ""}, started: now()}
+	return &Driver{Ender: ender, options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: subject.Cgroup != ""}, started: subject.System.Now()}
 }
-
-func (o Options) patience() time.Duration { return min(o.Policy.Grace/10, 100*time.Millisecond) }
 
 // Resume continues a stop that a killed keeper had begun. Its cause and its
 // deadline stand.
@@ -115,7 +115,7 @@ func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	d.act(step.Actions)
 	switch wait := min(step.Wait, stop.Forever/4); {
 	case step.Actions&stop.Arm != 0:
-		d.Deadline = now() + wait
+		d.Deadline = d.now() + wait
 	case step.Actions&stop.Extend != 0:
 		d.Deadline += wait
 	}
@@ -154,7 +154,7 @@ func (d *Driver) act(actions stop.Action) {
 	if actions&stop.AskRest != 0 {
 		d.refresh()
 		d.snapshotFresh = true
-		d.Ender.Begin(proc.Now())
+		d.Ender.Begin()
 	} else if d.State.Phase == stop.StoppingCommand && actions&stop.Arm != 0 {
 		d.refresh()
 		d.Ender.Judge()
@@ -207,10 +207,4 @@ func WarnIfRefused(log *eventlog.Logger, member *tree.Member, sig syscall.Signal
 // Empty reports whether the stop ended with nothing left that should have died.
 func (d *Driver) Empty() bool { return d.empty }
 
-// now reads a clock that nobody sets and that, unlike time.Now's monotonic
-// part, means the same in the front as in the keeper.
-func now() time.Duration {
-	var reading unix.Timespec
-	_ = unix.ClockGettime(clockMonotonic, &reading) // fails only for an unknown clock
-	return time.Duration(reading.Nano())
-}
+func (d *Driver) now() time.Duration { return d.subject.System.Now() }

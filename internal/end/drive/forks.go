@@ -41,7 +41,7 @@ func (d *Driver) nextForkScan() time.Duration {
 	case forks == nil || forks.Interval() == stop.Forever:
 		return stop.Forever
 	default:
-		return now() + forks.Interval()
+		return d.now() + forks.Interval()
 	}
 }
 
@@ -52,10 +52,10 @@ func (d *Driver) followForks() (scanned bool) {
 		return false
 	}
 	d.forks.pending = forks.Happened() || d.forks.pending
-	if scanned = d.forks.pending && d.forks.due() <= now(); scanned {
+	if scanned = d.forks.pending && d.forks.due() <= d.now(); scanned {
 		before := processorTime()
 		d.scan()
-		d.forks.charge(now(), processorTime()-before)
+		d.forks.charge(d.now(), processorTime()-before)
 		d.forks.pending = forks.Happened()
 	}
 	return scanned

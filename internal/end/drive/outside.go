@@ -24,7 +24,7 @@ func Default(grace time.Duration) Options {
 func ForJob(options Options, finder *tree.Part, snapshot *tree.Snapshot, named ...proc.Info) *Driver {
 	options.Timeout, options.Policy.WaitAll, options.Policy.Settle = 0, false, 0
 	options.Spare = options.Spare.ForJob(named)
-	subject := Subject{Finder: finder, Command: tree.Gone{Process: tree.Process(named[0])}, Snapshot: snapshot}
+	subject := Subject{Finder: finder, Command: tree.Gone{Process: tree.Process(named[0])}, Snapshot: snapshot, System: finder.System()}
 	for _, process := range named {
 		subject.Named = append(subject.Named, process.Identity)
 	}
@@ -67,9 +67,9 @@ func End(ctx context.Context, refresh func(), drivers ...*Driver) {
 			}
 		case <-time.After(wait):
 		}
-		began := now()
+		began := time.Now()
 		refresh()
-		readingTime = now() - began
+		readingTime = time.Since(began)
 	}
 }
 
@@ -80,7 +80,7 @@ func (d *Driver) waitAtLeast(pause time.Duration) time.Duration {
 	case d.pacer.immediate || d.State.Phase >= stop.Draining:
 		return d.Wait()
 	case d.State.Timed:
-		pause = min(pause, d.Deadline-now())
+		pause = min(pause, d.Deadline-d.now())
 	}
 	return max(d.Wait(), pause)
 }

@@ -18,7 +18,6 @@ type Pacer struct {
 	lateness  time.Duration
 	gap       time.Duration
 	immediate bool
-	resting   bool
 }
 
 const (
@@ -36,9 +35,9 @@ func (p *Pacer) due() time.Duration {
 	switch {
 	case p.immediate, p.gap == 0 && p.cost < cheapScan:
 		return 0
-	case p.gap == longestGap && !p.resting:
+	case p.gap == longestGap:
 		return p.ended + max(p.gap, 10*p.cost, min(20*p.lateness, busyGap))
-	case p.gap > 2*shortestGap && !p.resting:
+	case p.gap > 2*shortestGap:
 		return p.ended + max(p.gap, p.cost, min(4*p.lateness, busyGap))
 	}
 	return p.promptDue()
@@ -61,16 +60,6 @@ func (p *Pacer) IdleDue(started time.Duration) time.Duration {
 // restart makes a scan due now.
 func (p *Pacer) restart() { p.immediate, p.gap = true, 0 }
 
-// rest puts the next scan off while many processes die, for at most limit, and
-// reports whether it did. Scanning would only take a processor from them.
-func (p *Pacer) rest(census tree.Census, began, limit time.Duration) bool {
-	const perDeath = 25 * time.Microsecond
-	if p.resting = census.Live > tree.WideLevel && (!census.Steady || census.Fresh > 0); p.resting {
-		p.gap = max(min(began+time.Duration(census.Live)*perDeath-p.ended, limit), shortestGap)
-	}
-	return p.resting
-}
-
 // relax puts the next scan off if SIGCHLD will tell of every death, and nobody is
 // waiting for a signal. A scan could then find only a newcomer's own orphan.
 func (p *Pacer) relax(census tree.Census) {
@@ -85,7 +74,7 @@ func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
 	if p.lateness = 0; due > 0 {
 		p.lateness = began - due
 	}
-	p.ended, p.cost, p.immediate, p.resting = ended, ended-began, false, false
+	p.ended, p.cost, p.immediate = ended, ended-began, false
 	p.gap = min(max(2*p.gap, shortestGap), longestGap)
 	if census.Fresh > 0 || !census.Steady {
 		p.gap = shortestGap

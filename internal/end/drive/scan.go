@@ -6,7 +6,6 @@ import (
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
-	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 // killGap bounds the pause after SIGKILL where no SIGCHLD tells of a death. The
@@ -22,19 +21,19 @@ func (d *Driver) Wait() time.Duration {
 	if due == stop.Forever {
 		return due
 	}
-	return due - now()
+	return due - d.now()
 }
 
 // Advance scans the tree and fires the deadline, if they are due. It reports
 // whether it scanned.
 func (d *Driver) Advance() (scanned bool) {
-	if d.timeoutDue() <= now() {
+	if d.timeoutDue() <= d.now() {
 		d.Fire(stop.Timeout, result.Cause{Reason: result.Timeout, Text: "timed out after " + d.options.Timeout.String(), PID: d.subject.Command.Info().PID})
 	}
-	late := func() bool { return d.State.Timed && d.Deadline <= now() }
+	late := func() bool { return d.State.Timed && d.Deadline <= d.now() }
 	// Before giving up, scan once more, so that we do not report processes that
 	// have since died.
-	if scanned = d.nextScan() <= now() || d.State.Phase == stop.Killing && late(); scanned {
+	if scanned = d.nextScan() <= d.now() || d.State.Phase == stop.Killing && late(); scanned {
 		d.scan()
 	}
 	scanned = d.followForks() || scanned
@@ -54,7 +53,7 @@ func (d *Driver) askLastReaders() {
 	d.refresh()
 	asked := d.Ender.AskLastReaders(d.options.Signal)
 	if asked {
-		d.Deadline = now() + stop.DrainTime
+		d.Deadline = d.now() + stop.DrainTime
 	}
 }
 
@@ -64,10 +63,6 @@ func (d *Driver) timeoutDue() time.Duration {
 	}
 	return d.started + min(d.options.Timeout, stop.Forever/4)
 }
-
-// Resting reports whether SIGCHLD is off until the next scan, because many
-// processes are dying.
-func (d *Driver) Resting() bool { return d.pacer.resting }
 
 func (d *Driver) nextScan() time.Duration {
 	state, reaper := d.State, d.subject.Reaper
@@ -108,22 +103,14 @@ func (d *Driver) Each(visit func(*tree.Member)) {
 
 // scan looks at the tree once, and signals it as the phase demands.
 func (d *Driver) scan() {
-	began := now()
+	began := d.now()
 	d.refresh()
-	// Being woken for each of a thousand deaths slows them all by a third. So
-	// SIGCHLD is off during a scan, and for as long as many are dying.
-	if d.subject.Reaper {
-		signals.MuteChildren(true)
-	}
 	census := d.signalTree()
 	event, found := d.judge.verdict(census)
-	d.pacer.Scanned(began, now(), census)
+	d.pacer.Scanned(began, d.now(), census)
 	d.pacer.immediate = d.judge.unsure()
 	if d.subject.Reaper && d.State.Phase < stop.Draining {
 		d.pacer.relax(census)
-	}
-	if d.subject.Reaper && (d.State.Phase < stop.StoppingParents || !d.pacer.rest(census, began, d.options.patience())) {
-		signals.MuteChildren(false)
 	}
 	d.CheckCommand()
 	// A child that is dead but unreaped still owes us its status.

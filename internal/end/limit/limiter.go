@@ -12,6 +12,7 @@ import (
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -255,7 +256,7 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 		l.pacer.postpone(s.at, s.cost)
 		return
 	}
-	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{})
+	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{Snapshot: &snapshot.Snapshot{}})
 	chosen := choose(run, s.weigher(passed))
 	o := Overrun{passed: passed, held: chosen.held, total: passed.of(s.total()), limit: passed.of(Amount(l.limits))}
 	if l.races[passed].hopeless(o.total, o.limit) {
@@ -279,7 +280,7 @@ func (l *Limiter) endJobs(chosen []*jobs.Job) *ending {
 	for _, job := range chosen {
 		rows, roots = append(rows, job.All()...), append(roots, job.Root)
 	}
-	finder := tree.NewPart(l.run.Finder, rows)
+	finder := tree.NewPart(tree.Kernel(), l.run.Finder, rows)
 	driver := drive.ForJob(l.run.Stop, finder, l.run.Snapshot, roots...)
 	driver.Stop()
 	driver.Advance()

@@ -10,6 +10,7 @@ import (
 	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -69,7 +70,7 @@ func TestChoose(t *testing.T) {
 			for _, p := range c.run {
 				rows, holds[p.pid] = append(rows, proc.Info{Identity: identity(p.pid), PPID: p.parent, PGID: p.group, SID: p.group}), p.holds
 			}
-			chosen := choose(jobs.SplitRun(rows, identity(command), agents.Reader{}), func(row proc.Info) uint64 { return holds[row.PID] })
+			chosen := choose(jobs.SplitRun(rows, identity(command), agents.Reader{Snapshot: &snapshot.Snapshot{}}), func(row proc.Info) uint64 { return holds[row.PID] })
 			got := "command"
 			if count := len(chosen.jobs); count > 0 {
 				got = strings.TrimSuffix(fmt.Sprint(chosen.jobs[0].Root.PID, " and ", count-1, " more"), " and 0 more")

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"os"
+	"slices"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -9,14 +10,20 @@ import (
 // Descendants returns the finder for a subreaper whose descendants all belong
 // to the run. They are our children and theirs, so nothing can hide. outerSession
 // is the session that the run started in.
-func Descendants(outerSession int) Finder { return &adopted{outerSession: outerSession} }
+func Descendants(outerSession int) Finder { return DescendantsOn(Kernel(), outerSession) }
+
+// DescendantsOn is Descendants on any system.
+func DescendantsOn(system System, outerSession int) Finder {
+	return &adopted{system: system, outerSession: outerSession}
+}
 
 type adopted struct {
+	system       System
 	outerSession int
 	// probed takes over where the process table cannot be read.
 	probed *probed
 	// family is that of the last scan.
-	family *proc.Family
+	family Family
 }
 
 func (a *adopted) reaped(pid int) {
@@ -25,14 +32,7 @@ func (a *adopted) reaped(pid int) {
 	}
 }
 
-// WideLevel is the size from which a level's dying members are not asked for
-// their children. That would take longer than their deaths do, and a later scan
-// finds what they leave or keep.
-const WideLevel = 64
-
-// Walk goes level by level. By the time it lists a level's children, the
-// signals that visit sent have ended many of the parents, and their orphans are
-// our own children, which need no proof.
+// Walk goes level by level.
 func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 	if proc.Check() != nil {
 		if a.probed == nil {
@@ -40,75 +40,52 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 		}
 		return a.probed.Walk(visit)
 	}
-	family, err := a.family.Next()
+	family, err := a.system.NextFamily(a.family)
 	if err != nil {
 		return false
 	}
 	a.family, steady = family, true
-	var level, next []*Member
-	ended := false
+	var found []*Member
 	admit := func(pids []int, parent *Member) {
-		for _, pid := range pids {
-			if ended {
-				return
-			}
-			member, current := prove(pid, parent)
-			steady = steady && current
-			if member != nil {
-				if len(pids) > WideLevel {
-					member.lastOfCrowd = pids[len(pids)-1]
-				}
-				visit(member)
-				next, ended = append(next, member), member.endsWalk
-			}
-		}
+		members, current := prove(a.system, pids, parent)
+		steady, found = steady && current, append(found, members...)
 	}
 	admit(family.Own(), nil)
-	for len(next) > 0 {
-		level, next = next, nil
-		for _, parent := range level {
-			if parent.leftToParent || ended {
-				continue
-			}
-			if parent.dying && len(level) > WideLevel {
-				steady = false
-				continue
-			}
-			if _, ours := parent.proof.(unreaped); ours {
-				if _, exited := childState(parent.pid); exited {
-					steady = false
-					continue
-				}
-			}
-			admit(family.Children(parent.pid), parent)
-		}
+	for i := 0; i < len(found); i++ {
+		parent := found[i]
+		admit(family.Children(parent.pid), parent) // first, as the visitor may end the parent
+		visit(parent)
 	}
-	return steady && !ended
+	return steady
 }
 
-// prove returns the member that pid is, if it is a live child of ours or of
-// parent. current is false if the listing that named it is out of date.
-func prove(pid int, parent *Member) (member *Member, current bool) {
-	if ours, exited := childState(pid); exited {
-		return nil, false
-	} else if ours {
-		return ownChild(pid), parent == nil
+// prove returns those of the processes that are live children of ours or of parent,
+// which may be nil. current is false if the listing that named them is out of date.
+func prove(system System, pids []int, parent *Member) (members []*Member, current bool) {
+	current = true
+	for _, pid := range pids {
+		ours, exited := system.ChildState(pid)
+		if ours || parent == nil {
+			if current = current && ours && !exited && parent == nil; ours && !exited {
+				members = append(members, ownChild(system, pid))
+			}
+			continue
+		}
+		info, err := system.Read(pid)
+		switch {
+		case err != nil || info.PPID != parent.pid:
+			current = false
+		case !info.Zombie: // its parent may never reap a zombie, so one is no change
+			member := memberOf(system, info, parent)
+			member.proof, members = sameDescent{}, append(members, member)
+		}
 	}
-	if parent == nil {
-		return nil, false
-	}
-	info, err := proc.Read(pid)
 	// The parent is checked last: if its number still means the same process,
-	// then it did when the child's row was read.
-	if err != nil || info.PPID != parent.pid || !parent.proof.holds(parent) {
-		return nil, false
+	// then it did when the children's rows were read.
+	if len(members) > 0 && parent != nil && !parent.proof.holds(parent) {
+		return slices.DeleteFunc(members, func(m *Member) bool { return m.Parent != nil }), false
 	}
-	if info.Zombie {
-		return nil, true // its parent may never reap it, so this is no change
-	}
-	member = memberOf(info, parent)
-	member.proof = sameDescent{}
-	return member, true
+	return members, current
 }
 
 // sameDescent is sameBirth for a process that was proved by being a member's
@@ -117,6 +94,6 @@ func prove(pid int, parent *Member) (member *Member, current bool) {
 type sameDescent struct{}
 
 func (sameDescent) holds(m *Member) bool {
-	now, err := proc.Read(m.pid)
-	return err == nil && !now.Zombie && now.Is(m.info.Identity) && (now.PPID == m.info.PPID || now.PPID == os.Getpid())
+	now, err := m.system().Read(m.pid)
+	return err == nil && !now.Zombie && now.Is(m.info.Identity) && (now.PPID == m.info.PPID || now.PPID == m.system().Self())
 }

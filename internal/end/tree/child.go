@@ -55,7 +55,7 @@ func (c *Child) Member() *Member {
 	if c.Exited() {
 		return nil
 	}
-	return ownChild(c.info.PID)
+	return ownChild(Kernel(), c.info.PID)
 }
 
 // SignalGroup implements Command.
@@ -69,14 +69,23 @@ func (c *Child) SignalGroup(sig syscall.Signal) bool {
 	return unix.Kill(-c.info.PID, sig) == nil
 }
 
-func ownChild(pid int) *Member { return &Member{pid: pid, proof: unreaped(reaps)} }
+func ownChild(system System, pid int) *Member {
+	return &Member{host: system, pid: pid, proof: unreaped(system.Reaps())}
+}
 
-// unreaped is the value of reaps when a process was found to be our child.
+// unreaped is the count of reaps when a process was found to be our child. After
+// another reap, its PID is still its own only if the same process is still our child.
 type unreaped uint64
 
-func (u unreaped) holds(*Member) bool { return uint64(u) == reaps }
+func (u unreaped) holds(m *Member) bool {
+	if uint64(u) == m.system().Reaps() {
+		return true
+	}
+	ours, _ := m.system().ChildState(m.pid)
+	return ours && m.info.Birth != 0 && sameBirth{}.holds(m)
+}
 
-func (unreaped) send(m *Member, sig syscall.Signal) error { return unix.Kill(m.pid, sig) }
+func (unreaped) send(m *Member, sig syscall.Signal) error { return m.system().Kill(m.pid, sig) }
 
 // Change is a child's exit, stop or continuation.
 type Change struct {

@@ -35,7 +35,7 @@ func (p Process) Member() *Member {
 		return nil
 	}
 	now, _ := proc.Read(p.PID)
-	return memberOf(proc.Info{Identity: p.Identity, Name: now.Name}, nil)
+	return memberOf(Kernel(), proc.Info{Identity: p.Identity, Name: now.Name}, nil)
 }
 
 // SignalGroup implements Command.

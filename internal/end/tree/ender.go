@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -28,34 +29,36 @@ type Options struct {
 	ParentsFirst, ReadersLast bool
 	// Inherited is nil if nobody saw the tree start. Begin then makes a guess.
 	Inherited *Inherited
-	// Patience is how long, from Begin, the children of a wide level may have to
-	// wait for their signal.
-	Patience time.Duration
+	// System is nil for the Kernel.
+	System System
 }
 
 // Ender signals a run's processes, scan after scan, and remembers who has had
 // what.
 type Ender struct {
-	finder    Finder
-	options   Options
-	inherited Inherited
+	finder  Finder
+	options Options
+	system  System
+	// inherited has the pipes and sockets that the tree was started with, or is guessed to have been.
+	inherited map[proc.PipeID]bool
 	sparing   *sparing // nil without standing rules
 	keeping   *keeping // nil if nothing stays for being in use, or meant to
 	// namedInUse says that one of the Named has been found in use.
 	namedInUse bool
 
-	began, firstKill time.Time
-	mark             proc.Mark
-	records          map[int]record
-	storm            storm
-	onStops          onStops
+	// began is when Begin was called, and firstKill when KillAll first was. Each is 0 until then.
+	began, firstKill time.Duration
+	// firstLook is Begin's look, until a scan has used it.
+	firstLook *look
+	mark      proc.Mark
+	records   map[int]record
+	storm     storm
+	onStops   onStops
 
 	aftermath result.Aftermath
 	delegated bool
 	readers   readers
 	workers   workers
-	// live counts the members in the last scan, and maskLooks the masks read since.
-	live, maskLooks int
 }
 
 type record struct {
@@ -93,8 +96,10 @@ type Census struct {
 // NewEnder returns an Ender for the processes that finder finds.
 func NewEnder(finder Finder, options Options) *Ender {
 	ender := &Ender{finder: finder, options: options, records: map[int]record{}, readers: readers{byPID: map[int]*reader{}}, workers: newWorkers()}
+	ender.system, ender.inherited = cmp.Or(options.System, Kernel()), map[proc.PipeID]bool{}
+	ender.onStops.system = ender.system
 	if options.Inherited != nil {
-		ender.inherited = *options.Inherited
+		ender.inherit(options.Inherited)
 	}
 	if options.Spare.Standing() {
 		ender.sparing = newSparing(options.Spare, options.Command)
@@ -109,38 +114,53 @@ func NewEnder(finder Finder, options Options) *Ender {
 // signal, after which its own processes would look like jobs that have lost their parent.
 func (e *Ender) Judge() {
 	if e.keeping != nil {
-		e.judge()
+		e.judge(e.look())
 	}
 }
 
 // Begin marks the start of the stop of the whole tree, and must come before its first
 // signal. A process that starts later is assumed to be cleaning up, so it gets no
 // SIGTERM while its parent lives.
-func (e *Ender) Begin(mark proc.Mark) {
-	if e.options.Inherited == nil {
-		e.inherited = *GuessInherited(e.finder)
+func (e *Ender) Begin() {
+	if e.options.Inherited == nil || e.keeping != nil {
+		l := e.look()
+		if e.options.Inherited == nil {
+			e.inherit(guessInherited(l.members))
+		}
+		if e.keeping != nil {
+			e.judge(l)
+		}
+		e.firstLook = &l
 	}
-	e.Judge()
-	e.began, e.mark = time.Now(), mark
+	e.began, e.mark = e.system.Now(), e.system.Mark()
 }
+
+func (e *Ender) inherit(inherited *Inherited) {
+	for _, id := range inherited.Pipes {
+		e.inherited[id] = true
+	}
+}
+
+// since returns the time that has passed since a reading of the system's clock.
+func (e *Ender) since(reading time.Duration) time.Duration { return e.system.Now() - reading }
 
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
 // it can act if it is stopped. Scans then leave it alone.
 func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
 	// The masks are read first, as many a handler begins by ignoring its signal.
-	before, known := e.activityOf(member)
+	before, err := e.system.Activity(member.pid)
 	if before.Exiting {
 		return os.ErrProcessDone // a filter that has just finished is not to be reported
 	}
-	listened := e.recordOf(member).listened || known && !before.Ignores(sig)
-	err := member.Signal(sig, unix.SIGCONT)
+	listened := e.recordOf(member).listened || err == nil && !before.Ignores(sig)
+	err = member.Signal(sig, unix.SIGCONT)
 	e.note(member, err, record{asked: true, signal: sig, listened: listened})
 	return err
 }
 
 // Each visits the processes that a stop would end, and signals none.
 func (e *Ender) Each(visit func(*Member)) Census {
-	return e.scan(func(member *Member) bool {
+	return e.scan(e.look(), func(member *Member) bool {
 		visit(member)
 		return false
 	})
@@ -149,8 +169,14 @@ func (e *Ender) Each(visit func(*Member)) Census {
 // Plan says what a stop would do if it began now, and signals nobody. goes has parents
 // first, and the Aftermath names what stays.
 func (e *Ender) Plan() (goes []proc.Info, stays result.Aftermath) {
-	e.Judge()
-	e.Each(func(member *Member) { goes = append(goes, member.Info()) })
+	l := e.look()
+	if e.keeping != nil {
+		e.judge(l)
+	}
+	e.scan(l, func(member *Member) bool {
+		goes = append(goes, member.Info())
+		return false
+	})
 	return goes, e.Aftermath()
 }
 
@@ -203,17 +229,16 @@ func (e *Ender) Reaped(pid int) {
 	}
 }
 
-func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
-	if e.sparing != nil {
-		e.applyStandingRules()
-	}
-	var census Census
+// scan calls act for each member that is not spared.
+func (e *Ender) scan(l look, act func(*Member) (fresh bool)) Census {
+	e.applyStandingRules(l)
+	census := Census{Steady: l.steady}
 	e.aftermath.Spared, e.aftermath.InUse, e.aftermath.MeantToStay = result.Names{}, result.Names{}, result.Names{}
-	census.Steady = e.finder.Walk(func(member *Member) {
+	for _, member := range l.members {
 		if e.isSpared(member) || e.keeps(member) {
 			census.Spared++
 			e.noteSpared(member)
-			return
+			continue
 		}
 		census.Live++
 		if act(member) {
@@ -223,8 +248,8 @@ func (e *Ender) scan(act func(*Member) (fresh bool)) Census {
 		} else if known.asked && member.Parent == nil {
 			census.Asked++
 		}
-	})
-	e.live, e.maskLooks = census.Live, 0
+	}
+	e.readers.live = census.Live
 	return census
 }
 

@@ -35,9 +35,9 @@ func TestNewProcessGetsTimeToBecomeSpared(t *testing.T) {
 	b.Eventually("a scan is over before the process has settled", func() bool {
 		mark := proc.Now()
 		_, process := witness(b)
-		ender := tree.NewEnder(&only{process.Identity}, tree.Options{Spare: tree.SpareRules{Detached: true}})
+		ender := tree.NewEnder(&only{process.Identity}, tree.Options{Spare: tree.SpareRules{Detached: true}, System: markedAt{tree.Kernel(), mark}})
 		began := time.Now()
-		ender.Begin(mark)
+		ender.Begin()
 		census := ender.AskAll(tree.Turn{Signal: syscall.SIGUSR1})
 		prompt := time.Since(began) < 50*time.Millisecond
 		if prompt && (census.Live != 1 || census.Fresh != 0) {
@@ -72,8 +72,8 @@ func askedOf(b *testbed.Bed, setup string, duringStop bool) int {
 	parent := b.Pin(ready.PPID)
 	snapshot := tree.NewSnapshot(parent.Birth)
 	b.Check(snapshot.Refresh())
-	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true})
-	ender.Begin(mark)
+	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true, System: markedAt{tree.Kernel(), mark}})
+	ender.Begin()
 	return ender.AskAll(tree.Turn{Signal: syscall.SIGWINCH}).Fresh
 }
 
@@ -90,3 +90,11 @@ func TestOnlyCleanUpWorkAndANestedKeepersChildrenAreNotAsked(t *testing.T) {
 		t.Errorf("%d of a keeper and its child were asked, want the keeper", asked)
 	}
 }
+
+// markedAt is the kernel, but for the instant at which a stop begins.
+type markedAt struct {
+	tree.System
+	mark proc.Mark
+}
+
+func (m markedAt) Mark() proc.Mark { return m.mark }

@@ -8,7 +8,10 @@ import (
 
 // These let a test hand a check the stale facts that otherwise only a race would.
 
-var Prove = prove
+func Prove(pid int, parent *Member) (member *Member, current bool) {
+	members, current := prove(Kernel(), []int{pid}, parent)
+	return append(members, nil)[0], current
+}
 
 func Descendant(info proc.Info) *Member {
 	return &Member{pid: info.PID, proof: sameDescent{}, info: info, infoRead: true}
@@ -24,6 +27,6 @@ func GroupKnownBy(id int, member proc.Identity) *Group {
 
 func (e *Ender) AgeReaders(gap time.Duration) {
 	for _, known := range e.readers.byPID {
-		known.active = known.active.Add(-gap)
+		known.active -= gap
 	}
 }

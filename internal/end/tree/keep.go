@@ -10,6 +10,7 @@ import (
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // keeping decides at a stop what stays because it is in use, or an agent means it to. The verdict is made again
@@ -53,13 +54,13 @@ func (e *Ender) useProtects(member *Member) bool {
 	return e.options.Spare.InUse != NothingInUse
 }
 
-// awaitsVerdict reports whether a process must not be signalled yet. A walk misses a
-// process whose parent is dying, and an agent starts its last hooks during the stop.
+// awaitsVerdict reports whether a process may stay, and no verdict has covered it. A walk
+// misses a process whose parent is dying, and an agent starts its last hooks during the stop.
 func (e *Ender) awaitsVerdict(member *Member) bool {
 	if _, judged := e.keeping.judged[member.pid]; judged || !e.mayKeep(member) {
 		return false
 	}
-	return e.options.Spare.Agent != "" && e.firstKill.IsZero() || !e.mark.Precedes(member.Info().Identity)
+	return e.options.Spare.Agent != "" && e.firstKill == 0 || !e.mark.Precedes(member.Info().Identity)
 }
 
 // keeps reports whether the last verdict leaves a process running.
@@ -68,35 +69,28 @@ func (e *Ender) keeps(member *Member) bool {
 }
 
 // scanToSignal is scan for an act that sends signals.
-func (e *Ender) scanToSignal(act func(*Member) (fresh bool)) Census {
+func (e *Ender) scanToSignal(l look, act func(*Member) (fresh bool)) Census {
 	k := e.keeping
 	if k == nil {
-		return e.scan(act)
+		return e.scan(l, act)
 	}
-	if k.due {
-		e.judge()
+	if k.due || slices.ContainsFunc(l.members, e.awaitsVerdict) {
+		e.judge(l)
 	}
 	k.due = k.kept != nil
-	missed := false
-	census := e.scan(func(member *Member) (fresh bool) {
-		if e.awaitsVerdict(member) {
-			missed = true
-			return false
-		}
+	return e.scan(l, func(member *Member) (fresh bool) {
 		fresh = act(member)
 		k.due = k.due || !fresh && e.mayKeep(member)
 		return fresh
 	})
-	k.due, census.Steady = k.due || missed, census.Steady && !missed
-	return census
 }
 
 // judge finds what stays. A job stays whole, or its shell or npm would pass our signal on
 // to the process that is in use. Whatever stays is then outside the tree itself, so the
 // servers that it is a client of stay too, and so do its helpers.
-func (e *Ender) judge() {
+func (e *Ender) judge(l look) {
 	k := e.keeping
-	members := e.unspared()
+	members := e.unspared(l)
 	rows := make([]proc.Info, len(members))
 	for i, member := range members {
 		rows[i] = member.Info()
@@ -176,33 +170,42 @@ func (e *Ender) usesOf(members []*Member, sockets peers.Sockets) map[int]peers.U
 }
 
 // unspared lists the members that no standing rule spares, parents first.
-func (e *Ender) unspared() (members []*Member) {
+func (e *Ender) unspared(l look) (members []*Member) {
+	e.applyStandingRules(l)
 	met := map[int]bool{}
-	e.finder.Walk(func(member *Member) {
-		if !met[member.pid] && !e.isSpared(member) {
-			members, met[member.pid] = append(members, member), true
+	for _, member := range l.members {
+		if met[member.pid] = true; !e.isSpared(member) {
+			members = append(members, member)
 		}
-	})
+	}
 	// Missing one that was in use would lose it, and its helpers.
 	for _, member := range e.keeping.members {
-		if !met[member.pid] && !member.Info().Gone() {
+		if !met[member.pid] && !isGone(e.system, member.Info().Identity) {
 			members = append(members, member)
 		}
 	}
 	return members
 }
 
-// socketsOf leaves out the sockets that the tree was started with, such as a launcher's
-// stray connection to its display, which every member would otherwise stay for.
+// socketsOf returns the members' Unix sockets and windows. It leaves out the sockets that
+// the tree was started with, such as a launcher's stray connection to its display, which
+// every member would otherwise stay for.
 func (e *Ender) socketsOf(members []*Member) peers.Sockets {
-	pids := make([]int, len(members))
-	for i, member := range members {
-		pids[i] = member.pid
+	guessed, isMember, isOurs := e.options.Inherited == nil || e.options.Inherited.Guessed, map[int]bool{}, map[uint64]bool{}
+	var holders []int
+	for _, member := range members {
+		isMember[member.pid] = true
+		for _, pipe := range member.pipes() {
+			if pipe.Socket && (guessed || !e.inherited[pipe.ID]) {
+				isOurs[pipe.ID.Inode], holders = true, append(holders, member.pid)
+			}
+		}
 	}
-	sockets, _ := peers.UnixSockets(pids) // where the system withholds the evidence, nothing is in use
-	return slices.DeleteFunc(sockets, func(s peers.SocketInfo) bool {
-		return !e.inherited.Guessed && slices.ContainsFunc(e.inherited.Pipes, func(id proc.PipeID) bool { return id.Inode == s.ID })
-	})
+	// Where the system withholds the evidence, nothing is in use.
+	sockets, _ := peers.UnixSockets(slices.Compact(holders))
+	windows, _ := peers.Windows()
+	return append(slices.DeleteFunc(sockets, func(s peers.SocketInfo) bool { return !isOurs[s.ID] }),
+		slices.DeleteFunc(windows, func(w peers.SocketInfo) bool { return !isMember[w.Holder] })...)
 }
 
 // helps reports whether a process works for one that stays, without descending from
@@ -210,7 +213,7 @@ func (e *Ender) socketsOf(members []*Member) peers.Sockets {
 // shares a socket pair with it, as a browser does with its crash handler.
 func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, sockets peers.Sockets) bool {
 	staying := func(other *Member) bool { return stays[other.pid] }
-	if stdin, found := e.pipeAt(member.pid, unix.Stdin); found && slices.ContainsFunc(pipes.across(stdin), staying) {
+	if stdin, found := e.pipeAt(member, unix.Stdin); found && slices.ContainsFunc(pipes.across(stdin), staying) {
 		return true
 	}
 	for _, own := range sockets {
@@ -218,7 +221,7 @@ func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, socket
 			continue
 		}
 		olderStays := slices.ContainsFunc(pipes.sockets[own.Peer], func(other *Member) bool {
-			return staying(other) && byAge(other.Info(), member.Info()) < 0
+			return staying(other) && snapshot.ByAge(other.Info(), member.Info()) < 0
 		})
 		// A client's socket has no name either, but the socket that serves it has.
 		if olderStays && slices.ContainsFunc(sockets, func(s peers.SocketInfo) bool { return s.ID == own.Peer && s.Path == "" }) {

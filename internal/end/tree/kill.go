@@ -1,12 +1,11 @@
 package tree
 
 import (
+	"cmp"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // Kill gives one process SIGKILL.
@@ -75,16 +74,23 @@ func (e *Ender) KillAsked() {
 func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 	if !draining && e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
 		e.storm.freezes++
-		if census := e.scan(e.freeze); census.Fresh > 0 && census.Denied == 0 {
+		if census := e.scan(e.look(), e.freeze); census.Fresh > 0 && census.Denied == 0 {
 			return census
 		}
 	}
-	if e.firstKill.IsZero() {
-		e.firstKill = time.Now()
-	}
-	e.readers.beginScan(e, draining)
-	var looks, finishing int
-	census := e.scanToSignal(func(member *Member) (fresh bool) {
+	e.firstKill = cmp.Or(e.firstKill, e.system.Now())
+	finishing, caught := 0, 0
+	l := e.lookAnd(func(member *Member) {
+		// A process that keeps forking and exiting is gone by the end of a walk.
+		if draining || !e.isUnclaimedNewcomer(member) || e.isDumpingCore(member) {
+			return
+		}
+		if e.Kill(member) == nil {
+			caught++
+		}
+	})
+	e.beginReaders(l, draining)
+	census := e.scanToSignal(l, func(member *Member) (fresh bool) {
 		if e.leftForOnStop(member) {
 			finishing++
 			return false
@@ -94,19 +100,31 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 			return false
 		}
 		// A stuck core handler must not make the wait endless.
-		if looks++; looks <= closeLooks && !known.killed && member.pid > 0 && time.Since(e.firstKill) < time.Minute && proc.DumpingCore(member.pid) {
+		if !known.killed && e.since(e.firstKill) < time.Minute && e.isDumpingCore(member) {
 			finishing++
 			return false
 		}
-		member.dying = e.Kill(member) == nil && !known.killed
-		return member.dying
+		return e.Kill(member) == nil && !known.killed
 	})
-	census.Finishing = finishing
+	census.Finishing, census.Fresh = finishing, census.Fresh+caught
 	e.storm = storm{outrun: e.storm.outrun + 1}
 	if census.Fresh == 0 {
 		e.storm.outrun = 0
 	}
 	return census
+}
+
+// isUnclaimedNewcomer reports whether a member is an orphan that no scan has met, and that
+// no rule could keep.
+func (e *Ender) isUnclaimedNewcomer(member *Member) bool {
+	_, met := e.records[member.pid]
+	return member.Parent == nil && !met && e.sparing == nil && !e.underOnStop(member) &&
+		(e.keeping == nil || e.keeping.kept == nil && !e.awaitsVerdict(member))
+}
+
+func (e *Ender) isDumpingCore(member *Member) bool {
+	activity, _ := e.system.Activity(member.pid)
+	return activity.DumpingCore
 }
 
 // mayDrain reports whether a process may outlive the deadline by the draining time.
@@ -125,7 +143,7 @@ func (e *Ender) AskLastReaders(sig syscall.Signal) (asked bool) {
 	if e.readers.count == 0 {
 		return false
 	}
-	e.scanToSignal(func(member *Member) (fresh bool) {
+	e.scanToSignal(e.look(), func(member *Member) (fresh bool) {
 		fresh = !e.leftForOnStop(member) && !e.recordOf(member).asked && e.askLate(member, sig)
 		asked = asked || fresh
 		return fresh

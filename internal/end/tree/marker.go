@@ -45,16 +45,16 @@ func (t *Tracked) markerCounts(info proc.Info) bool {
 	if coalition := proc.Coalition(info.PID); coalition != 0 && e.Surroundings.Coalition != 0 && coalition != e.Surroundings.Coalition {
 		return false
 	}
-	user, err := proc.Owner(info.PID)
+	user, err := t.snapshot.system().Owner(info.PID)
 	return err == nil && user == e.User
 }
 
 // hasStrangerAsParent reports whether a process's parent, which is no member, started it
 // and did not just adopt it.
 func (t *Tracked) hasStrangerAsParent(info proc.Info) bool {
-	parent, found := t.snapshot.rows[info.PPID]
+	parent, found := t.snapshot.Row(info.PPID)
 	if !found {
-		parent, _ = proc.Read(info.PPID) // the snapshot may leave out what is older than the run
+		parent, _ = t.snapshot.system().Read(info.PPID) // the snapshot may leave out what is older than the run
 	}
 	adopters := t.evidence.Surroundings.Adopters
 	switch {

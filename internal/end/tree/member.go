@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strconv"
@@ -9,9 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/result"
-	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/pidfd"
 )
 
 // Finder finds the live processes of a run.
@@ -27,18 +26,16 @@ type Member struct {
 	// orphan.
 	Parent *Member
 
+	// children are those that the same look found.
+	children []*Member
+	// host is the system that it runs on. nil means the Kernel.
+	host System
+
 	// pid is negative for a group.
 	pid   int
 	proof proof
 	// bornInStop is set by a finder that has no start times to compare.
 	bornInStop bool
-	// dying says that it has just had a signal, so listing its children can wait.
-	dying bool
-	// endsWalk says that the visitor has seen enough, so the finder may stop.
-	endsWalk bool
-	// lastOfCrowd is 0 unless it is one of so many siblings that a close look at each
-	// would outlast their stop. It is then the one that will be visited last.
-	lastOfCrowd int
 	// leftToParent says that it waits for its parent, and so do its descendants.
 	leftToParent bool
 	// handling says that it is stopping its own children.
@@ -48,9 +45,12 @@ type Member struct {
 	// reader is the one that it is, or descends from.
 	reader *reader
 
-	info     proc.Info
-	infoRead bool
+	info                proc.Info
+	heldPipes           []proc.Pipe
+	infoRead, pipesRead bool
 }
+
+func (m *Member) system() System { return cmp.Or(m.host, Kernel()) }
 
 // proof ties a member's number to the process that was found.
 type proof interface {
@@ -69,7 +69,7 @@ func (m *Member) PID() int { return m.pid }
 // Info returns the process's row. Only its PID is set if that is unreadable.
 func (m *Member) Info() proc.Info {
 	if !m.infoRead {
-		m.info, _ = proc.Read(m.pid)
+		m.info, _ = m.system().Read(m.pid)
 		m.info.PID, m.infoRead = m.pid, true
 	}
 	return m.info
@@ -97,10 +97,10 @@ func NamesOf(members []*Member) (names result.Names) {
 // Signal sends the signals in order. The error is os.ErrProcessDone if the
 // process has gone, and matches os.ErrPermission if we may not signal it.
 func (m *Member) Signal(sigs ...syscall.Signal) error {
-	send := func(sig syscall.Signal) error { return unix.Kill(m.pid, sig) }
+	send := func(sig syscall.Signal) error { return m.system().Kill(m.pid, sig) }
 	if own, ok := m.proof.(sender); ok {
 		send = func(sig syscall.Signal) error { return own.send(m, sig) }
-	} else if handle := openHandle(m.pid); handle != nil {
+	} else if handle := m.system().Pin(m.pid); handle != nil {
 		// The handle is opened before the check, so that what passes the
 		// check is what gets the signal.
 		defer handle.Close()
@@ -123,19 +123,16 @@ func (m *Member) Signal(sigs ...syscall.Signal) error {
 	return nil
 }
 
-func openHandle(pid int) *pidfd.Handle {
-	if platform.CheckPidfd() != nil {
-		return nil
-	}
-	handle, _ := pidfd.Open(pid)
-	return handle
+// Known returns the Member for a process whose identity is on record.
+func Known(id proc.Identity) *Member { return KnownOn(Kernel(), id) }
+
+// KnownOn is Known on any system.
+func KnownOn(system System, id proc.Identity) *Member {
+	return memberOf(system, proc.Info{Identity: id}, nil)
 }
 
-// Known returns the Member for a process whose identity is on record.
-func Known(id proc.Identity) *Member { return memberOf(proc.Info{Identity: id}, nil) }
-
-func memberOf(info proc.Info, parent *Member) *Member {
-	return &Member{pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
+func memberOf(system System, info proc.Info, parent *Member) *Member {
+	return &Member{host: system, pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
 }
 
 // sameBirth holds while the process with the number has the same start time. A zombie
@@ -143,7 +140,7 @@ func memberOf(info proc.Info, parent *Member) *Member {
 type sameBirth struct{}
 
 func (sameBirth) holds(m *Member) bool {
-	now, err := proc.Read(m.pid)
+	now, err := m.system().Read(m.pid)
 	return err == nil && !now.Zombie && now.Is(m.info.Identity)
 }
 

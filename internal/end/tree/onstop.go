@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"strings"
 	"syscall"
 	"time"
@@ -42,7 +43,8 @@ func onStopLimit(pid int) (limit time.Duration) {
 type onStops struct {
 	nested map[proc.Identity]nestedKeeper
 	// firstTold and lastTold are when one of them was sent OverdueSignal.
-	firstTold, lastTold time.Time
+	firstTold, lastTold time.Duration
+	system              System
 	forgone             bool
 }
 
@@ -54,25 +56,24 @@ type nestedKeeper struct {
 }
 
 func (o *onStops) inTime(limit time.Duration) bool {
-	return !o.forgone && limit > 0 && (o.firstTold.IsZero() || time.Since(o.firstTold)-onStopMargin < limit)
+	return !o.forgone && limit > 0 && (o.firstTold == 0 || o.system.Now()-o.firstTold-onStopMargin < limit)
 }
 
 // awaits reports whether a nested run is still at work. Its front gets a second
 // in which to follow its keeper.
 func (o *onStops) awaits(keeper proc.Identity) bool {
-	return o.inTime(o.nested[keeper].limit) && (!keeper.Gone() || time.Since(o.lastTold) < time.Second)
+	return o.inTime(o.nested[keeper].limit) && (!isGone(o.system, keeper) || o.system.Now()-o.lastTold < time.Second)
 }
 
 func (o *onStops) tell(keeper *Member) bool {
-	if o.lastTold = time.Now(); o.firstTold.IsZero() {
-		o.firstTold = o.lastTold
-	}
+	o.lastTold = o.system.Now()
+	o.firstTold = cmp.Or(o.firstTold, o.lastTold)
 	return keeper.Signal(unix.SIGTERM, OverdueSignal, unix.SIGCONT) == nil
 }
 
 // note reports whether a member is such a keeper, and still has time.
 func (o *onStops) note(member *Member) bool {
-	if member.pid < 0 || member.lastOfCrowd != 0 && !member.infoRead {
+	if member.pid < 0 {
 		return false
 	}
 	// It is remembered because its arguments vanish as it exits.

@@ -26,10 +26,6 @@ func IsKeeper(info proc.Info) bool {
 // around it has less time left than it may think.
 const HurrySignal = syscall.SIGVTALRM
 
-// closeLooks is how many processes in one scan have their signal masks and all
-// of their descriptors read. Beyond that, the reading would outlast the stop.
-const closeLooks = 64
-
 // Turn says who must still wait for the stop signal in a scan.
 type Turn struct {
 	Signal syscall.Signal
@@ -41,13 +37,12 @@ type Turn struct {
 
 // AskAll asks everyone to exit whose turn it is, and who has not been asked.
 func (e *Ender) AskAll(turn Turn) Census {
-	early := time.Since(e.began) < e.options.Patience
-	if e.options.ReadersLast && e.workers.due {
-		e.findWorkers()
+	l := e.look()
+	if e.options.ReadersLast {
+		e.findWorkers(l)
 	}
-	e.readers.beginScan(e, !turn.ReadersWait)
-	return e.scanToSignal(func(member *Member) (fresh bool) {
-		member.dying = early
+	e.beginReaders(l, !turn.ReadersWait)
+	return e.scanToSignal(l, func(member *Member) (fresh bool) {
 		nested := e.underOnStop(member.Parent) // before any return, as it also notes whom to wait for
 		if e.recordOf(member).doomed {
 			return !e.underOnStop(member) && e.Kill(member) == nil
@@ -91,7 +86,7 @@ func (e *Ender) exempt(member *Member) bool {
 }
 
 func (e *Ender) age(member *Member) time.Duration {
-	return e.mark.Age(member.Info().Identity) + time.Since(e.began)
+	return e.mark.Age(member.Info().Identity) + e.since(e.began)
 }
 
 func (e *Ender) leftToParent(member *Member, turn Turn) bool {
@@ -102,7 +97,7 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 	if !parent.handlingKnown {
 		known := e.recordOf(parent)
 		if turn.ParentsWait && known.asked && known.signal != 0 && !known.denied {
-			activity, _ := proc.ReadActivity(parent.pid)
+			activity, _ := e.system.Activity(parent.pid)
 			parent.handling = activity.Handles(known.signal) || known.listened && activity.Ignores(known.signal)
 		}
 		// Every level of nesting would otherwise add a SIGTERM of its own.
@@ -114,12 +109,4 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 		parent.handlingKnown = true
 	}
 	return parent.handling
-}
-
-func (e *Ender) activityOf(member *Member) (_ proc.Activity, known bool) {
-	if e.maskLooks++; !e.options.ReadersLast || e.maskLooks > closeLooks || member.lastOfCrowd != 0 || member.pid < 0 {
-		return proc.Activity{}, false
-	}
-	activity, err := proc.ReadActivity(member.pid)
-	return activity, err == nil
 }

@@ -13,7 +13,8 @@ type Part struct {
 	// Excludes, if set, keeps a process out although a member has started it.
 	Excludes func(proc.Info) bool
 
-	whole Finder
+	whole  Finder
+	system System
 	// members maps each to the last walk that met it.
 	members map[proc.Identity]int
 	walks   int
@@ -23,8 +24,8 @@ type Part struct {
 }
 
 // NewPart returns the finder for processes of a run, whose own finder is whole.
-func NewPart(whole Finder, chosen []proc.Info) *Part {
-	p := &Part{whole: whole, members: map[proc.Identity]int{}}
+func NewPart(system System, whole Finder, chosen []proc.Info) *Part {
+	p := &Part{system: system, whole: whole, members: map[proc.Identity]int{}}
 	p.Add(chosen...)
 	return p
 }
@@ -32,7 +33,7 @@ func NewPart(whole Finder, chosen []proc.Info) *Part {
 // NewLoosePart returns the finder for processes that are in no run.
 func NewLoosePart(snapshot *Snapshot, chosen []proc.Info) *Part {
 	tracked := Track(Evidence{}, snapshot)
-	p := NewPart(tracked, chosen)
+	p := NewPart(snapshot.system(), tracked, chosen)
 	// These numbers only say where to look. Walk compares the identities.
 	tracked.Contained = func() (pids []int) {
 		for member := range p.members {
@@ -80,7 +81,7 @@ func (p *Part) Walk(visit func(*Member)) (steady bool) {
 	steady = true
 	maps.DeleteFunc(p.members, func(id proc.Identity, met int) bool {
 		steady = steady && met == p.walks
-		return met != p.walks && id.Gone()
+		return met != p.walks && isGone(p.system, id)
 	})
 	return steady
 }
@@ -95,3 +96,6 @@ func exclusive(ours, others []scope) map[scope]bool {
 	}
 	return scopes
 }
+
+// System returns the system that the members run on.
+func (p *Part) System() System { return p.system }

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -19,40 +18,20 @@ type Inherited struct {
 // GuessInherited is for a tree whose start we did not see. Every socket counts, and
 // every pipe that no member writes to.
 func GuessInherited(finder Finder) *Inherited {
+	var members []*Member
+	finder.Walk(func(member *Member) { members = append(members, member) })
+	return guessInherited(members)
+}
+
+func guessInherited(members []*Member) *Inherited {
 	written := map[proc.PipeID]bool{}
-	finder.Walk(func(member *Member) {
-		for _, pipe := range pipesOf(member.pid, nil) {
+	for _, member := range members {
+		for _, pipe := range member.pipes() {
 			written[pipe.ID] = written[pipe.ID] || pipe.Writes && !pipe.Socket
 		}
-	})
+	}
 	maps.DeleteFunc(written, func(_ proc.PipeID, isWritten bool) bool { return isWritten })
 	return &Inherited{Pipes: slices.Collect(maps.Keys(written)), Guessed: true}
-}
-
-func pipesOf(pid int, except []proc.PipeID) iter.Seq2[int, proc.Pipe] {
-	return func(yield func(int, proc.Pipe) bool) {
-		for _, fd := range proc.Descriptors(pid) {
-			if pipe, found := proc.PipeAt(pid, fd, except); found && !yield(fd, pipe) {
-				return
-			}
-		}
-	}
-}
-
-// pipesOf lists a process's descriptors of the pipes and sockets made inside the tree.
-func (e *Ender) pipesOf(pid int) iter.Seq2[int, proc.Pipe] { return pipesOf(pid, e.inherited.Pipes) }
-
-func (e *Ender) pipeAt(pid, fd int) (proc.Pipe, bool) { return proc.PipeAt(pid, fd, e.inherited.Pipes) }
-
-// writtenPipes returns the pipes that a member can write to.
-func (e *Ender) writtenPipes() map[proc.PipeID]bool {
-	written := map[proc.PipeID]bool{}
-	e.finder.Walk(func(member *Member) {
-		for _, pipe := range e.pipesOf(member.pid) {
-			written[pipe.ID] = written[pipe.ID] || pipe.Writes
-		}
-	})
-	return written
 }
 
 // plumbing says which members hold each end of the tree's own pipes and sockets.
@@ -70,15 +49,7 @@ func (e *Ender) plumbingOf(members []*Member, sockets peers.Sockets) plumbing {
 		p.peerOf[socket.ID] = socket.Peer
 	}
 	for _, member := range members {
-		var held []proc.Pipe
-		for _, pipe := range e.pipesOf(member.pid) {
-			held = append(held, pipe)
-		}
-		// One that has exited meanwhile must not seem to hold half of what it did.
-		if len(held) == 0 || len(proc.Descriptors(member.pid)) == 0 {
-			continue
-		}
-		for _, pipe := range held {
+		for _, pipe := range e.pipesOf(member) {
 			switch {
 			case pipe.Socket:
 				p.sockets[pipe.ID.Inode] = append(p.sockets[pipe.ID.Inode], member)
@@ -101,4 +72,9 @@ func (p plumbing) across(end proc.Pipe) []*Member {
 		return p.readers[end.ID]
 	}
 	return p.writers[end.ID]
+}
+
+// joins reports whether what is written to one descriptor is read from another.
+func (p plumbing) joins(out, in proc.Pipe) bool {
+	return out.ID == in.ID && !out.Socket || in.Socket && p.peerOf[in.ID.Inode] == out.ID.Inode
 }

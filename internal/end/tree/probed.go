@@ -67,7 +67,7 @@ func (p *probed) Walk(visit func(*Member)) (steady bool) {
 			sessionOf[pid] = 0
 			steady = steady && !exited
 			if !exited {
-				visit(ownChild(pid))
+				visit(ownChild(Kernel(), pid))
 			}
 		}
 	}

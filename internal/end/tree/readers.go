@@ -26,7 +26,7 @@ type reader struct {
 	// inputs is empty while a process that has just started is setting itself up.
 	inputs []proc.Pipe
 	// active is when it last had a writer or was found busy.
-	active time.Time
+	active time.Duration
 	// scans counts those since, and busyScans those that found it running.
 	scans, busyScans int
 	running          bool
@@ -35,28 +35,29 @@ type reader struct {
 	staying   bool
 }
 
-func (r *reader) restart() { r.active, r.scans, r.busyScans, r.staying = time.Now(), 0, 0, false }
+func (r *reader) restart(now time.Duration) {
+	r.active, r.scans, r.busyScans, r.staying = now, 0, 0, false
+}
 
 type readers struct {
 	byPID map[int]*reader
 	// written holds the pipes that members can write to. It is nil if idle readers
-	// are not being asked to exit, or the tree is too large to look at.
-	written map[proc.PipeID]bool
+	// are not being asked to exit.
+	written map[proc.PipeID][]*Member
 	askIdle bool
 	// deadlocked says that only readers are left, and each is fed by another.
 	deadlocked bool
-	looks      int
-	// sample is the latest process that others' stdin was compared with, and
-	// samplePiped says that its own is a pipe or socket of the tree's.
-	sample      int
-	samplePiped bool
 	// count is the processes that this scan has left alone as readers.
 	count int
+	// live is the processes that the last scan did not spare.
+	live int
 }
 
-func (r *readers) beginScan(e *Ender, askIdle bool) {
+// beginReaders comes before each scan that may ask about readers.
+func (e *Ender) beginReaders(l look, askIdle bool) {
+	r, now := &e.readers, e.system.Now()
 	wasDeadlocked := r.deadlocked
-	r.deadlocked = r.askIdle && r.count == e.live
+	r.deadlocked = r.askIdle && r.count == r.live
 	for pid, known := range r.byPID {
 		if !known.seen {
 			delete(r.byPID, pid)
@@ -67,18 +68,18 @@ func (r *readers) beginScan(e *Ender, askIdle bool) {
 		}
 		// A server that only wakes for its timers is not at work on its input.
 		// After the deadline, being busy no longer keeps SIGTERM away.
-		busy := e.firstKill.IsZero() && time.Since(known.active) >= idleTime && 2*known.busyScans > known.scans
+		busy := e.firstKill == 0 && now-known.active >= idleTime && 2*known.busyScans > known.scans
 		// Scans can be far apart, and a writer may have left only just now.
 		if !r.askIdle || busy || known.fed && !wasDeadlocked {
-			known.restart()
+			known.restart(now)
 		}
 		r.deadlocked = r.deadlocked && known.fed
 		known.running, known.seen = false, false
-		known.staying = time.Since(known.active) >= idleTime
+		known.staying = now-known.active >= idleTime
 	}
-	r.askIdle, r.written, r.looks, r.count, r.sample = askIdle, nil, 0, 0, 0
-	if askIdle && len(r.byPID) > 0 && e.live <= 4*closeLooks {
-		r.written = e.writtenPipes()
+	r.askIdle, r.written, r.count = askIdle, nil, 0
+	if askIdle && len(r.byPID) > 0 {
+		r.written = e.plumbingOf(l.members, nil).writers
 	}
 }
 
@@ -97,8 +98,8 @@ func (e *Ender) isReading(member *Member) bool {
 	if member.reader == nil {
 		return false
 	}
-	if e.readers.count++; e.readers.askIdle && e.firstKill.IsZero() {
-		activity, _ := proc.ReadActivity(member.pid)
+	if e.readers.count++; e.readers.askIdle && e.firstKill == 0 {
+		activity, _ := e.system.Activity(member.pid)
 		member.reader.running = member.reader.running || activity.Running
 	}
 	return true
@@ -112,17 +113,17 @@ func (e *Ender) readerAt(member *Member) *reader {
 		if len(inputs) == 0 && !starting {
 			return nil
 		}
-		known = &reader{inputs: inputs, active: time.Now()}
+		known = &reader{inputs: inputs, active: e.system.Now()}
 		r.byPID[member.pid] = known
 	}
 	known.seen, known.fed = true, slices.ContainsFunc(known.inputs, func(input proc.Pipe) bool {
 		if input.Socket {
 			return member.Parent != nil // a socket for stdin is the parent's doing
 		}
-		return r.written == nil || r.written[input.ID]
+		return r.written == nil || len(r.written[input.ID]) > 0
 	})
 	if known.fed && !r.deadlocked {
-		known.restart()
+		known.restart(e.system.Now())
 	}
 	if r.askIdle && known.staying {
 		return nil
@@ -133,65 +134,35 @@ func (e *Ender) readerAt(member *Member) *reader {
 // inputsOf returns the pipes that make a process a reader. starting says that it
 // may yet become one: a shell can exit before its filter has redirected its stdin.
 func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
-	e.readers.looks++
-	closely := e.readers.looks <= closeLooks && member.lastOfCrowd == 0
-	if e.sharesPlainStdin(member) {
-		return nil, false
+	stdin, found := e.pipeAt(member, unix.Stdin)
+	if found && (stdin.Socket || !stdin.Writes) && !e.isWorker(member) {
+		return []proc.Pipe{stdin}, false
 	}
-	if closely && time.Since(e.began) < idleTime {
-		activity, _ := proc.ReadActivity(member.pid)
-		starting = activity.Running && e.age(member) < 2*idleTime
-	}
-	stdin, found := e.pipeAt(member.pid, unix.Stdin)
-	if found && (stdin.Socket || !stdin.Writes) {
-		switch worker, known := e.isWorker(member.pid); {
-		case !known:
+	if e.since(e.began) < idleTime && e.age(member) < 2*idleTime {
+		if activity, _ := e.system.Activity(member.pid); activity.Running {
 			return nil, true
-		case !worker:
-			return []proc.Pipe{stdin}, false
 		}
 	}
-	if starting || !closely {
-		return nil, starting
-	}
-	return e.otherInputsOf(member, stdin), false
-}
-
-// sharesPlainStdin saves looking at each of a crowd. Siblings mostly share one stdin,
-// and comparing costs a tenth as much. The last of them has had no signal yet, so
-// it is still there to compare with.
-func (e *Ender) sharesPlainStdin(member *Member) bool {
-	r := &e.readers
-	if member.lastOfCrowd == 0 {
-		return false
-	}
-	if r.sample != member.lastOfCrowd {
-		r.sample = member.lastOfCrowd
-		_, r.samplePiped = e.pipeAt(r.sample, unix.Stdin)
-	}
-	return !r.samplePiped && proc.SameStdin(r.sample, member.pid)
+	return e.otherInputsOf(member), false
 }
 
 // otherInputsOf is for a filter that takes its input on another descriptor than
 // stdin. One that has further pipes to write to is a worker, and one that reads its
 // own child is a parent.
-func (e *Ender) otherInputsOf(member *Member, stdin proc.Pipe) (inputs []proc.Pipe) {
-	for fd, pipe := range e.pipesOf(member.pid) {
+func (e *Ender) otherInputsOf(member *Member) (inputs []proc.Pipe) {
+	stdin, _ := e.pipeAt(member, unix.Stdin)
+	for _, pipe := range e.pipesOf(member) {
 		switch {
-		case pipe.Socket, pipe == stdin && !pipe.Writes:
+		case pipe.Socket, pipe.ID == stdin.ID && !pipe.Writes:
 		case !pipe.Writes:
 			inputs = append(inputs, pipe)
-		case fd > unix.Stderr:
+		case pipe.FD > unix.Stderr:
 			return nil
 		}
 	}
-	if len(inputs) > 0 {
-		children := proc.ChildrenAnyhow(member.pid)
-		for _, child := range children[:min(len(children), closeLooks)] {
-			for _, pipe := range e.pipesOf(child) {
-				inputs = slices.DeleteFunc(inputs, func(input proc.Pipe) bool { return pipe.Writes && pipe.ID == input.ID })
-			}
-		}
+	if len(inputs) == 0 {
+		return nil
 	}
-	return inputs
+	writtenByChildren := e.plumbingOf(member.children, nil).writers
+	return slices.DeleteFunc(inputs, func(input proc.Pipe) bool { return len(writtenByChildren[input.ID]) > 0 })
 }

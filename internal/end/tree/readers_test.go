@@ -13,7 +13,7 @@ import (
 // enderOfFilter takes the process's stdin for a pipe of the tree's, and its stdout
 // for the launcher's.
 func enderOfFilter(filter proc.Identity) *tree.Ender {
-	stdout, _ := proc.PipeAt(filter.PID, syscall.Stdout, nil)
+	stdout, _ := proc.PipeAt(filter.PID, syscall.Stdout)
 	return tree.NewEnder(&only{filter}, tree.Options{ReadersLast: true, Inherited: &tree.Inherited{Pipes: []proc.PipeID{stdout.ID}}})
 }
 
@@ -88,7 +88,7 @@ func TestProcessInUseThatTheFirstWalkMissesGetsNoSignal(t *testing.T) {
 	b.Start(testbed.Act("connect socket hold")...)
 	server := b.Pin(p.Expect("ready").PID)
 	ender := tree.NewEnder(&late{Finder: &only{server.Identity}}, tree.Options{Spare: tree.SpareRules{InUse: tree.JobsInUse}, Inherited: &tree.Inherited{}})
-	ender.Begin(proc.Now())
+	ender.Begin()
 	turn := tree.Turn{Signal: syscall.SIGTERM}
 	if first, second := ender.AskAll(turn), ender.AskAll(turn); first.Fresh != 0 || second.Spared != 1 {
 		t.Errorf("the two scans found %+v and %+v", first, second)

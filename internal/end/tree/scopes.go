@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // scope is a session or a process group. One that a member began holds only
@@ -19,7 +20,7 @@ func scopesOf(info proc.Info) []scope { return []scope{{info.PGID, false}, {info
 func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 	if !t.founded[c] {
 		t.founded[c] = true
-		t.admitAll(t.snapshot.byScope[c], oldest)
+		t.admitAll(t.snapshot.inScope(c), oldest)
 	}
 }
 
@@ -27,7 +28,7 @@ func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 // run, if their numbers still mean those. Their leaders may be long gone.
 func (t *Tracked) admitCommandsScopes() {
 	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
-	group := t.snapshot.byScope[scope{id: groupLeader.PID}]
+	group := t.snapshot.inScope(scope{id: groupLeader.PID})
 	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
 		t.admitAll(group, groupLeader.Birth)
 	}
@@ -42,9 +43,9 @@ func (t *Tracked) admitCommandsScopes() {
 // process that forks and exits. seen is the last one that found somebody.
 func (t *Tracked) stillInUse(pids []int, seen *int) bool {
 	if len(pids) > 0 {
-		*seen = t.snapshot.readings
+		*seen = t.snapshot.Loads()
 	}
-	return t.snapshot.readings-*seen < 2
+	return t.snapshot.Loads()-*seen < 2
 }
 
 func (t *Tracked) provesSession(pid int) bool {
@@ -54,12 +55,12 @@ func (t *Tracked) provesSession(pid int) bool {
 
 // inSession lists the processes whose session has the leader's number.
 func (t *Tracked) inSession() []int {
-	pids := slices.Clone(t.snapshot.byScope[scope{t.evidence.SessionLeader.PID, true}])
+	pids := slices.Clone(t.snapshot.inScope(scope{t.evidence.SessionLeader.PID, true}))
 	// Where OpenBSD no longer names the session, the command's group is all that
 	// is known to be in it.
 	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
-		for _, pid := range t.snapshot.byScope[scope{id: leader.PID}] {
-			if t.snapshot.rows[pid].SID == proc.Leaderless {
+		for _, pid := range t.snapshot.inScope(scope{id: leader.PID}) {
+			if t.snapshot.At(pid).SID == proc.Leaderless {
 				pids = append(pids, pid)
 			}
 		}
@@ -70,14 +71,14 @@ func (t *Tracked) inSession() []int {
 // numberFree is false if there was no such leader, or if its number is plainly a
 // stranger's now. A zombie with no start time may well be the leader.
 func (t *Tracked) numberFree(leader proc.Identity) bool {
-	holder, taken := t.snapshot.rows[leader.PID]
+	holder, taken := t.snapshot.Row(leader.PID)
 	_, byLeader := t.snapshot.Find(leader)
-	return leader.PID > 1 && (byLeader || !taken || isUndated(holder))
+	return leader.PID > 1 && (byLeader || !taken || snapshot.IsUndated(holder))
 }
 
 // nameLeaderlessSessions gives back the session numbers that OpenBSD has stopped
 // showing, where they follow from the earlier reading. The table has parents first.
-func nameLeaderlessSessions(table []proc.Info, earlier map[int]proc.Info) {
+func nameLeaderlessSessions(table []proc.Info, earlier *snapshot.Snapshot) {
 	ofProcess, ofGroup := map[int]int{}, map[int]int{}
 	for i := range table {
 		info := &table[i]
@@ -85,7 +86,7 @@ func nameLeaderlessSessions(table []proc.Info, earlier map[int]proc.Info) {
 			continue
 		}
 		// Had it left that session, it would be the living leader of its new one.
-		if before := earlier[info.PID]; before.Identity == info.Identity && before.SID > 0 {
+		if before := earlier.At(info.PID); before.Identity == info.Identity && before.SID > 0 {
 			info.SID = before.SID
 		} else if session, found := ofGroup[info.PGID]; found {
 			info.SID = session

@@ -1,28 +1,32 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
+	"math"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
-// Snapshot is an indexed reading of the process table. Many runs can share one,
-// so that the cost of a sweep grows with the machine only once.
+// Snapshot adds to a reading of the process table what finding a run takes. Many runs can
+// share one, so that the cost of a sweep grows with the machine only once.
 type Snapshot struct {
-	// NoMarkers saves reading the environments, where no tree is a run.
-	NoMarkers bool
+	snapshot.Snapshot
+	// System is nil for the Kernel.
+	System System
 
-	// since is the birth of the oldest run; no older process is a member.
+	// since is the birth of the oldest run. No older process is a member, so the
+	// environments of those are not read.
 	since proc.Birth
+	// partial lets a reading leave those out.
+	partial bool
 	// single says that there is one run, so whoever adopts its orphans is older.
 	single bool
 
-	// readings counts the calls to Refresh.
-	readings  int
-	rows      map[int]proc.Info
-	children  map[int][]int
 	byScope   map[scope][]int
 	byLineage map[proc.Lineage][]int
 	byRun     map[string][]int
@@ -32,6 +36,8 @@ type Snapshot struct {
 	// environment, which is how one looks in the middle of an exec.
 	blanks int
 	err    error
+	// readAt is when the last reading was finished.
+	readAt time.Duration
 }
 
 // marker is what a process's environment says about it.
@@ -42,55 +48,80 @@ type marker struct {
 	blank, refused, hidden bool
 }
 
-// NewSnapshot returns a snapshot for runs born no earlier than since. It is
-// empty until Refresh.
-func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since} }
+// NoRuns is the birth of the oldest run where there is none.
+const NoRuns = proc.Birth(math.MaxUint64)
+
+// NewSnapshot returns a snapshot for one run that was born at since, or for several that
+// are no older. It is empty until Refresh.
+func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since, partial: true} }
+
+func (s *Snapshot) system() System { return cmp.Or(s.System, Kernel()) }
+
+// ReadAll reads the whole table, for runs born no earlier than since. So does Refresh from then on.
+func (s *Snapshot) ReadAll(since proc.Birth) error {
+	s.since, s.partial = since, false
+	return s.Refresh()
+}
 
 // Refresh reads the table again. After an error, scans find nothing and are
 // not steady.
 func (s *Snapshot) Refresh() error {
-	s.readings++
-	s.earlier, s.markers = s.markers, map[proc.Identity]marker{}
-	var table []proc.Info
-	table, s.err = proc.TableSince(s.since)
+	var (
+		oldest proc.Birth
+		table  []proc.Info
+	)
+	if s.partial {
+		oldest = s.since
+	}
+	table, s.err = s.system().TableSince(oldest)
 	s.load(table)
+	s.readAt = s.system().Now()
 	return s.err
 }
 
-// Load is Refresh from a table that the caller has read, for runs born no earlier
-// than since. It sorts the table, oldest first.
-func (s *Snapshot) Load(table []proc.Info, since proc.Birth) {
-	s.readings++
-	s.earlier, s.markers = s.markers, make(map[proc.Identity]marker, len(s.markers))
-	s.since, s.err = since, nil
-	s.load(table)
+// Freshen is Refresh, unless the table was read a moment ago.
+func (s *Snapshot) Freshen() error {
+	const moment = 50 * time.Millisecond
+	if s.system().Now()-s.readAt < moment {
+		return s.err
+	}
+	return s.Refresh()
 }
 
 func (s *Snapshot) load(table []proc.Info) {
-	// Parents come first, so that what is known of them is known for their children.
-	slices.SortFunc(table, byAge)
-	nameLeaderlessSessions(table, s.rows)
-	s.rows, s.children = make(map[int]proc.Info, len(table)), map[int][]int{}
-	s.byScope, s.byLineage, s.byRun = map[scope][]int{}, map[proc.Lineage][]int{}, map[string][]int{}
-	blanks := 0
+	slices.SortFunc(table, snapshot.ByAge)
+	nameLeaderlessSessions(table, &s.Snapshot)
+	s.Load(table)
+	s.earlier, s.markers = s.markers, make(map[proc.Identity]marker, len(s.markers))
+	s.byScope, s.byLineage, s.byRun = nil, map[proc.Lineage][]int{}, map[string][]int{}
+	blanks, now := 0, s.system().Mark()
 	for _, info := range table {
-		if s.rows[info.PID] = info; info.Birth >= s.since && s.index(info) && info.Age() < settleTime {
+		if s.index(info) && now.Age(info.Identity) < settleTime {
 			blanks = s.blanks + 1
 		}
 	}
 	s.blanks = blanks
 }
 
+// inScope lists the processes of a session or a group.
+func (s *Snapshot) inScope(c scope) []int {
+	if s.byScope == nil {
+		s.byScope = map[scope][]int{}
+		for _, info := range s.Rows {
+			for _, c := range scopesOf(info) {
+				s.byScope[c] = append(s.byScope[c], info.PID)
+			}
+		}
+	}
+	return s.byScope[c]
+}
+
 // index reports whether the process's environment was blank.
 func (s *Snapshot) index(info proc.Info) (blank bool) {
-	s.children[info.PPID] = append(s.children[info.PPID], info.PID)
-	for _, c := range scopesOf(info) {
-		s.byScope[c] = append(s.byScope[c], info.PID)
-	}
 	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
 		s.byLineage[parent] = append(s.byLineage[parent], info.PID)
 	}
-	if s.NoMarkers || s.parentDecides(info) {
+	if info.Birth < s.since || s.parentDecides(info) {
 		return false
 	}
 	found := s.markerOf(info)
@@ -104,7 +135,7 @@ func (s *Snapshot) index(info proc.Info) (blank bool) {
 // during the run is a member if that parent is, and the parent's environment, or
 // an ancestor's, has been read unless it is hidden.
 func (s *Snapshot) parentDecides(info proc.Info) bool {
-	parent, found := s.rows[info.PPID]
+	parent, found := s.Row(info.PPID)
 	theirs := s.markers[parent.Identity]
 	return s.single && found && parent.Birth > s.since && !theirs.blank && !theirs.refused
 }
@@ -116,17 +147,17 @@ func (s *Snapshot) markerOf(info proc.Info) marker {
 	}
 	// An exec may since have shown what was hidden.
 	if found, known = s.earlier[info.Identity]; !known || found.blank || found.refused {
-		found = readMarker(info)
+		found = s.readMarker(info)
 	}
 	s.markers[info.Identity] = found
 	return found
 }
 
-func readMarker(info proc.Info) marker {
+func (s *Snapshot) readMarker(info proc.Info) marker {
 	if info.Zombie {
 		return marker{}
 	}
-	environment, err := proc.Environ(info.PID)
+	environment, err := s.system().Environ(info.PID)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, proc.ErrGone) {
 		return marker{refused: true, hidden: true}
 	}
@@ -138,12 +169,3 @@ func readMarker(info proc.Info) marker {
 // steady is false while an exec may be hiding a marker, but not for long, since
 // on a busy machine some stranger's always is.
 func (s *Snapshot) steady() bool { return s.blanks == 0 || s.blanks > 10 }
-
-// Find returns the row of that very process, which may be a zombie. It finds no
-// zombie on OpenBSD and NetBSD, which withhold a zombie's start time.
-func (s *Snapshot) Find(id proc.Identity) (proc.Info, bool) {
-	info, found := s.rows[id.PID]
-	return info, found && id.PID > 0 && !isUndated(info) && info.Is(id)
-}
-
-func isUndated(info proc.Info) bool { return info.Zombie && info.Birth == 0 }

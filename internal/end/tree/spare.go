@@ -86,19 +86,17 @@ func (e *Ender) isSpared(member *Member) bool {
 
 // applyStandingRules comes before a scan, which can meet an orphan before the spared
 // leader of its group, and meets a nested run's front before its command.
-func (e *Ender) applyStandingRules() {
-	hasChild := map[*Member]bool{}
-	e.finder.Walk(func(member *Member) {
-		keeper, isFirstChild := member.Parent, !hasChild[member.Parent]
-		hasChild[keeper] = true
-		if !e.isSpared(member) || !isFirstChild || keeper == nil || keeper.Parent == nil {
-			return
+func (e *Ender) applyStandingRules(l look) {
+	for _, member := range l.members {
+		keeper := member.Parent
+		if !e.isSpared(member) || keeper == nil || keeper.Parent == nil || keeper.children[0] != member {
+			continue
 		}
 		// A front does not show its command's arguments, and would end that command.
 		if IsKeeper(keeper.Info()) && !e.isChosen(keeper.Parent) && e.sparing.matchesPattern(member.Info()) {
 			e.sparing.add(keeper.Parent.Info())
 		}
-	})
+	}
 }
 
 func (s *sparing) covers(member *Member) bool {
@@ -126,7 +124,7 @@ func (s *sparing) matchesPattern(info proc.Info) bool {
 	if len(s.patterns) == 0 {
 		return false
 	}
-	args, err := proc.Args(info.PID)
+	args, err := proc.WholeArgs(info.PID)
 	line := strings.TrimRight(strings.Join(args, " "), " ") // a rewritten title is padded
 	return err == nil && slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) })
 }

@@ -1,12 +1,12 @@
 package tree
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // Evidence is what tells a run's processes from strangers when no subreaper
@@ -63,7 +63,7 @@ type Tracked struct {
 
 	members map[int]proc.Info
 	// lastLoss is when a member was last found to have gone.
-	lastLoss time.Time
+	lastLoss time.Duration
 	// groupHeld is SessionHeld for the process group that was made for the command.
 	groupHeld bool
 	// sessionSeen and groupSeen are the last readings that found those in use.
@@ -76,8 +76,8 @@ type Tracked struct {
 }
 
 // Track returns a finder that reads the snapshot. The caller refreshes that.
-func Track(evidence Evidence, snapshot *Snapshot) *Tracked {
-	return &Tracked{evidence: evidence, snapshot: snapshot}
+func Track(evidence Evidence, table *Snapshot) *Tracked {
+	return &Tracked{evidence: evidence, snapshot: table}
 }
 
 // Follow is for the run's own supervisor, which has watched it without a break
@@ -106,22 +106,22 @@ func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
 	var descend func(info proc.Info, parent *Member)
 	descend = func(info proc.Info, parent *Member) {
 		if !info.Zombie {
-			parent = memberOf(info, parent)
+			parent = memberOf(t.snapshot.system(), info, parent)
 			visit(parent)
 		}
-		for _, pid := range t.snapshot.children[info.PID] {
-			if child, found := t.members[pid]; found && t.hasParent(child) {
+		for _, child := range t.snapshot.Children(info.PID) {
+			if _, found := t.members[child.PID]; found {
 				descend(child, parent)
 			}
 		}
 	}
-	for _, info := range slices.SortedFunc(maps.Values(t.members), byAge) {
+	for _, info := range slices.SortedFunc(maps.Values(t.members), snapshot.ByAge) {
 		if !t.hasParent(info) {
 			descend(info, nil)
 		}
 	}
 	// Only a member that has just gone can have left an orphan that is still in its exec.
-	return t.snapshot.steady() || time.Since(t.lastLoss) > settleTime
+	return t.snapshot.steady() || t.snapshot.system().Now()-t.lastLoss > settleTime
 }
 
 // hasParent checks the births too, as the table is not read in one instant.
@@ -130,17 +130,13 @@ func (t *Tracked) hasParent(child proc.Info) bool {
 	return found && parent.Birth <= child.Birth && parent.PID != child.PID
 }
 
-func byAge(a, b proc.Info) int {
-	return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
-}
-
 // Update works out the members from the snapshot, and remembers them.
 func (t *Tracked) Update() {
 	if t.snapshot.err != nil {
 		return
 	}
 	if t.hasLostAMember() {
-		t.lastLoss = time.Now()
+		t.lastLoss = t.snapshot.system().Now()
 	}
 	earlier, founded := t.members, t.founded
 	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[scope]bool{}
@@ -160,22 +156,22 @@ func (t *Tracked) Update() {
 		t.admitIdentity(survivor)
 	}
 	if keeper, found := t.snapshot.Find(t.evidence.Keeper); found {
-		t.admitAll(t.snapshot.children[keeper.PID], keeper.Birth)
+		t.admitChildren(keeper)
 	}
 	if t.Contained != nil {
 		t.admitAll(t.Contained(), 0)
 	}
-	for _, parent := range t.lineage.recall(t.snapshot.readings) {
+	for _, parent := range t.lineage.recall(t.snapshot.Loads()) {
 		t.admitAll(t.snapshot.forkedBy(parent), 0)
 	}
 	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
-		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.rows[pid]) {
-			t.admit(t.snapshot.rows[pid])
+		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.At(pid)) {
+			t.admit(t.snapshot.At(pid))
 		}
 	}
 	t.admitCommandsScopes()
 	for pid, info := range t.members {
-		t.lineage.remember(info.Lineage, t.snapshot.readings)
+		t.lineage.remember(info.Lineage, t.snapshot.Loads())
 		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
 			t.forks.addLate(pid)
 		}
@@ -198,9 +194,15 @@ func (t *Tracked) admitIdentity(id proc.Identity) {
 	}
 }
 
+func (t *Tracked) admitChildren(parent proc.Info) {
+	for _, child := range t.snapshot.Children(parent.PID) {
+		t.admit(child)
+	}
+}
+
 func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
 	for _, pid := range pids {
-		if info, found := t.snapshot.rows[pid]; found && info.Birth >= oldest {
+		if info, found := t.snapshot.Row(pid); found && info.Birth >= oldest {
 			t.admit(info)
 		}
 	}
@@ -213,7 +215,7 @@ func (t *Tracked) admit(info proc.Info) {
 		return
 	}
 	t.members[info.PID] = info
-	t.admitAll(t.snapshot.children[info.PID], info.Birth)
+	t.admitChildren(info)
 	t.admitAll(t.snapshot.forkedBy(info.Lineage), info.Birth)
 	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
 	for _, c := range scopesOf(info) {
@@ -243,9 +245,9 @@ func (t *Tracked) Doubtful() []*Member {
 	slices.Sort(suspects)
 	var doubtful []*Member
 	for _, pid := range slices.Compact(suspects) {
-		info := t.snapshot.rows[pid]
+		info := t.snapshot.At(pid)
 		if _, member := t.members[pid]; !member && !info.Zombie && !t.isKeeper(info) {
-			doubtful = append(doubtful, memberOf(info, nil))
+			doubtful = append(doubtful, memberOf(t.snapshot.system(), info, nil))
 		}
 	}
 	return doubtful

@@ -80,8 +80,6 @@ func TestMembersOverASeriesOfReadings(t *testing.T) {
 		tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity, GroupLeader: command.Identity}, snapshot)
 		tracked.SessionHeld, tracked.groupHeld = true, true
 		for _, reading := range test.readings {
-			snapshot.readings++
-			snapshot.markers = map[proc.Identity]marker{}
 			snapshot.load(reading)
 			tracked.Update()
 		}
@@ -97,6 +95,7 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 	zombie.Zombie = true
 	synctest.Test(t, func(t *testing.T) {
 		snapshot := NewSnapshot(100)
+		snapshot.System = bubbleClock{Kernel()}
 		tracked := Track(Evidence{Command: command.Identity}, snapshot)
 		for i, reading := range []struct {
 			after  time.Duration
@@ -110,7 +109,6 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 			{settleTime, nil, true},
 		} {
 			time.Sleep(reading.after)
-			snapshot.markers = map[proc.Identity]marker{}
 			snapshot.load(reading.table)
 			snapshot.blanks = 1 // some process is always in an exec, though not in every reading
 			if got := tracked.Walk(func(*Member) {}); got != reading.steady {
@@ -121,17 +119,15 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 }
 
 func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
-	earlier := map[int]proc.Info{
-		middlePID: row(middlePID, 120, commandPID, middlePID, commandPID),
-		otherPID:  row(otherPID, 90, 1, otherPID, commandPID),
-	}
+	earlier := NewSnapshot(0)
+	earlier.load([]proc.Info{row(middlePID, 120, commandPID, middlePID, commandPID), row(otherPID, 90, 1, otherPID, commandPID)})
 	table := []proc.Info{
 		row(middlePID, 120, 1, middlePID, proc.Leaderless),
 		row(orphanPID, 130, middlePID, orphanPID, proc.Leaderless),
 		row(otherPID+1, 135, 1, orphanPID, proc.Leaderless),
 		row(otherPID, 140, 1, otherPID, proc.Leaderless), // the PID has been reused
 	}
-	nameLeaderlessSessions(table, earlier)
+	nameLeaderlessSessions(table, &earlier.Snapshot)
 	for i, want := range []int{commandPID, commandPID, commandPID, proc.Leaderless} {
 		if table[i].SID != want {
 			t.Errorf("row %d has the session %d, want %d", i, table[i].SID, want)
@@ -143,7 +139,6 @@ func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
 	snapshot := NewSnapshot(100)
 	tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
 	tracked.Follow(proc.Info{})
-	snapshot.markers = map[proc.Identity]marker{}
 	snapshot.load([]proc.Info{
 		with(row(commandPID, 110, 1, commandPID, commandPID), proc.Lineage{ID: 6, ParentID: 5}),
 		row(orphanPID, 120, 1, middlePID, keeperPID),
@@ -154,3 +149,8 @@ func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
 		t.Errorf("the members are %v", got)
 	}
 }
+
+// bubbleClock is the kernel with the clock of package synctest.
+type bubbleClock struct{ System }
+
+func (bubbleClock) Now() time.Duration { return time.Duration(time.Now().UnixNano()) }

@@ -155,12 +155,12 @@ func (s *Supervisor) Loop() result.Result {
 			s.mayReap = s.mayReap || arrival.Signal == unix.SIGCHLD
 			s.Upstream.onSignal(s, arrival)
 		}
-		if s.mayReap || s.driver.Resting() || s.visitors.areAlone() {
+		if s.mayReap || s.visitors.areAlone() {
 			s.reap()
 		}
 		s.Limiter.Advance(s.driver)
 		if s.driver.Advance() {
-			s.mayReap = true // SIGCHLD was off during the scan
+			s.mayReap = true // a scan may find the tree empty before SIGCHLD has been read
 		}
 	}
 	s.Upstream.finish(s)

@@ -22,7 +22,7 @@ type visitors struct {
 	phase       func() stop.Phase
 	// entered finds the visitors and their children. It is nil until one has been seen.
 	entered  *tree.Part
-	snapshot *tree.Snapshot
+	snapshot tree.Snapshot
 	searched bool
 	// alone says that only visitors are left, and unasked that the tree had ended by itself.
 	alone, unasked bool
@@ -45,14 +45,13 @@ func (v *visitors) Walk(visit func(*tree.Member)) (steady bool) {
 // search reads the whole table, so it is not repeated for each scan of a large tree.
 func (v *visitors) search() {
 	v.searched = true
-	table, _ := proc.Table()
+	_ = v.snapshot.ReadAll(tree.NoRuns) // then there are none
 	// A parent in another namespace has no number in ours.
-	roots := slices.DeleteFunc(table, func(row proc.Info) bool { return row.PPID != 0 || row.PID == 1 || row.Zombie })
+	roots := slices.DeleteFunc(slices.Clone(v.snapshot.Tops), func(row proc.Info) bool { return row.PPID != 0 || row.PID == 1 || row.Zombie })
 	if v.entered != nil {
 		v.entered.Add(roots...)
 	} else if len(roots) > 0 {
-		v.snapshot = tree.NewSnapshot(0)
-		v.entered = tree.NewLoosePart(v.snapshot, roots)
+		v.entered = tree.NewLoosePart(&v.snapshot, roots)
 	}
 }
 

@@ -61,7 +61,7 @@ type chooser struct {
 // Targets answers a request. It gives an error for each part that cannot be met, and the
 // caller should then end nothing.
 func Targets(survey *runs.Survey, request Request) (Choice, []error) {
-	c := &chooser{Request: request, machine: &machine{survey: survey}}
+	c := &chooser{Request: request, machine: newMachine(survey)}
 	var errs []error
 	for _, word := range request.Words {
 		errs = append(errs, c.addWord(word))
@@ -85,9 +85,6 @@ func (c *chooser) addWord(word string) error {
 	namesRun := !slices.Equal(matches, c.survey.Holding([]int{pid})) || len(matches) > 0 && matches[0].Name == word
 	if err != nil || namesRun && !c.OnlyJobs {
 		return c.addRun(fmt.Sprintf("%q", word), matches)
-	}
-	if err := c.readTable(); err != nil {
-		return err
 	}
 	target, err := c.targetOf(pid, fmt.Sprintf("process %d", pid))
 	if err == nil {
@@ -114,12 +111,9 @@ var ErrUnreadable = errors.New("cannot look at this machine's processes")
 
 // JobOf returns the job of a process, as stop --only would choose it.
 func JobOf(survey *runs.Survey, process proc.Identity) (ending.Target, error) {
-	c := &chooser{Request: Request{OnlyJobs: true}, machine: &machine{survey: survey}}
-	if err := c.readTable(); err != nil {
-		return ending.Target{}, err
-	}
-	if !c.rows[process.PID].Is(process) {
+	c := &chooser{Request: Request{OnlyJobs: true}, machine: newMachine(survey)}
+	if !c.IsAlive(process) {
 		return ending.Target{Kind: ending.Job, Processes: []proc.Info{{Identity: process}}}, nil // it has gone
 	}
-	return c.targetOf(process.PID, describe(c.rows[process.PID]))
+	return c.targetOf(process.PID, describe(c.At(process.PID)))
 }

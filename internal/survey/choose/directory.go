@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -20,16 +19,13 @@ func (c *chooser) addDirectories() error {
 	if err := inspect.Check(); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
-	leftovers, err := orphans.Take(orphans.Request{All: true})
+	leftovers, err := orphans.In(c.survey, orphans.Request{All: true})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
-	if err := c.readTable(); err != nil {
-		return err
-	}
 	c.choice.NeedsConsent = true
 	inside, covered := c.workingIn(c.Directories), map[int]bool{}
-	for _, process := range c.table {
+	for _, process := range c.Rows {
 		if !inside[process.PID] || covered[process.PID] || process.Age() < c.Older {
 			continue
 		}
@@ -77,7 +73,7 @@ func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers 
 // whyWanted says why a job is ended only when it is named, or returns "".
 func (m *machine) whyWanted(job []proc.Info, leftovers *orphans.Survey) string {
 	root := job[0]
-	if reason, _ := orphans.Managed(m.table, root.PID); reason != "" {
+	if reason, _ := orphans.Managed(m.survey, root.PID); reason != "" {
 		return reason
 	}
 	if m.holdsPersonsTerminal(root) {
@@ -88,17 +84,17 @@ func (m *machine) whyWanted(job []proc.Info, leftovers *orphans.Survey) string {
 			return leftover.Wanted()
 		}
 	}
-	return orphans.WhyWanted(job)[0]
+	return orphans.WhyWanted(m.survey, job)
 }
 
 // holdsPersonsTerminal reports whether a person may be at work in a process, as in a pager
 // or an editor that we do not know. A terminal that an agent makes for one command has nobody at it.
 func (m *machine) holdsPersonsTerminal(p proc.Info) bool {
-	leader, facts := m.rows[p.SID], agents.Reader{}
+	leader := m.At(p.SID)
 	if p.TTY == 0 || !p.Foreground && !p.Stopped {
 		return false
 	}
-	return facts.IsInteractive(leader) || facts.Identify(m.rows[leader.PPID]).Agent == nil
+	return m.agents.IsInteractive(leader) || m.agents.Identify(m.At(leader.PPID)).Agent == nil
 }
 
 // workingIn returns the PIDs of this user's processes that work in or under some directories,
@@ -109,16 +105,12 @@ func (m *machine) workingIn(directories []string) map[int]bool {
 	for i, directory := range directories {
 		prefixes[i] = strings.TrimSuffix(resolve(directory), "/") + "/"
 	}
-	for _, p := range m.table {
-		directory := inspect.Directory(p.PID)
-		if inspect.DirectoryDeleted(p.PID) {
-			directory = strings.TrimSuffix(directory, " (deleted)")
-		}
+	for _, p := range m.Rows {
+		directory, _ := inspect.DirectoryOf(m.Snapshot, p)
 		if directory == "" || !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(directory+"/", prefix) }) {
 			continue
 		}
-		owner, err := proc.Owner(p.PID)
-		inside[p.PID] = err == nil && owner == os.Getuid() && p.PID != 1 && !m.ours[p.PID] && sharesNamespace(p.PID, "mnt")
+		inside[p.PID] = m.Owner(p) == os.Getuid() && p.PID != 1 && !m.IsOurs(p.PID) && sharesNamespace(p.PID, "mnt")
 	}
 	return inside
 }

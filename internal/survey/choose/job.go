@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
@@ -15,7 +14,8 @@ import (
 // targetOf returns what a person means by a process: its job, or its run if it is in none
 // of that run's jobs. what is how the person named it.
 func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
-	process, alive := c.rows[pid]
+	process := c.At(pid)
+	alive := c.IsAlive(process.Identity)
 	if run := c.runOf(pid); run != nil {
 		return c.targetInRun(run, pid, what)
 	}
@@ -24,22 +24,22 @@ func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
 		return ending.Target{}, &NoSingleRun{What: what}
 	case !alive:
 		return ending.Target{}, fmt.Errorf("no run matches %d, and no process has that PID", pid)
-	case pid == 1 || c.ours[pid]:
+	case pid == 1 || c.IsOurs(pid):
 		return ending.Target{}, fmt.Errorf("%s cannot be ended from here, as this command descends from %s", what, describe(process))
 	}
-	if reason, remedy := orphans.Managed(c.table, pid); reason != "" {
+	if reason, remedy := orphans.Managed(c.survey, pid); reason != "" {
 		return ending.Target{}, fmt.Errorf("%s is left to its manager, as %s. %s", describe(process), reason, remedy)
 	}
-	if !mayName(pid) {
+	if !c.mayName(process) {
 		return ending.Target{}, fmt.Errorf("%s belongs to another user; to end it: sudo diewith stop %d", describe(process), pid)
 	}
 	return c.jobTarget(c.jobsAround(process), process, nil), nil
 }
 
 func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Target, error) {
-	tree := run.Split(agents.Reader{})
+	tree := run.Split(c.agents)
 	// A run's diewith, and a command that has exited, are in no job.
-	if process, alive := c.rows[pid]; alive && tree.Innermost(pid) != nil && !c.ours[pid] {
+	if process := c.At(pid); c.IsAlive(process.Identity) && tree.Innermost(pid) != nil && !c.IsOurs(pid) {
 		target := c.jobTarget(tree, process, nil)
 		if target.RunID = run.ID; !tree.Innermost(pid).IsCommand() || target.Processes[0].PID != tree.Root.PID {
 			return target, nil
@@ -58,10 +58,8 @@ func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Targe
 // no further than an agent, an editor, an interactive shell or a window, above or below,
 // nor up to a process that outside, which may be nil, reports.
 func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.Info) bool) ending.Target {
-	user, _ := proc.Owner(named.PID)
 	around := tree.Around(named.PID, func(p proc.Info) bool {
-		owner, _ := proc.Owner(p.PID)
-		return p.PID == 1 || m.ours[p.PID] || owner != user || outside != nil && outside(p) || m.hasWindow(p)
+		return p.PID == 1 || m.IsOurs(p.PID) || m.Owner(p) != m.Owner(named) || outside != nil && outside(p) || m.hasWindow(p)
 	})
 	target, left := ending.Target{Kind: ending.Job, Named: []proc.Info{named}}, map[int]bool{}
 	// Whoever names an editor or a browser means its own helpers too.
@@ -79,7 +77,10 @@ func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.
 		}
 		target.Processes = append(target.Processes, p)
 	}
-	target.Excludes = func(p proc.Info) bool { return left[p.PID] && m.rows[p.PID].Is(p.Identity) }
+	around = slices.DeleteFunc(around, func(p proc.Info) bool { return !left[p.PID] })
+	target.Excludes = func(p proc.Info) bool {
+		return left[p.PID] && slices.ContainsFunc(around, func(unnamed proc.Info) bool { return unnamed.Is(p.Identity) })
+	}
 	return target
 }
 
@@ -95,7 +96,7 @@ func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
 // treeOf returns the jobs of a process's run, or outside a run those around it.
 func (m *machine) treeOf(p proc.Info) *jobs.Tree {
 	if run := m.runOf(p.PID); run != nil && slices.Contains(run.PIDs(), p.PID) {
-		return run.Split(agents.Reader{})
+		return run.Split(m.agents)
 	}
 	return m.jobsAround(p)
 }

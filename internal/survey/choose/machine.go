@@ -1,8 +1,8 @@
 package choose
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -12,42 +12,22 @@ import (
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
-// machine is one look at the processes. The table is read only if a request needs it.
+// machine is one look at the processes.
 type machine struct {
+	*snapshot.Snapshot
 	survey    *runs.Survey
+	agents    agents.Reader
 	inspector inspect.Inspector
-
-	// table is oldest first, and has no zombies.
-	table []proc.Info
-	rows  map[int]proc.Info
-	// ours holds this process and its ancestors.
-	ours map[int]bool
 	// families has the jobs around each process group that has been asked about.
 	families map[int]*jobs.Tree
-	// nativeWindows is nil until a window has been asked about.
-	nativeWindows peers.Sockets
 }
 
-func (m *machine) readTable() error {
-	if m.rows != nil {
-		return nil
-	}
-	table, err := proc.Table()
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	m.table = slices.DeleteFunc(table, func(p proc.Info) bool { return p.Zombie })
-	slices.SortFunc(m.table, func(a, b proc.Info) int { return cmp.Or(cmp.Compare(a.Birth, b.Birth), a.PID-b.PID) })
-	m.rows, m.ours, m.families = make(map[int]proc.Info, len(table)), map[int]bool{}, map[int]*jobs.Tree{}
-	for _, p := range m.table {
-		m.rows[p.PID] = p
-	}
-	for pid := os.Getpid(); pid != 0 && !m.ours[pid]; pid = m.rows[pid].PPID {
-		m.ours[pid] = true
-	}
-	return nil
+func newMachine(survey *runs.Survey) *machine {
+	table := &survey.Snapshot.Snapshot
+	return &machine{Snapshot: table, survey: survey, agents: agents.Reader{Snapshot: table}, families: map[int]*jobs.Tree{}}
 }
 
 // runOf returns the innermost run that a process is in, or nil.
@@ -65,32 +45,30 @@ func (m *machine) jobsAround(p proc.Info) *jobs.Tree {
 	if m.families[p.PGID] != nil {
 		return m.families[p.PGID]
 	}
-	included := map[int]bool{}
-	for before := -1; len(included) > before; { // a child can sort before its parent within one tick
-		before = len(included)
-		for _, other := range m.table {
-			if other.PGID == p.PGID || included[other.PPID] {
-				included[other.PID] = true
-			}
+	included := map[int]proc.Info{}
+	include := func(member proc.Info) bool {
+		_, met := included[member.PID]
+		included[member.PID] = member
+		return !met
+	}
+	group := slices.DeleteFunc(slices.Clone(m.Rows), func(other proc.Info) bool { return other.PGID != p.PGID })
+	for _, member := range group {
+		m.Descend(member, include)
+	}
+	for _, member := range group {
+		if parent, found := m.Row(member.PPID); found {
+			include(parent)
 		}
 	}
-	for _, other := range m.table {
-		if other.PGID == p.PGID {
-			included[other.PPID] = true
-		}
-	}
-	family := slices.DeleteFunc(slices.Clone(m.table), func(other proc.Info) bool { return !included[other.PID] })
-	m.families[p.PGID] = jobs.SplitAll(family, agents.Reader{})
+	m.families[p.PGID] = jobs.SplitAll(slices.Collect(maps.Values(included)), m.agents)
 	return m.families[p.PGID]
 }
 
 // hasWindow reports whether a process is connected to a display. A connection that its
 // parent holds too was only inherited.
 func (m *machine) hasWindow(p proc.Info) bool {
-	if m.nativeWindows == nil {
-		windows, _ := peers.Windows() // the person is shown the plan, or has a run's policy
-		m.nativeWindows = append(peers.Sockets{}, windows...)
-	}
+	// The person is shown the plan, or has a run's policy, so what is hidden counts as no window.
+	windows, _ := peers.Windows()
 	sockets, _ := m.inspector.Sockets(p.PID)
 	if len(sockets) > 0 {
 		parents, _ := m.inspector.Sockets(p.PPID)
@@ -98,15 +76,12 @@ func (m *machine) hasWindow(p proc.Info) bool {
 			return slices.ContainsFunc(parents, func(s peers.SocketInfo) bool { return s.ID == own.ID })
 		})
 	}
-	_, uses := append(sockets, m.nativeWindows...).Uses()
+	_, uses := append(sockets, windows...).Uses()
 	return uses[p.PID].Display != ""
 }
 
 // mayName reports whether a process is this user's. Root may name anyone's.
-func mayName(pid int) bool {
-	owner, err := proc.Owner(pid)
-	return os.Geteuid() == 0 || err == nil && owner == os.Getuid()
-}
+func (m *machine) mayName(p proc.Info) bool { return os.Geteuid() == 0 || m.Owner(p) == os.Getuid() }
 
 // sharesNamespace reports whether a process sees the same ports ("net") or the same paths
 // ("mnt") as we do. One in a container does not.

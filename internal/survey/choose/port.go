@@ -44,25 +44,18 @@ func (c *chooser) addPort(port int) error {
 // holdersOf returns the processes that listen on a port, apart from those that this
 // command inherited the socket from.
 func (c *chooser) holdersOf(port int) (holders []proc.Info, _ error) {
-	if err := c.readTable(); err != nil {
-		return nil, err
-	}
-	pids := make([]int, len(c.table))
-	for i, p := range c.table {
-		pids[i] = p.PID
-	}
-	found, err := c.inspector.Holding(port, pids)
+	found, err := c.inspector.Holding(port, c.Rows)
 	if err != nil {
 		return nil, fmt.Errorf("%w, so cannot tell who holds port %d: %w", ErrUnreadable, port, err)
 	}
 	for _, pid := range found {
 		run := c.runOf(pid)
 		if run != nil && !slices.Contains(run.Diewith(), pid) || run == nil && !c.OnlyRuns && sharesNamespace(pid, "net") {
-			holders = append(holders, c.rows[pid])
+			holders = append(holders, c.At(pid))
 		}
 	}
 	// An ancestor that still has the socket which it gave to the server is not meant.
-	if others := slices.DeleteFunc(slices.Clone(holders), func(p proc.Info) bool { return c.ours[p.PID] }); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(holders), func(p proc.Info) bool { return c.IsOurs(p.PID) }); len(others) > 0 {
 		return others, nil
 	}
 	return holders, nil
@@ -75,9 +68,9 @@ func (m *machine) whyNoHolder(port int) error {
 		return fmt.Errorf("nothing listens on port %d", port)
 	}
 	// Another user's sockets are hidden, but a container's forwarder has the port among its arguments.
-	for _, p := range m.table {
-		if args, _ := proc.Args(p.PID); !mayName(p.PID) && slices.Contains(args, strconv.Itoa(port)) {
-			if reason, remedy := orphans.Managed(m.table, p.PID); reason != "" {
+	for _, p := range m.Rows {
+		if args, _ := proc.Args(p.PID); !m.mayName(p) && slices.Contains(args, strconv.Itoa(port)) {
+			if reason, remedy := orphans.Managed(m.survey, p.PID); reason != "" {
 				return fmt.Errorf("port %d seems to be held by %s, which is left to its manager, as %s. %s", port, describe(p), reason, remedy)
 			}
 		}

@@ -24,7 +24,7 @@ func End(ctx context.Context, options Options, targets ...Target) ([]*Step, erro
 // can be done. The Steps then say what happened. What is in use is judged again first, as
 // a person may have taken minutes to agree. A done ctx cuts the grace periods short.
 func (p *Plan) CarryOut(ctx context.Context) error {
-	p.refresh()
+	_ = p.options.Runs.Snapshot.Freshen() // as in refresh
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool {
 		step.carriedOut = true
 		if step.driver != nil {
@@ -53,23 +53,14 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 			err = errors.Join(err, p.options.Runs.Forget(step.Run))
 		}
 	}
-	return errors.Join(err, p.endStrays(ctx, steps), p.options.Runs.Prune())
+	p.endStrays(ctx, steps)
+	return errors.Join(err, p.options.Runs.Prune())
 }
 
 // refresh reads the process table again. After a failure, scans say that they were not steady.
-func (p *Plan) refresh() {
-	if p.loose != nil {
-		_ = p.loose.Refresh()
-	}
-	if slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Run != nil }) {
-		_ = p.options.Runs.Snapshot.Refresh()
-	}
-}
+func (p *Plan) refresh() { _ = p.options.Runs.Snapshot.Refresh() }
 
-func (s *Step) hasGone(process proc.Info) bool {
-	now, found := s.snapshot.Find(process.Identity)
-	return !found || now.Zombie
-}
+func (s *Step) hasGone(process proc.Info) bool { return !s.snapshot.IsAlive(process.Identity) }
 
 // conclude replaces what was planned with what happened.
 func (s *Step) conclude() {

@@ -36,8 +36,6 @@ type Plan struct {
 	Steps []*Step
 
 	options Options
-	// loose is the process table for the targets that are in no run. It is nil if there are none.
-	loose *tree.Snapshot
 	// planned is when the plan was made.
 	planned proc.Mark
 }
@@ -75,6 +73,9 @@ func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
 			return nil, err
 		}
 	}
+	if err := options.Runs.Snapshot.Freshen(); err != nil {
+		return nil, fmt.Errorf("cannot read the process table: %w", err)
+	}
 	p := &Plan{options: options, planned: proc.Now()}
 	byID := map[string]*runs.Run{}
 	for _, run := range slices.Concat(options.Runs.Runs, options.Runs.Dead) {
@@ -87,9 +88,7 @@ func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
 			step.Gone = true
 			continue
 		}
-		if err := p.aim(step); err != nil {
-			return nil, err
-		}
+		p.aim(step)
 		step.Goes, step.Aftermath = step.driver.Ender.Plan()
 		step.Ended.Count = len(step.Goes)
 		if target.Kind == Run {
@@ -102,7 +101,7 @@ func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
 }
 
 // aim gives a step its policy, and the driver that finds and ends its processes.
-func (p *Plan) aim(step *Step) error {
+func (p *Plan) aim(step *Step) {
 	step.options = drive.Default(DefaultGrace)
 	step.options.Spare.InUse = tree.JobsInUse
 	if step.Run != nil {
@@ -120,16 +119,9 @@ func (p *Plan) aim(step *Step) error {
 		}
 	case step.Kind == Run:
 	case step.Run != nil:
-		step.part = tree.NewPart(step.Run.Finder(), step.Processes)
+		step.part = tree.NewPart(tree.Kernel(), step.Run.Finder(), step.Processes)
 	default:
-		if p.loose == nil {
-			p.loose = tree.NewSnapshot(0)
-			p.loose.NoMarkers = true
-			if err := p.loose.Refresh(); err != nil {
-				return fmt.Errorf("cannot read the process table: %w", err)
-			}
-		}
-		step.snapshot, step.part = p.loose, tree.NewLoosePart(p.loose, step.Processes)
+		step.part = tree.NewLoosePart(step.snapshot, step.Processes)
 	}
 	if step.part != nil {
 		step.part.Excludes = func(process proc.Info) bool {
@@ -137,7 +129,6 @@ func (p *Plan) aim(step *Step) error {
 		}
 	}
 	step.driver = step.newDriver(step.options)
-	return nil
 }
 
 func (s *Step) newDriver(options drive.Options) *drive.Driver {

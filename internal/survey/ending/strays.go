@@ -2,6 +2,7 @@ package ending
 
 import (
 	"context"
+	"slices"
 	"syscall"
 
 	"github.com/diewith/diewith/internal/end/drive"
@@ -14,7 +15,7 @@ import (
 // Outside a run nothing adopts it for us, but its stdout still shows where it came from.
 
 // endStrays ends the strays of the steps that have an Output.
-func (p *Plan) endStrays(ctx context.Context, steps []*Step) error {
+func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 	byOutput := map[peers.Stream]*Step{}
 	for _, step := range steps {
 		if step.part != nil && step.Output.HasPeer() {
@@ -23,9 +24,10 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) error {
 	}
 	const rounds = 3
 	for round := 0; round < rounds && len(byOutput) > 0; round++ {
-		strays, err := p.findStrays(byOutput)
-		if err != nil || len(strays) == 0 {
-			return err
+		p.refresh()
+		strays := p.findStrays(byOutput)
+		if len(strays) == 0 {
+			return
 		}
 		var drivers []*drive.Driver
 		for step, processes := range strays {
@@ -37,7 +39,6 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) error {
 			step.driver = step.newDriver(options)
 			drivers = append(drivers, step.driver)
 		}
-		p.refresh()
 		drive.End(ctx, p.refresh, drivers...)
 		for step := range strays {
 			before := step.Aftermath
@@ -47,17 +48,11 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) error {
 			step.Killed.Join(before.Killed)
 		}
 	}
-	return nil
 }
 
-func (p *Plan) findStrays(byOutput map[peers.Stream]*Step) (map[*Step][]proc.Info, error) {
-	table, err := proc.Table()
-	rows := make(map[int]proc.Info, len(table))
-	for _, process := range table {
-		rows[process.PID] = process
-	}
-	strays := map[*Step][]proc.Info{}
-	for _, process := range table {
+func (p *Plan) findStrays(byOutput map[peers.Stream]*Step) map[*Step][]proc.Info {
+	table, strays := p.options.Runs.Snapshot, map[*Step][]proc.Info{}
+	for _, process := range table.Rows {
 		if process.Zombie || !p.planned.Precedes(process.Identity) {
 			continue
 		}
@@ -68,13 +63,11 @@ func (p *Plan) findStrays(byOutput map[peers.Stream]*Step) (map[*Step][]proc.Inf
 		}
 		// A job that is to be left may keep the stream on another descriptor, and give it
 		// to a child as its stdout. A stray descends from nothing older but the adopter.
-		older := rows[process.PPID]
-		for steps := len(rows); steps > 0 && older.PID != 0 && p.planned.Precedes(older.Identity); steps-- {
-			older = rows[older.PPID]
-		}
-		if older.PID == step.Processes[0].PPID && !process.Gone() {
+		ancestors := table.Ancestors(process)
+		older := slices.IndexFunc(ancestors, func(ancestor proc.Info) bool { return !p.planned.Precedes(ancestor.Identity) })
+		if older >= 0 && ancestors[older].PID == step.Processes[0].PPID && !process.Gone() {
 			strays[step] = append(strays[step], process)
 		}
 	}
-	return strays, err
+	return strays
 }

@@ -14,19 +14,16 @@ import (
 // is not known to have launched it. No kernel says who is a subreaper, so that has
 // to be shown, and a parent for which it cannot be counts as a live launcher.
 func (m *machine) adopted(process proc.Info) bool {
-	if launched, isRelay := relayChild(m.rows[process.PPID].Name); isRelay {
+	if launched, isRelay := relayChild(m.At(process.PPID).Name); isRelay {
 		return process.PID != launched
 	}
 	if m.adopts(process.PPID) {
 		return true
 	}
-	if !m.ours[process.PPID] || m.ours[process.PID] {
+	if !m.IsOurs(process.PPID) || m.IsOurs(process.PID) {
 		return false
 	}
-	if m.ourAdopter == nil {
-		m.ourAdopter = new(probeAdopter())
-	}
-	return *m.ourAdopter == process.PPID
+	return ourAdopter.Of(m.Snapshot, m.At(os.Getpid())) == process.PPID
 }
 
 // relayChild knows the subreaper that WSL puts above each terminal. Its name is
@@ -41,13 +38,13 @@ func relayChild(name string) (pid int, isRelay bool) {
 }
 
 func (m *machine) adopts(pid int) bool {
-	parent, found := m.rows[pid]
+	parent, found := m.Row(pid)
 	if pid == 1 || !found {
 		return pid == 1
 	}
 	adopts, known := m.adopters[pid]
 	if !known {
-		children := m.children[pid]
+		children := m.Children(pid)
 		adopts = m.liveKeepers[pid] ||
 			slices.ContainsFunc(children, func(child proc.Info) bool { return m.forkedByAnother(child, parent) }) ||
 			slices.ContainsFunc(children, func(child proc.Info) bool { return child.SID != parent.SID }) && m.managesServices(parent)
@@ -58,18 +55,18 @@ func (m *machine) adopts(pid int) bool {
 
 // forkedByAnother relies on a session being either inherited or started: a
 // child in another session, which it does not lead, had another parent.
-func (f *family) forkedByAnother(child, parent proc.Info) bool {
+func (m *machine) forkedByAnother(child, parent proc.Info) bool {
 	if child.SID == 0 || child.SID == child.PID || child.SID == parent.SID {
 		return false
 	}
 	// The parent may have been in the child's session before it started its own.
-	leader, found := f.rows[child.SID]
+	leader, found := m.Row(child.SID)
 	return parent.SID != parent.PID || !found || leader.Birth > parent.Birth
 }
 
 // probeAdopter makes an orphan, and returns the ancestor of ours that adopts
 // it, or 0. The orphan exits when we close its pipe.
-func probeAdopter() int {
+func probeAdopter(proc.Info) int {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return 0

@@ -31,7 +31,7 @@ func (o Origin) String() string {
 // originsOf takes a younger process with an agent's PID for a stranger.
 func (m *machine) originsOf(row proc.Info, env environment) (origins []Origin) {
 	for _, origin := range env.origins {
-		now, found := m.rows[origin.PID]
+		now, found := m.Row(origin.PID)
 		origins = append(origins, Origin{origin.Agent.Name, origin.PID, found && !now.Zombie && now.Birth <= row.Birth})
 	}
 	return origins
@@ -52,48 +52,33 @@ func startedBy(members []*process) []Origin {
 	})
 }
 
-// command is all that is kept of a process's arguments.
-type command struct {
-	// agent is the name of the agent or editor that it is, or "".
-	agent string
-	// runsScript says that it is a shell with a script among its arguments.
-	runsScript bool
-}
-
-func readCommand(p proc.Info) (c command) {
+// readRunsScript reports whether a process is a shell with a script among its arguments.
+func readRunsScript(p proc.Info) bool {
 	args, _ := proc.Args(p.PID) // its environment is hidden too, and says so
-	if match := agents.Identify(args); match.Agent != nil {
-		c.agent = match.Agent.Name
-	}
-	_, c.runsScript = agents.ShellScript(args)
-	return c
+	_, runsScript := agents.ShellScript(args)
+	return runsScript
 }
 
-// heldByAgent gives Signs.Agent for one process.
-func (f *facts) heldByAgent(p proc.Info) string {
-	return f.agentReasons.of(p, func(proc.Info) string {
-		args, _ := proc.Args(p.PID)
-		variables, _ := proc.Environ(p.PID)
-		if why := agents.WhyItStays(args, variables); why != "" {
-			return why
-		}
-		if agent := f.commandOf(p).agent; agent != "" {
-			return "it is " + agent
-		}
-		return ""
-	})
+func readWhyItStays(p proc.Info) string {
+	args, _ := proc.Args(p.PID)
+	variables, _ := proc.Environ(p.PID)
+	why := agents.WhyItStays(args, variables)
+	if agent := agents.Identify(args).Agent; why == "" && agent != nil {
+		return "it is " + agent.Name
+	}
+	return why
 }
 
 // agentIn gives Signs.Agent for a whole tree.
-func (f *facts) agentIn(t *Tree) string {
+func (m *machine) agentIn(t *Tree) string {
 	for _, p := range []proc.Info{t.Root(), cmp.Or(t.witness, t.Root())} {
-		if why := f.heldByAgent(p); why != "" {
+		if why := agentReasons.Of(m.Snapshot, p); why != "" {
 			return why
 		}
 	}
 	for _, member := range t.Members[1:] {
-		if agent := f.commandOf(member).agent; agent != "" {
-			return agent + " runs in it"
+		if agent := m.agents.Identify(member).Agent; agent != nil {
+			return agent.Name + " runs in it"
 		}
 	}
 	return ""

@@ -11,7 +11,11 @@ import (
 
 // Targets returns what package ending needs to end trees of this survey, in their order.
 func (s *Survey) Targets(trees ...*Tree) []ending.Target {
-	chosen := map[int]bool{}
+	// The ending reads the table again, so the survey's own rows are set aside.
+	chosen, seen := map[int]bool{}, map[proc.Identity]bool{}
+	for _, row := range s.machine.Rows {
+		seen[row.Identity] = true
+	}
 	for _, t := range trees {
 		for _, member := range t.Members {
 			chosen[member.PID] = true
@@ -24,9 +28,9 @@ func (s *Survey) Targets(trees ...*Tree) []ending.Target {
 			continue
 		}
 		// A root that ignores SIGHUP passes that on to all that it starts.
-		underNohup := m.activityOf(t.Root()).Ignores(syscall.SIGHUP)
+		underNohup := m.Activity(t.Root()).Ignores(syscall.SIGHUP)
 		targets[i] = ending.Target{Kind: ending.Leftover, RunID: t.RunID, Processes: t.Members, Named: t.named, Excludes: func(process proc.Info) bool {
-			if m.has(process.Identity) {
+			if seen[process.Identity] {
 				return true // the survey saw it, and left it out of the tree
 			}
 			activity, _ := proc.ReadActivity(process.PID)

@@ -1,10 +1,12 @@
 package orphans
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
 	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -20,24 +22,22 @@ func (m *machine) gather() (adopted []*process, _ error) {
 		case parent != nil && !m.adopted(row):
 			p = &process{Info: row, parent: parent, kept: parent.kept}
 			parent.children = append(parent.children, p)
-		case m.adopted(row) && m.owner(row) == user && m.whyInUse(row) == "":
-			p = &process{Info: row, adopter: m.parent(row), kept: m.kept(row)}
+		case m.adopted(row) && m.Owner(row) == user && m.whyInUse(row) == "":
+			p = &process{Info: row, adopter: m.At(row.PPID), kept: m.kept(row)}
 			adopted = append(adopted, p)
 		}
-		for _, child := range m.children[row.PID] {
+		for _, child := range m.Children(row.PID) {
 			visit(child, p)
 		}
 	}
-	for _, top := range m.tops {
+	for _, top := range m.Tops {
 		visit(top, nil)
 	}
 	sortByAge(adopted)
-	for _, top := range adopted {
-		if err := m.examine(top); err != nil {
-			return nil, err
-		}
-	}
-	return adopted, nil
+	m.inspector.Peers() // made here, as the goroutines share it
+	failures := make([]error, len(adopted))
+	proc.InParallel(len(adopted), func(i int) { failures[i] = m.examine(adopted[i]) })
+	return adopted, cmp.Or(failures...)
 }
 
 // examine fills in the evidence about an adopted process and its descendants.
@@ -56,11 +56,13 @@ func (m *machine) examine(top *process) error {
 			env = m.environmentOf(p.Info)
 		}
 		p.signs, p.origins = m.signsOf(p.Info, env), m.originsOf(p.Info, env)
-		p.directoryDeleted = (mayBeDivided || p == top) && m.directoryDeleted(p.Info)
+		if mayBeDivided || p == top {
+			_, p.directoryDeleted = inspect.DirectoryOf(m.Snapshot, p.Info)
+		}
 	}
 	top.signs.Adopted = true
 	top.signs.InService = len(witness(family).origins) == 0 && m.inService(top.Info)
-	top.runsScript = top.signs.LeadsSession && agents.IsShell(top.Name) && m.commandOf(top.Info).runsScript
+	top.runsScript = top.signs.LeadsSession && agents.IsShell(top.Name) && scripts.Of(m.Snapshot, top.Info)
 
 	v := pipeline{top}.byStreams(nil)
 	v.bySurroundings(family)

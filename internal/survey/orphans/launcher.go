@@ -14,7 +14,7 @@ import (
 // whyInUse says why a process is no leftover whatever the evidence, or returns "".
 func (m *machine) whyInUse(process proc.Info) string {
 	switch {
-	case m.ours[process.PID]:
+	case m.IsOurs(process.PID):
 		return "this command runs under it"
 	case m.inOrphanedRun(process.PID):
 		return "it is in the same run as this command"
@@ -22,16 +22,16 @@ func (m *machine) whyInUse(process proc.Info) string {
 		return "a live diewith looks after it"
 	case process.PPID == 0:
 		return "it was started from outside this PID namespace, or by the kernel"
-	case len(m.children[process.PID]) > 0 && m.managesServices(process):
+	case len(m.Children(process.PID)) > 0 && m.managesServices(process):
 		return "it is a service manager"
 	case !m.adopted(process):
-		return "its launcher, " + describe(m.parent(process)) + ", is alive"
+		return "its launcher, " + describe(m.At(process.PPID)) + ", is alive"
 	}
 	if service, is := m.service(process); is {
 		if service.Name == "" {
-			return "it is a service of " + describe(m.parent(process))
+			return "it is a service of " + describe(m.At(process.PPID))
 		}
-		return fmt.Sprintf("it is the service %s of %s", service.Name, describe(m.parent(process)))
+		return fmt.Sprintf("it is the service %s of %s", service.Name, describe(m.At(process.PPID)))
 	}
 	if program := m.launchedWriter(m.outputOf(process)); program.PID != 0 {
 		return "it shares its stdout with " + describe(program) + ", whose launcher is alive"
@@ -43,7 +43,7 @@ func (m *machine) whyInUse(process proc.Info) string {
 // be in a service's cgroup, as when cron has run a host. The service itself is
 // the oldest there.
 func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
-	if !m.managesServices(m.parent(process)) {
+	if !m.managesServices(m.At(process.PPID)) {
 		return inspect.Service{}, false
 	}
 	service := m.serviceOf(process)
@@ -62,7 +62,7 @@ func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 	first := m.firstOfService[process.PPID]
 	if first == nil {
 		first = map[string]int{}
-		for _, child := range slices.Backward(m.children[process.PPID]) {
+		for _, child := range slices.Backward(m.Children(process.PPID)) {
 			if !child.Zombie {
 				first[m.serviceOf(child).ID] = child.PID
 			}
@@ -84,7 +84,7 @@ func (m *machine) startedByAnother(process proc.Info, service inspect.Service) b
 	}
 	// An exec makes launchd look like an orphan's first parent. But its own jobs are in its
 	// session or lead one, and from macOS 15.4 the kernel remembers the true parent.
-	manager, firstParent := m.parent(process), process.Lineage.ParentVersion
+	manager, firstParent := m.At(process.PPID), process.Lineage.ParentVersion
 	inOthersSession := process.SID != 0 && process.SID != process.PID && process.SID != manager.SID
 	return inOthersSession || firstParent != 0 && firstParent != manager.Lineage.Version || len(m.environmentOf(process).origins) > 0
 }
@@ -96,7 +96,7 @@ func isDesktopApp(service inspect.Service) bool {
 
 // inService reports whether an adopted process is in the unit of a service.
 func (m *machine) inService(process proc.Info) bool {
-	if !m.managesServices(m.parent(process)) {
+	if !m.managesServices(m.At(process.PPID)) {
 		return false
 	}
 	service := m.serviceOf(process)
@@ -117,7 +117,7 @@ func (m *machine) launchedWriter(output peers.Stream) proc.Info {
 	}
 	for _, writer := range writers {
 		started := m.withoutDiewith(writer)
-		if slices.ContainsFunc(m.ancestors(started), func(p proc.Info) bool { return writes[p.PID] }) || m.diewiths[writer.PID] {
+		if slices.ContainsFunc(m.Ancestors(started), func(p proc.Info) bool { return writes[p.PID] }) || m.diewiths[writer.PID] {
 			continue // it is not the first to have this stdout
 		}
 		if _, isService := m.service(started); !m.adopted(started) || len(writers) > 1 && isService {
@@ -131,7 +131,7 @@ func (m *machine) launchedWriter(output peers.Stream) proc.Info {
 func (m *machine) writersOf(output peers.Stream) []proc.Info {
 	if m.writers == nil {
 		m.writers = map[peers.Stream][]proc.Info{}
-		for _, process := range m.rows {
+		for _, process := range m.Rows {
 			if stream := m.outputOf(process); stream.HasPeer() {
 				m.writers[stream] = append(m.writers[stream], process)
 			}

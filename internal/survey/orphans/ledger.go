@@ -6,6 +6,7 @@ import (
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // ledgerView is which processes belong to diewith's own runs.
@@ -19,7 +20,7 @@ type ledgerView struct {
 	watched map[int]bool
 }
 
-func newLedgerView(f *family, survey *runs.Survey, known *facts) *ledgerView {
+func newLedgerView(table *snapshot.Snapshot, survey *runs.Survey) *ledgerView {
 	v := &ledgerView{
 		ledger: survey, runOf: map[int]*runs.Run{},
 		diewiths: map[int]bool{}, liveKeepers: map[int]bool{}, commands: map[int]bool{}, watched: map[int]bool{},
@@ -29,27 +30,28 @@ func newLedgerView(f *family, survey *runs.Survey, known *facts) *ledgerView {
 			v.runOf[member.PID()] = run
 			v.watched[member.PID()] = v.watched[member.PID()] || run.State == runs.Active
 		}
-		if f.has(proc.Identity(run.Front)) {
+		if table.IsAlive(proc.Identity(run.Front)) {
 			v.diewiths[run.Front.PID], v.runOf[run.Front.PID] = true, run
 		}
-		if f.has(proc.Identity(run.Keeper)) {
+		if table.IsAlive(proc.Identity(run.Keeper)) {
 			v.diewiths[run.Keeper.PID], v.liveKeepers[run.Keeper.PID], v.runOf[run.Keeper.PID] = true, true, run
 		}
-		if f.has(proc.Identity(run.Spawn.Command)) {
+		if table.IsAlive(proc.Identity(run.Spawn.Command)) {
 			v.commands[run.Spawn.Command.PID] = true
 		}
 	}
 	// The name protects the runs of ledgers that we do not read. A keeper's first
 	// child is its command.
-	for pid, keeper := range f.rows {
-		if keeper.Zombie || !known.isKeeper(keeper) {
+	for _, keeper := range table.Rows {
+		pid := keeper.PID
+		if keeper.Zombie || !keepers.Of(table, keeper) {
 			continue
 		}
 		v.diewiths[pid], v.liveKeepers[pid] = true, true
 		if keeper.PPID != 1 {
 			v.diewiths[keeper.PPID] = true
 		}
-		run, children := v.runOf[pid], f.children[pid]
+		run, children := v.runOf[pid], table.Children(pid)
 		if recorded := run != nil && run.Keeper.PID == pid && run.Spawn.Command.PID != 0; !recorded && len(children) > 0 {
 			v.commands[children[0].PID] = true
 		}
@@ -73,7 +75,7 @@ func (m *machine) kept(process proc.Info) bool {
 }
 
 func (m *machine) underKeeper(process proc.Info) bool {
-	return len(m.liveKeepers) > 0 && slices.ContainsFunc(m.ancestors(process), func(ancestor proc.Info) bool { return m.liveKeepers[ancestor.PID] })
+	return len(m.liveKeepers) > 0 && slices.ContainsFunc(m.Ancestors(process), func(ancestor proc.Info) bool { return m.liveKeepers[ancestor.PID] })
 }
 
 // withoutDiewith returns, for a run's command, the process that its launcher started.
@@ -81,7 +83,7 @@ func (m *machine) withoutDiewith(process proc.Info) proc.Info {
 	if !m.commands[process.PID] {
 		return process
 	}
-	for _, ancestor := range m.ancestors(process) {
+	for _, ancestor := range m.Ancestors(process) {
 		if !m.diewiths[ancestor.PID] {
 			break
 		}
@@ -107,9 +109,9 @@ func (m *machine) orphanedRuns() (trees []*Tree) {
 			tree.doubt(keptReason)
 		}
 		input := m.streamsOf(tree.Root()).stream(stdin)
-		if launcher := proc.Identity(run.Launcher); m.has(launcher) && input.Near.HasPeer() && !input.PeerGone {
+		if launcher := proc.Identity(run.Launcher); m.IsAlive(launcher) && input.Near.HasPeer() && !input.PeerGone {
 			tree.Fed = true
-			tree.doubt("its launcher, " + describe(m.rows[launcher.PID]) + ", is alive, and its stdin is still connected")
+			tree.doubt("its launcher, " + describe(m.At(launcher.PID)) + ", is alive, and its stdin is still connected")
 		}
 		sockets, _ := m.socketsUnder(tree.Root(), tree.PIDs()) // the ledger's word stands without them
 		tree.Ports = sockets.Ports()

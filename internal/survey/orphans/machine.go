@@ -2,21 +2,21 @@ package orphans
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"sync"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // machine is one reading of the process table and the ledger.
 type machine struct {
-	*family
+	*snapshot.Snapshot
 	*ledgerView
-	*facts
+	agents    agents.Reader
 	inspector *inspect.Inspector
 	// windows gives macOS's windows. It gives none where the trees are only for showing.
 	windows func() (peers.Sockets, error)
@@ -31,27 +31,21 @@ type machine struct {
 	firstOfService map[int]map[string]int
 }
 
-func newMachine(f *family, ledger *runs.Survey, inspector *inspect.Inspector, known *facts) *machine {
+func newMachine(ledger *runs.Survey, inspector *inspect.Inspector) *machine {
+	table := &ledger.Snapshot.Snapshot
 	return &machine{
-		family: f, ledgerView: newLedgerView(f, ledger, known), facts: known, inspector: inspector,
-		windows:  func() (peers.Sockets, error) { return nil, nil },
+		Snapshot: table, ledgerView: newLedgerView(table, ledger), agents: agents.Reader{Snapshot: table}, inspector: inspector, windows: peers.Windows,
 		adopters: map[int]bool{}, launched: map[peers.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},
 	}
 }
 
-func readMachine() (*machine, error) {
-	// The table comes first, so that every run that it shows has a record.
-	table, err := proc.Table()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the process table: %w", err)
-	}
-	survey, err := runs.Take(runs.All)
-	if err != nil {
-		return nil, err
-	}
-	m := newMachine(newFamily(table), survey, &inspect.Inspector{}, &facts{})
-	m.windows = sync.OnceValues(peers.Windows)
-	return m, nil
+// Glance returns the abandoned, suspect and detached trees, oldest first. It does not ask
+// macOS about windows, nor wait to see who is writing, so ending one takes a Survey. The
+// ports of a detached tree may be missing.
+func Glance(ledger *runs.Survey, inspector *inspect.Inspector) ([]*Tree, error) {
+	m := newMachine(ledger, inspector)
+	m.windows = func() (peers.Sockets, error) { return nil, nil }
+	return m.leftovers()
 }
 
 // leftovers returns every tree that has lost its parent, oldest first.
@@ -61,7 +55,7 @@ func (m *machine) leftovers() ([]*Tree, error) {
 		return nil, err
 	}
 	trees := slices.DeleteFunc(judge(adopted), func(tree *Tree) bool {
-		return tree.unseen && m.rowIsStale(tree.Root())
+		return tree.unseen && tree.Root().Gone()
 	})
 	for _, tree := range trees {
 		if run := m.runOf[tree.Root().PID]; run != nil {
@@ -69,13 +63,13 @@ func (m *machine) leftovers() ([]*Tree, error) {
 		}
 	}
 	trees = append(trees, m.orphanedRuns()...)
-	for _, tree := range trees {
-		tree.Directory = m.directoryOf(tree.Root())
-		if tree.State != Detached {
-			m.addDoubts(tree)
+	proc.InParallel(len(trees), func(i int) {
+		trees[i].Directory = m.directoryOf(trees[i].Root())
+		if trees[i].State != Detached {
+			m.addDoubts(trees[i])
 		}
-	}
-	slices.SortFunc(trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
+	})
+	slices.SortFunc(trees, func(a, b *Tree) int { return snapshot.ByAge(a.Root(), b.Root()) })
 	return trees, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // State is how strong the evidence against a tree is.
@@ -146,13 +147,19 @@ type Port struct {
 // Take surveys this user's processes. It signals none. It takes a second if it has to
 // see whether a tree is still writing.
 func Take(request Request) (*Survey, error) {
+	ledger, err := runs.Take(runs.All)
+	if err != nil {
+		return nil, fmt.Errorf("cannot look for orphans: %w", err)
+	}
+	return In(ledger, request)
+}
+
+// In is Take from a survey of all runs that the caller has just taken.
+func In(ledger *runs.Survey, request Request) (_ *Survey, err error) {
 	if err := inspect.Check(); err != nil {
 		return nil, fmt.Errorf("cannot look for orphans: %w", err)
 	}
-	m, err := readMachine()
-	if err != nil {
-		return nil, err
-	}
+	m := newMachine(ledger, &inspect.Inspector{})
 	s := &Survey{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
 	s.Trees, err = m.leftovers()
 	if err != nil {
@@ -175,7 +182,7 @@ func Take(request Request) (*Survey, error) {
 			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
 		}
 	}
-	slices.SortFunc(s.Trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
+	slices.SortFunc(s.Trees, func(a, b *Tree) int { return snapshot.ByAge(a.Root(), b.Root()) })
 	return s, err
 }
 
@@ -197,8 +204,8 @@ func (s *Survey) list(request Request) {
 	})
 }
 
-// Table returns the process table that the survey was taken from, oldest first.
-func (s *Survey) Table() []proc.Info { return s.machine.table }
+// Runs returns the runs and the process table that the survey was taken from.
+func (s *Survey) Runs() *runs.Survey { return s.machine.ledger }
 
 // Chosen returns the trees that the request allows to be ended.
 func (s *Survey) Chosen() []*Tree {
@@ -214,10 +221,6 @@ func (s *Survey) Narrow(earlier *Survey) {
 	for _, tree := range s.Trees {
 		tree.Chosen = tree.Chosen && agreed[tree.Root().Identity]
 	}
-}
-
-func byAge(a, b proc.Info) int {
-	return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
 }
 
 func describe(process proc.Info) string {

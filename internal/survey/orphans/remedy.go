@@ -13,10 +13,10 @@ import (
 
 // Managed says whether a process is part of a service, or forwards a container's port.
 // A signal is then the wrong way to end it, and remedy is a sentence that gives the right
-// one. Both results are "" for any other process. It sorts the table.
-func Managed(table []proc.Info, pid int) (what, remedy string) {
-	m := newMachine(newFamily(table), &runs.Survey{}, &inspect.Inspector{}, &facts{})
-	return m.managed(m.rows[pid])
+// one. Both results are "" for any other process.
+func Managed(ledger *runs.Survey, pid int) (what, remedy string) {
+	m := newMachine(ledger, &inspect.Inspector{})
+	return m.managed(m.At(pid))
 }
 
 func (m *machine) managed(process proc.Info) (what, remedy string) {
@@ -24,8 +24,8 @@ func (m *machine) managed(process proc.Info) (what, remedy string) {
 		return "it forwards the ports of a container", fmt.Sprintf("To stop the container, find it with %s ps, and run: %[1]s stop NAME", engine)
 	}
 	// What a service runs in another group, as a terminal does, is no part of it. Nor are an agent's servers.
-	for _, p := range append([]proc.Info{process}, m.ancestors(process)...) {
-		if p.PGID != process.PGID || m.commandOf(p).agent != "" {
+	for _, p := range append([]proc.Info{process}, m.Ancestors(process)...) {
+		if p.PGID != process.PGID || m.agents.Identify(p).Agent != nil {
 			break
 		}
 		service, isService := m.service(p)
@@ -68,13 +68,13 @@ func systemctlStop(unit string, systemWide bool) string {
 
 // remedy gives the command that ends a process which is no leftover, or "" if none should.
 func (m *machine) remedy(process proc.Info) string {
-	if m.ours[process.PID] || process.PID == 1 {
+	if m.IsOurs(process.PID) || process.PID == 1 {
 		return ""
 	}
 	if _, remedy := m.managed(process); remedy != "" {
 		return remedy
 	}
-	if os.Geteuid() != 0 && m.owner(process) != os.Getuid() {
+	if os.Geteuid() != 0 && m.Owner(process) != os.Getuid() {
 		return fmt.Sprintf("To end %s anyway: sudo kill %d", describe(process), process.PID)
 	}
 	if run := m.runOf[process.PID]; run != nil && m.endsByItsRun(process.PID) {

@@ -3,12 +3,10 @@ package orphans
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -24,7 +22,7 @@ func (s *Survey) answer(request Request) error {
 	}
 	s.Trees = nil
 	add := func(pid int, byPort bool) {
-		process, tree := m.rows[pid], leftoverOf[pid]
+		process, tree := m.At(pid), leftoverOf[pid]
 		if tree == nil {
 			tree = m.explain(process, m.whyInUse(process))
 		} else {
@@ -38,7 +36,7 @@ func (s *Survey) answer(request Request) error {
 		tree.Chosen, tree.named = tree.State != InUse, append(tree.named, process)
 	}
 	for _, pid := range request.PIDs {
-		if process, found := m.rows[pid]; !found || process.Zombie {
+		if process, found := m.Row(pid); !found || process.Zombie {
 			s.Missing = append(s.Missing, pid)
 		} else {
 			add(pid, false)
@@ -65,7 +63,7 @@ func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree
 	sockets, _ := m.socketsUnder(leftover.Root(), leftover.PIDs()) // Take reports the error
 	_, uses := sockets.Uses()
 	hasWindow := func(p proc.Info) bool { return uses[p.PID].Display != "" }
-	divided := jobs.SplitAll(leftover.Members, agents.Reader{})
+	divided := jobs.SplitAll(leftover.Members, m.agents)
 	if byPort {
 		if what, _ := m.managed(member); what != "" {
 			return m.explain(member, what)
@@ -94,14 +92,13 @@ func (s *Survey) holders(port int) ([]int, error) {
 	free := known && len(users) == 0
 	var holders []int
 	if err == nil && !free {
-		holders, err = m.inspector.Holding(port, slices.Sorted(maps.Keys(m.rows)))
+		holders, err = m.inspector.Holding(port, m.Rows)
 	}
 	if err == nil && len(holders) == 0 {
 		s.Unmatched = append(s.Unmatched, Port{port, users, free})
 	}
 	return slices.DeleteFunc(slices.Clone(holders), func(pid int) bool {
-		_, inherited := slices.BinarySearch(holders, m.rows[pid].PPID)
-		return inherited && !m.adopted(m.rows[pid])
+		return slices.Contains(holders, m.At(pid).PPID) && !m.adopted(m.At(pid))
 	}), err
 }
 
@@ -111,7 +108,7 @@ func (m *machine) explain(process proc.Info, why string) *Tree {
 	if why != "" {
 		tree.Reasons = []string{why}
 	}
-	m.descend(process, func(p proc.Info) bool {
+	m.Descend(process, func(p proc.Info) bool {
 		belongs := p.PID == process.PID || !m.diewiths[p.PID]
 		if belongs {
 			tree.Members = append(tree.Members, p)
@@ -121,11 +118,11 @@ func (m *machine) explain(process proc.Info, why string) *Tree {
 	if run := m.runOf[process.PID]; run != nil {
 		tree.RunID = run.ID
 	}
-	if user := m.owner(process); user != os.Getuid() {
+	if user := m.Owner(process); user != os.Getuid() {
 		tree.Reasons = append(tree.Reasons, fmt.Sprintf("it belongs to user %d", user))
 	}
 	var names []string
-	for _, ancestor := range m.ancestors(process) {
+	for _, ancestor := range m.Ancestors(process) {
 		names = append(names, describe(ancestor))
 	}
 	if len(names) > 0 {

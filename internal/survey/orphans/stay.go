@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -75,28 +75,25 @@ func MeantToStay(s Signs) string {
 
 func (s Signs) underNohup() bool { return s.IgnoresHangup || s.Starter == "nohup" }
 
-// WhyWanted is Tree.Wanted for jobs whose parents are alive, each with its root first.
-func WhyWanted(jobs ...[]proc.Info) (reasons []string) {
-	m := &machine{facts: &facts{}, inspector: &inspect.Inspector{}, windows: sync.OnceValues(peers.Windows)}
-	for _, members := range jobs {
-		job := &Tree{Members: members, Evidence: Evidence{Signs: m.signsOf(members[0], m.environmentOf(members[0]))}}
-		if slices.ContainsFunc(members, func(p proc.Info) bool { return m.signsOf(p, m.environmentOf(p)).underNohup() }) {
-			job.Signs.Starter = "nohup"
-		}
-		m.addDoubts(job)
-		sockets, err := m.socketsUnder(job.Root(), job.PIDs())
-		if err != nil {
-			job.Signs.Unreadable = err.Error()
-		}
-		job.Use, _ = sockets.Uses()
-		reasons = append(reasons, job.Wanted())
+// WhyWanted is Tree.Wanted for a job whose parent is alive. Its root comes first.
+func WhyWanted(ledger *runs.Survey, members []proc.Info) string {
+	m := newMachine(ledger, &inspect.Inspector{})
+	job := &Tree{Members: members, Evidence: Evidence{Signs: m.signsOf(members[0], m.environmentOf(members[0]))}}
+	if slices.ContainsFunc(members, func(p proc.Info) bool { return m.signsOf(p, m.environmentOf(p)).underNohup() }) {
+		job.Signs.Starter = "nohup"
 	}
-	return reasons
+	m.addDoubts(job)
+	sockets, err := m.socketsUnder(job.Root(), job.PIDs())
+	if err != nil {
+		job.Signs.Unreadable = err.Error()
+	}
+	job.Use, _ = sockets.Uses()
+	return job.Wanted()
 }
 
 // signsOf gives the signs that need neither descriptors nor other processes.
-func (f *facts) signsOf(p proc.Info, env environment) Signs {
-	activity := f.activityOf(p)
+func (m *machine) signsOf(p proc.Info, env environment) Signs {
+	activity := m.Activity(p)
 	signs := Signs{
 		Starter:       env.starter,
 		IgnoresHangup: activity.Ignores(syscall.SIGHUP),

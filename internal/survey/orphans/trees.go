@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/sys/peers"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // judge divides adopted processes and their descendants into trees, and gives
@@ -216,7 +217,7 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 // use. A helper that detached itself is as much in use as its program.
 func allowForHelpers(trees []*Tree) {
 	programs := map[peers.Stream]*Tree{}
-	slices.SortFunc(trees, func(a, b *Tree) int { return byAge(a.Root(), b.Root()) })
+	slices.SortFunc(trees, func(a, b *Tree) int { return snapshot.ByAge(a.Root(), b.Root()) })
 	for _, tree := range trees {
 		if program := programs[tree.output]; program != nil && tree.State == Abandoned {
 			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is in use")
@@ -237,5 +238,5 @@ func (t *Tree) doubt(reason string) {
 }
 
 func sortByAge(processes []*process) {
-	slices.SortFunc(processes, func(a, b *process) int { return byAge(a.Info, b.Info) })
+	slices.SortFunc(processes, func(a, b *process) int { return snapshot.ByAge(a.Info, b.Info) })
 }

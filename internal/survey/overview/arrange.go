@@ -12,7 +12,7 @@ import (
 
 // arrangement puts each process in one part.
 type arrangement struct {
-	facts *facts
+	facts ownAgents
 	// owners has the innermost run of each process that is in one, or nil for one of diewith's own.
 	owners map[int]*runs.Run
 	// anchors has each run under the process that stands for it in the run or job around it.
@@ -28,7 +28,7 @@ type arrangement struct {
 
 // arrange returns the outermost runs and the agents of the table, oldest first. The runs
 // come oldest first too, and so each before those nested in it. The table may be nil.
-func arrange(found []*runs.Run, table []proc.Info, facts *facts) []*Part {
+func arrange(found []*runs.Run, table []proc.Info, facts ownAgents) []*Part {
 	a := &arrangement{
 		facts: facts, owners: map[int]*runs.Run{}, anchors: map[int]*runs.Run{},
 		placed: map[*runs.Run]bool{}, lost: map[*jobs.Job][]*jobs.Job{},
@@ -90,8 +90,8 @@ func (a *arrangement) starterOf(job *jobs.Job, machine *jobs.Tree) *jobs.Job {
 		return nil
 	}
 	for _, process := range job.Own {
-		starters, readable := a.facts.startersOf(process)
-		for _, starter := range starters {
+		named := startersOf.Of(a.facts.Snapshot, process)
+		for _, starter := range named.all {
 			// An agent that is younger than the job has only got the same PID.
 			agent := machine.Innermost(starter.PID)
 			if agent != nil && agent != job && agent.Agent == starter.Agent && !a.inRun(agent.Root) &&
@@ -99,7 +99,7 @@ func (a *arrangement) starterOf(job *jobs.Job, machine *jobs.Tree) *jobs.Job {
 				return agent
 			}
 		}
-		if readable {
+		if named.readable {
 			break
 		}
 	}

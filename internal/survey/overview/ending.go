@@ -46,7 +46,7 @@ func (p *Part) target(survey *runs.Survey) (ending.Target, error) {
 	case p.Kind == Run:
 		return ending.OfRun(p.Run), nil
 	case p.Kind == Leftover:
-		return p.leftoverTarget()
+		return p.leftoverTarget(survey)
 	}
 	living := slices.IndexFunc(p.Own, func(process proc.Info) bool { return !process.Gone() })
 	if living < 0 {
@@ -63,11 +63,11 @@ func (p *Part) holdsUs() bool {
 }
 
 // leftoverTarget judges the leftover again, as what the screen shows may be some seconds old.
-func (p *Part) leftoverTarget() (ending.Target, error) {
+func (p *Part) leftoverTarget(ledger *runs.Survey) (ending.Target, error) {
 	if p.Own[0].Gone() {
 		return ending.Target{Kind: ending.Leftover, Processes: p.Own}, nil
 	}
-	survey, err := orphans.Take(orphans.Request{PIDs: []int{p.PID()}})
+	survey, err := orphans.In(ledger, orphans.Request{PIDs: []int{p.PID()}})
 	if err != nil {
 		return ending.Target{}, err
 	}

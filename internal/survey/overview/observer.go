@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -31,10 +33,8 @@ type Observer struct {
 	// these arguments, or "". project is the host's directory.
 	NameServer func(args []string, project string) string
 
-	runs      runs.Watcher
-	leftovers orphans.Watcher
-	facts     facts
-	meter     meter
+	table tree.Snapshot
+	meter meter
 }
 
 // View is one look at the machine.
@@ -58,26 +58,27 @@ type View struct {
 
 // Look finds the parts. It leaves their figures to Measure.
 func (o *Observer) Look(reach Reach) View {
-	survey, table, err := o.runs.Take()
+	o.table.ForShowing = true
+	survey, err := runs.TakeInto(&o.table, runs.All)
 	if err != nil {
 		return View{Err: err, Failed: true}
 	}
+	table := o.table.Rows
 	view := View{Err: survey.Refused, Skipped: survey.Skipped, inspector: &inspect.Inspector{}, zombies: countZombies(table)}
 	// A dead run that is left on record costs each look a second reading.
 	if err := survey.Prune(); err != nil {
 		view.Skipped = append(view.Skipped, err)
 	}
-	o.facts.beginLook(table)
 	if reach == Runs || o.Match != nil {
 		reach, table = Runs, nil
 	}
-	view.Parts = arrange(survey.Runs, table, &o.facts)
+	view.Parts = arrange(survey.Runs, table, ownAgents{agents.Reader{Snapshot: &o.table.Snapshot}})
 	view.Holders = holdersIn(view.Parts)
 	if o.Match != nil {
 		view.Parts = Choose(view.Parts, o.Match)
 	}
 	if reach >= Leftovers && inspect.Check() == nil {
-		trees, err := o.leftovers.Leftovers(table, survey, view.inspector)
+		trees, err := orphans.Glance(survey, view.inspector)
 		view.addLeftovers(trees, reach == Everything)
 		view.Err = errors.Join(view.Err, err)
 	}
@@ -129,17 +130,17 @@ func (v *View) addLeftovers(trees []*orphans.Tree, withDetached bool) {
 			shown[process.PID] = part
 		}
 	}
-	for _, tree := range trees {
-		switch part, detached := shown[tree.Root().PID], tree.State == orphans.Detached; {
+	for _, leftover := range trees {
+		switch part, detached := shown[leftover.Root().PID], leftover.State == orphans.Detached; {
 		case part != nil:
 			if !detached {
-				part.Evidence = tree
+				part.Evidence = leftover
 			}
 		case detached && !withDetached:
 			v.Detached++
 		default:
-			own := slices.DeleteFunc(slices.Clone(tree.Members), func(p proc.Info) bool { return shown[p.PID] != nil })
-			v.Parts = append(v.Parts, &Part{Kind: Leftover, Own: own, Evidence: tree})
+			own := slices.DeleteFunc(slices.Clone(leftover.Members), func(p proc.Info) bool { return shown[p.PID] != nil })
+			v.Parts = append(v.Parts, &Part{Kind: Leftover, Own: own, Evidence: leftover})
 		}
 	}
 }

@@ -138,13 +138,12 @@ func (r *Run) finished() bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-// lives asks again about a process that the snapshot lacks, as that may leave out
-// what is older than the keeper.
+// lives asks again about a process that the snapshot lacks, as a failed read is not a death.
 func (r *Run) lives(process ledger.Process) bool {
 	if info, found := r.snapshot.Find(proc.Identity(process)); found {
 		return !info.Zombie
 	}
-	return !process.Gone() // a failed read is not a death
+	return !process.Gone()
 }
 
 // stranded reports whether the launcher is gone while the keeper is stopped, and

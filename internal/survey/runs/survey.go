@@ -4,7 +4,6 @@ package runs
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"sync"
@@ -20,7 +19,7 @@ type Survey struct {
 	Runs []*Run
 	// Dead holds the rest.
 	Dead []*Run
-	// Snapshot is the process table that the runs are found in.
+	// Snapshot is the whole process table.
 	Snapshot *tree.Snapshot
 	// Skipped says which records could not be read.
 	Skipped []error
@@ -34,39 +33,18 @@ type Survey struct {
 	emptied map[string]bool
 }
 
-// Take surveys the runs whose records match.
-func Take(match func(*ledger.Record) bool) (*Survey, error) {
+// Take surveys the runs whose records match, and the whole process table.
+func Take(match func(*ledger.Record) bool) (*Survey, error) { return TakeInto(&tree.Snapshot{}, match) }
+
+// TakeInto is Take for a caller that looks again and again. The snapshot keeps what is
+// known of each process, and the next call changes it under this survey.
+func TakeInto(table *tree.Snapshot, match func(*ledger.Record) bool) (*Survey, error) {
 	s, entries, err := readLedger(match)
-	if err != nil || len(entries) == 0 {
-		return s, err
-	}
-	s.Snapshot = tree.NewSnapshot(entries[0].Keeper.Birth)
-	return s, s.find(entries, s.Snapshot.Refresh)
-}
-
-// Watcher surveys all runs again and again, and reads each process's environment
-// only once. The zero value is ready.
-type Watcher struct{ snapshot tree.Snapshot }
-
-// Take also returns the whole process table, oldest first. The survey is for
-// looking at: the next call changes its Snapshot.
-func (w *Watcher) Take() (_ *Survey, table []proc.Info, _ error) {
-	s, entries, err := readLedger(All)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	since := proc.Birth(math.MaxUint64)
-	if len(entries) > 0 {
-		since = entries[0].Keeper.Birth
-	}
-	s.Snapshot = &w.snapshot
-	err = s.find(entries, func() (err error) {
-		if table, err = proc.Table(); err == nil {
-			s.Snapshot.Load(table, since)
-		}
-		return err
-	})
-	return s, table, err
+	s.Snapshot = table
+	return s, s.find(entries)
 }
 
 // All matches every record.
@@ -83,18 +61,19 @@ func readLedger(match func(*ledger.Record) bool) (*Survey, []ledger.Entry, error
 	return s, s.ours(match), nil
 }
 
-// find sorts the entries into Runs and Dead. refresh fills the Snapshot.
-func (s *Survey) find(entries []ledger.Entry, refresh func() error) error {
+// find sorts the entries into Runs and Dead.
+func (s *Survey) find(entries []ledger.Entry) error {
+	oldest := tree.NoRuns
 	if len(entries) > 0 {
-		oldest := entries[0].Keeper.Birth
-		s.opaqueDaemons = sync.OnceValue(func() []opaqueDaemon { return findOpaqueDaemons(oldest) })
+		oldest = entries[0].Keeper.Birth
 	}
+	s.opaqueDaemons = sync.OnceValue(func() []opaqueDaemon { return findOpaqueDaemons(&s.Snapshot.Snapshot, oldest) })
 	ancestors, _ := proc.Ancestors(os.Getpid())
 	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
 	// One reading can miss a process that forks and exits, so it takes two to
 	// call a run dead.
 	for reading := 0; reading == 0 || reading == 1 && len(s.Dead) > 0; reading++ {
-		if err := refresh(); err != nil {
+		if err := s.Snapshot.ReadAll(oldest); err != nil {
 			return fmt.Errorf("cannot read the process table: %w", err)
 		}
 		for ; len(entries) > 0; entries = entries[1:] {

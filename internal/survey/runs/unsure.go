@@ -9,6 +9,7 @@ import (
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // A daemon that sets its title overwrites its marker, and one that is not dumpable
@@ -23,14 +24,9 @@ type opaqueDaemon struct {
 }
 
 // findOpaqueDaemons lists the daemons that started no earlier than since.
-func findOpaqueDaemons(since proc.Birth) (daemons []opaqueDaemon) {
-	table, _ := proc.Table()
-	rows := make(map[int]proc.Info, len(table))
-	for _, info := range table {
-		rows[info.PID] = info
-	}
-	for _, info := range table {
-		parent := rows[info.PPID]
+func findOpaqueDaemons(table *snapshot.Snapshot, since proc.Birth) (daemons []opaqueDaemon) {
+	for _, info := range table.Rows {
+		parent := table.At(info.PPID)
 		if info.Birth < since || info.Zombie || info.TTY != 0 || info.SID == parent.SID || parent.Name == tree.KeeperName {
 			continue
 		}
@@ -38,7 +34,7 @@ func findOpaqueDaemons(since proc.Birth) (daemons []opaqueDaemon) {
 		if !tree.IsOverwritten(environment) && !errors.Is(err, os.ErrPermission) {
 			continue
 		}
-		if user, err := proc.Owner(info.PID); err == nil {
+		if user := table.Owner(info); user >= 0 {
 			daemons = append(daemons, opaqueDaemon{info, user, parent.Birth})
 		}
 	}

@@ -20,19 +20,19 @@ type meter struct {
 	zombies   map[int]int
 }
 
-func measure(s Snapshot, seen sight) Measures {
+func measure(s Snapshot, table agents.Reader, trees []*orphans.Tree) Measures {
 	m := meter{Measures: Measures{At: s.At}, ownAgents: map[int]Agent{}, leftovers: map[int]bool{}, zombies: map[int]int{}}
 	m.Capacity, _ = usage.Capacity() // with 0, no agent's memory is too much
 	for _, agent := range s.Agents {
 		m.ownAgents[agent.PID] = agent
 	}
-	for _, process := range seen.table {
+	for _, process := range table.Rows {
 		if process.Zombie {
 			m.zombies[process.PPID]++
 		}
 	}
 	var unwanted []proc.Info
-	for _, tree := range seen.trees {
+	for _, tree := range trees {
 		for _, member := range tree.Members {
 			m.leftovers[member.PID] = true
 		}
@@ -41,7 +41,7 @@ func measure(s Snapshot, seen sight) Measures {
 		}
 	}
 	m.LeftoverMemory = memoryNear(leftoverMemory/2, unwanted)
-	m.Tree = jobs.SplitAll(seen.table, knownAgents{names: m.ownAgents})
+	m.Tree = jobs.SplitAll(table.Rows, table)
 	for _, job := range m.Tree.Jobs {
 		m.visit(job, "", false)
 	}
@@ -72,19 +72,6 @@ func (m *meter) visit(job *jobs.Job, agent string, typed bool) {
 	for _, nested := range job.Jobs {
 		m.visit(nested, agent, typed)
 	}
-}
-
-// knownAgents spares a measurement the reading of every command line.
-type knownAgents struct {
-	agents.Reader
-	names map[int]Agent
-}
-
-func (k knownAgents) Identify(p proc.Info) agents.Match {
-	if _, isAgent := k.names[p.PID]; !isAgent {
-		return agents.Match{}
-	}
-	return k.Reader.Identify(p)
 }
 
 // memoryNear gives the figure that ps shows, which is costly to read. If a cheap estimate

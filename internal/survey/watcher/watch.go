@@ -110,7 +110,7 @@ func (w *Loop) Look(at time.Duration, resumed bool) error {
 	began := time.Now()
 	resumed = resumed || w.looksMissed
 	w.looksMissed, w.measuresMissed = true, w.measuresMissed || resumed // until this look has succeeded
-	snapshot, seen, err := w.observer.glance(at)
+	snapshot, trees, err := w.observer.glance(at)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (w *Loop) Look(at time.Duration, resumed bool) error {
 	judge, due := w.judge.Next(snapshot)
 	if len(due) == 0 {
 		w.judge, w.looksMissed = judge, false
-		return w.tell(snapshot, seen)
+		return w.tell(snapshot, trees)
 	}
 	// The second look replaces the first, so it alone decides.
 	snapshot, survey, err := w.observer.examine(at)
@@ -180,11 +180,11 @@ func commandOf(process proc.Info) string {
 }
 
 // tell sends at most one notification in half of After, however much there is to say.
-func (w *Loop) tell(snapshot Snapshot, seen sight) error {
+func (w *Loop) tell(snapshot Snapshot, trees []*orphans.Tree) error {
 	if snapshot.At < w.nextMeasure {
 		return nil
 	}
-	measures := measure(snapshot, seen)
+	measures := measure(snapshot, w.observer.agents(), trees)
 	measures.Resumed, w.measuresMissed, w.nextMeasure = w.measuresMissed, false, snapshot.At+w.options.After/2
 	var notices []Notice
 	w.noticer, notices = w.noticer.Next(measures)

@@ -4,9 +4,6 @@ package inspect
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 
@@ -46,17 +43,13 @@ func WatchesOf(pid int) (watches Watches, _ error) {
 
 // eachDescriptor gives what each descriptor refers to, and the path of its fdinfo file.
 func eachDescriptor(pid int, visit func(target, infoPath string)) error {
-	fds, err := proc.NumberedEntries(entry(pid, "fd"))
-	if len(fds) == 0 {
+	links, err := proc.DescriptorLinks(pid)
+	if len(links) == 0 {
 		pid = peers.LiveThread(pid)
-		fds, err = proc.NumberedEntries(entry(pid, "fd"))
+		links, err = proc.DescriptorLinks(pid)
 	}
-	for _, fd := range fds {
-		target, err := os.Readlink(entry(pid, "fd/"+strconv.Itoa(fd)))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		visit(target, entry(pid, "fdinfo/"+strconv.Itoa(fd)))
+	for _, link := range links {
+		visit(link.Target, entry(pid, "fdinfo/"+strconv.Itoa(link.FD)))
 	}
 	return err
 }

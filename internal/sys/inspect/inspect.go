@@ -8,33 +8,15 @@ package inspect
 import (
 	"errors"
 	"os"
-	"slices"
-	"time"
+	"strings"
 
 	"github.com/diewith/diewith/internal/sys/peers"
-	"github.com/diewith/diewith/internal/sys/usage"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // Check says why this system cannot show descriptors and CPU time, or returns nil.
 func Check() error { return peers.Check() }
-
-// Usage is what some processes use between them.
-type Usage struct {
-	// Memory is the sum of their resident sizes, in bytes.
-	Memory uint64
-	// CPU is their user and system time, with that of the children that they have
-	// reaped. It is 0 where Check fails.
-	CPU time.Duration
-}
-
-// UsageOf adds up the processes that can still be read.
-func UsageOf(pids ...int) (total Usage) {
-	for _, pid := range pids {
-		total.Memory += residentSize(pid)
-		total.CPU += usage.CPU(pid).Round(time.Millisecond)
-	}
-	return total
-}
 
 // Holdings is what a process's descriptors say about its work.
 type Holdings struct {
@@ -86,20 +68,6 @@ func (in *Inspector) Visits(ports []int) (visits []Visit) {
 // Sockets returns the sockets of the processes that can be examined.
 func (in *Inspector) Sockets(pids ...int) (peers.Sockets, error) { return in.Peers().Sockets(pids...) }
 
-// Holding returns those of the processes that listen on a port.
-func (in *Inspector) Holding(port int, pids []int) (holders []int, _ error) {
-	for _, pid := range pids {
-		sockets, err := in.Sockets(pid)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(sockets.Ports(), port) {
-			holders = append(holders, pid)
-		}
-	}
-	return holders, nil
-}
-
 // Service is the job of a service manager that a process is in.
 type Service struct {
 	// ID is the same for all of a service's processes, and "" for any other.
@@ -111,12 +79,26 @@ type Service struct {
 	Main bool
 }
 
-// DirectoryDeleted reports whether the working directory has been deleted.
-func DirectoryDeleted(pid int) bool {
-	directory := Directory(pid)
-	if !mayBeDeleted(directory) {
-		return false
+type directory struct {
+	path    string
+	deleted bool
+}
+
+var directories = snapshot.Fact[directory]{Read: readDirectory}
+
+// DirectoryOf returns a process's working directory, even if that has been deleted. It
+// is "" if it is hidden.
+func DirectoryOf(table *snapshot.Snapshot, process proc.Info) (path string, deleted bool) {
+	found := directories.Of(table, process)
+	return found.path, found.deleted
+}
+
+func readDirectory(process proc.Info) directory {
+	path := Directory(process.PID)
+	if mayBeDeleted(path) {
+		if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+			return directory{strings.TrimSuffix(path, " (deleted)"), true} // Linux adds that mark
+		}
 	}
-	_, err := os.Lstat(directory)
-	return errors.Is(err, os.ErrNotExist)
+	return directory{path, false}
 }

@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
@@ -15,11 +16,6 @@ func (*Inspector) newPeers() *peers.Inspector { return &peers.Inspector{} }
 
 // PortOwners says that these systems do not tell which users listen on a port.
 func PortOwners(int) (users []int, known bool, _ error) { return nil, false, nil }
-
-func residentSize(pid int) uint64 {
-	size, _ := proc.Memory(pid)
-	return size
-}
 
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
@@ -48,4 +44,18 @@ func ServiceOf(pid int) Service {
 		return Service{}
 	}
 	return Service{ID: strconv.Itoa(pid)}
+}
+
+// Holding returns those of the processes that listen on a port.
+func (in *Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) {
+	for _, process := range among {
+		sockets, err := in.Sockets(process.PID)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(sockets.Ports(), port) {
+			holders = append(holders, process.PID)
+		}
+	}
+	return holders, nil
 }

@@ -17,14 +17,6 @@ import (
 
 func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-func residentSize(pid int) uint64 {
-	size, _ := proc.Memory(pid)
-	if size == 0 { // its first thread may have exited
-		size, _ = proc.Memory(peers.LiveThread(pid))
-	}
-	return size
-}
-
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
 	directory, err := os.Readlink(entry(pid, "cwd"))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/sys/peers"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 func (in *Inspector) newPeers() *peers.Inspector {
@@ -39,16 +40,50 @@ func (in *Inspector) noteVisits(streams procfs.NetIPSocket) {
 	}
 }
 
-// PortOwners lists the users who listen on a port, and says that it can tell.
-func PortOwners(port int) (users []int, known bool, _ error) {
+// listenersOn returns the sockets of our network namespace that listen on a port.
+func listenersOn(port int) (listeners procfs.NetIPSocket, _ error) {
 	streams, datagrams, err := readTables(os.Getpid())
 	for i, line := range slices.Concat(streams, datagrams) {
 		listening := line.St == unix.BPF_TCP_LISTEN || i >= len(streams) && line.RemPort == 0
-		if listening && int(line.LocalPort) == port && !slices.Contains(users, int(line.UID)) {
-			users = append(users, int(line.UID))
+		if listening && int(line.LocalPort) == port {
+			listeners = append(listeners, line)
+		}
+	}
+	return listeners, err
+}
+
+// PortOwners lists the users who listen on a port, and says that it can tell.
+func PortOwners(port int) (users []int, known bool, _ error) {
+	listeners, err := listenersOn(port)
+	for _, listener := range listeners {
+		if !slices.Contains(users, int(listener.UID)) {
+			users = append(users, int(listener.UID))
 		}
 	}
 	return users, true, err
+}
+
+// Holding returns those of the processes that listen on a port.
+func (*Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) {
+	listeners, err := listenersOn(port)
+	if err != nil || len(listeners) == 0 {
+		return nil, err
+	}
+	listens := map[uint64]bool{}
+	for _, listener := range listeners {
+		listens[listener.Inode] = true
+	}
+	holds := make([]bool, len(among))
+	proc.InParallel(len(among), func(i int) {
+		held, _ := peers.SocketsHeldBy(among[i].PID) // a hidden holder is reported as such
+		holds[i] = slices.ContainsFunc(held, func(s peers.HeldSocket) bool { return listens[s.ID] })
+	})
+	for i, process := range among {
+		if holds[i] {
+			holders = append(holders, process.PID)
+		}
+	}
+	return holders, nil
 }
 
 // readTables reads the TCP and UDP tables of a process's network namespace.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -20,11 +21,13 @@ func Check() error { return proc.Check() }
 
 // Inspector reads each of the kernel's socket tables once, when it is first
 // needed, so a fresh look takes a new Inspector. The zero value knows of Unix
-// sockets only.
+// sockets only. Several goroutines may use it at once.
 type Inspector struct {
 	// Internet reads the TCP and UDP sockets of a process's network namespace.
 	Internet func(pid int) ([]SocketInfo, error)
 
+	// tables guards the rest.
+	tables sync.Mutex
 	// networks has a table for each network namespace, by the namespace's name.
 	networks map[string]*network
 	home     string
@@ -39,28 +42,41 @@ type network struct {
 	noPeers, err error
 }
 
-func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	pid, fds, err := listDescriptors(pid)
-	if err != nil {
-		return nil, err
-	}
-	for _, fd := range fds {
-		stream, _ := StreamOf(pid, fd) // it may have exited since
-		if stream.Kind != Socket {
-			continue
+// HeldSocket is a process's descriptor of a socket.
+type HeldSocket struct {
+	// Thread is the number under which /proc shows the descriptor.
+	Thread, FD int
+	ID         uint64
+}
+
+// SocketsHeldBy reads no table. Its only error is ErrHidden.
+func SocketsHeldBy(pid int) (held []HeldSocket, _ error) {
+	thread, streams, err := streamsOf(pid)
+	for _, stream := range streams {
+		if stream.Kind == Socket {
+			held = append(held, HeldSocket{thread, stream.fd, stream.ID})
 		}
-		s, err := in.lookUp(pid, stream.ID)
+	}
+	return held, err
+}
+
+func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
+	all, err := SocketsHeldBy(pid)
+	in.tables.Lock()
+	defer in.tables.Unlock()
+	for _, held := range all {
+		s, err := in.lookUp(held.Thread, held.ID)
 		if err != nil {
 			return nil, err
 		}
-		if s.Protocol == 0 && isUnixStream(pid, fd) {
-			s = SocketInfo{ID: stream.ID, Protocol: Unix, unplaced: true}
+		if s.Protocol == 0 && isUnixStream(held.Thread, held.FD) {
+			s = SocketInfo{ID: held.ID, Protocol: Unix, unplaced: true}
 		}
 		if s.Protocol != 0 {
 			sockets = append(sockets, s)
 		}
 	}
-	return sockets, nil
+	return sockets, err
 }
 
 func isUnixStream(pid, fd int) bool {
@@ -97,7 +113,9 @@ func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
 // clients, so it then makes sure that they were not just made or closed since the tables
 // were read.
 func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
+	in.tables.Lock()
 	in.search(sockets, pids)
+	in.tables.Unlock()
 	if !sockets.anyUnplaced() || !newInside(sockets).listensOnPath {
 		return sockets
 	}
@@ -109,11 +127,8 @@ func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
 
 // hasClosed is false if the process cannot be examined.
 func hasClosed(pid int, socket uint64) bool {
-	pid, fds, err := listDescriptors(pid)
-	return err == nil && !slices.ContainsFunc(fds, func(fd int) bool {
-		stream, err := StreamOf(pid, fd)
-		return err != nil || stream == Stream{Socket, socket}
-	})
+	held, err := SocketsHeldBy(pid)
+	return err == nil && !slices.ContainsFunc(held, func(s HeldSocket) bool { return s.ID == socket })
 }
 
 func (all Sockets) anyUnplaced() bool {

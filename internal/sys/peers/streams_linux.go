@@ -25,16 +25,28 @@ func LiveThread(pid int) int {
 	return threads[1]
 }
 
-// listDescriptors also returns the thread to read them through.
-func listDescriptors(pid int) (thread int, fds []int, err error) {
-	if fds, _ = proc.NumberedEntries(entry(pid, "fd")); len(fds) > 0 {
-		return pid, fds, nil
+// openStream is a descriptor, and what it refers to.
+type openStream struct {
+	fd int
+	Stream
+}
+
+// streamsOf leaves out the kind Other. It also returns the thread that it read them through.
+func streamsOf(pid int) (thread int, streams []openStream, _ error) {
+	links, err := proc.DescriptorLinks(pid)
+	if thread = pid; len(links) == 0 {
+		thread = LiveThread(pid)
+		links, err = proc.DescriptorLinks(thread)
 	}
-	thread = LiveThread(pid)
-	if fds, err = proc.NumberedEntries(entry(thread, "fd")); err != nil {
+	if err != nil {
 		return pid, nil, ErrHidden
 	}
-	return thread, fds, nil
+	for _, link := range links {
+		if stream := parseTarget(link.Target); stream.Kind != Other {
+			streams = append(streams, openStream{link.FD, stream})
+		}
+	}
+	return thread, streams, nil
 }
 
 // StreamOf says what a descriptor refers to. Its only error is ErrHidden.
@@ -81,19 +93,14 @@ func parseTarget(target string) Stream {
 
 // Descriptors lists a process's descriptors in order, apart from those of the kind Other.
 func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
-	pid, fds, err := listDescriptors(pid)
+	pid, streams, err := streamsOf(pid)
 	if err != nil {
 		return nil, err
 	}
-	for _, fd := range fds {
-		stream, err := StreamOf(pid, fd)
-		if err != nil {
-			return nil, err
-		}
+	for _, open := range streams {
+		fd, stream := open.fd, open.Stream
 		if !stream.HasPeer() {
-			if stream.Kind != Other {
-				all = append(all, Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr})
-			}
+			all = append(all, Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr})
 			continue
 		}
 		flags, err := openFlags(pid, fd)
@@ -118,6 +125,8 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 }
 
 func (in *Inspector) followSocket(pid int, d *Descriptor) (err error) {
+	in.tables.Lock()
+	defer in.tables.Unlock()
 	s := in.homeNetwork().sockets[d.Near.ID]
 	if d.FD <= stderr {
 		if s, err = in.lookUp(pid, d.Near.ID); err == nil && s.Protocol == Unix {

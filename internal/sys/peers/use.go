@@ -38,7 +38,7 @@ func (u Use) String() string {
 // An error says that the system withholds some or all of the evidence. What
 // could be seen is returned with it.
 func UnixSockets(pids []int) (Sockets, error) {
-	if err := Check(); err != nil {
+	if err := Check(); err != nil || len(pids) == 0 {
 		return nil, err
 	}
 	var in Inspector

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
@@ -24,12 +26,29 @@ const allWindows = 0, ordinaryLayer = 0;
 // window. No socket shows such a window, so a caller adds the entries of a tree's
 // members to its sockets before it calls Uses.
 //
-// On macOS this runs osascript, which takes about a tenth of a second. Elsewhere it
-// returns nothing, at no cost.
-func Windows() (windows Sockets, _ error) {
+// On macOS this runs osascript, which takes about a tenth of a second, so an answer is
+// used again for a second. Elsewhere it returns nothing, at no cost.
+func Windows() (Sockets, error) {
 	if kernel.System != kernel.MacOS {
 		return nil, nil
 	}
+	lastWindows.Lock()
+	defer lastWindows.Unlock()
+	if time.Since(lastWindows.at) > time.Second {
+		lastWindows.windows, lastWindows.err = askForWindows()
+		lastWindows.at = time.Now()
+	}
+	return slices.Clone(lastWindows.windows), lastWindows.err
+}
+
+var lastWindows struct {
+	sync.Mutex
+	at      time.Time
+	windows Sockets
+	err     error
+}
+
+func askForWindows() (windows Sockets, _ error) {
 	program, err := exec.LookPath("osascript")
 	if err != nil {
 		program = "/usr/bin/osascript"

@@ -11,6 +11,8 @@ type Activity struct {
 	Running bool
 	// Exiting is set once it will run no more code of its own.
 	Exiting bool
+	// DumpingCore is set while it writes a core file. Only Linux tells.
+	DumpingCore bool
 	// Forked says that it has not called exec since its fork. Only Linux and macOS tell.
 	Forked bool
 }
@@ -26,6 +28,7 @@ type PipeID struct{ Device, Inode uint64 }
 
 // Pipe is a process's descriptor of a pipe, a FIFO or a socket.
 type Pipe struct {
+	FD                    int
 	ID                    PipeID
 	Reads, Writes, Socket bool
 }

@@ -4,7 +4,6 @@ package proc
 
 import (
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,17 +27,22 @@ func ReadActivity(pid int) (Activity, error) {
 	return activity, nil
 }
 
-// DumpingCore is always false on these systems.
-func DumpingCore(int) bool { return false }
+// Pipes lists a process's pipes and sockets, on macOS only.
+func Pipes(pid int) (pipes []Pipe) {
+	for _, fd := range streamDescriptors(pid) {
+		if pipe, found := PipeAt(pid, fd); found {
+			pipes = append(pipes, pipe)
+		}
+	}
+	return pipes
+}
 
-// Descriptors lists those of a process that PipeAt may describe, on macOS only.
-func Descriptors(pid int) []int { return streamDescriptors(pid) }
-
-// PipeAt returns what a process's descriptor is, if it is a pipe or a socket that
-// is not in except. It finds them on macOS only.
-func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
+// PipeAt returns what a process's descriptor is, if it is a pipe or a socket.
+// It finds them on macOS only.
+func PipeAt(pid, fd int) (Pipe, bool) {
 	pipe, found := readStream(pid, fd)
-	return pipe, found && !slices.Contains(except, pipe.ID)
+	pipe.FD = fd
+	return pipe, found
 }
 
 // OwnPipeID returns the ID that PipeAt gives to a descriptor of ours.

@@ -3,7 +3,8 @@
 package proc
 
 import (
-	"slices"
+	"cmp"
+	"errors"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -22,48 +23,66 @@ func ReadActivity(pid int) (Activity, error) {
 	if !activity.Exiting {
 		activity.Handled = ^activity.Ignored
 	}
+	// The flags are those of the first thread, which may have exited long ago.
+	if stat.Signalled() || stat.State == 'Z' {
+		var buf [2048]byte
+		status, _ := readEntry(pid, "status", buf[:0])
+		activity.DumpingCore = string(statusField(status, "CoreDumping")) == "1"
+	}
 	return activity, nil
 }
 
-// DumpingCore reports whether the process is writing a core file.
-func DumpingCore(pid int) bool {
-	var buf [2048]byte
-	status, _ := readEntry(pid, "status", buf[:0])
-	return string(statusField(status, "CoreDumping")) == "1"
+// Pipes lists a process's pipes, FIFOs and sockets, or none if we may not look.
+func Pipes(pid int) (pipes []Pipe) {
+	dir, err := openDirectory("/proc/" + strconv.Itoa(pid) + "/fd")
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(dir)
+	fds, _ := numberedEntriesIn(dir)
+	for _, fd := range fds {
+		pipe, err := pipeIn(dir, "", fd)
+		if err == nil {
+			pipes = append(pipes, pipe)
+		} else if !errors.Is(err, errNoPipe) && len(Descriptors(pid)) == 0 {
+			return nil // one that exits meanwhile must not seem to hold half of what it did
+		}
+	}
+	return pipes
 }
 
-// Descriptors lists a process's open descriptors, or none if we may not look.
-func Descriptors(pid int) []int {
-	fds, _ := NumberedEntries("/proc/" + strconv.Itoa(pid) + "/fd")
-	return fds
+// PipeAt returns what a process's descriptor is, if it is a pipe, a FIFO or a socket.
+func PipeAt(pid, fd int) (Pipe, bool) {
+	pipe, err := pipeIn(unix.AT_FDCWD, "/proc/"+strconv.Itoa(pid)+"/fd/", fd)
+	return pipe, err == nil
 }
 
-// PipeAt returns what a process's descriptor is, if it is a pipe, a FIFO or a
-// socket that is not in except.
-func PipeAt(pid, fd int, except []PipeID) (Pipe, bool) {
-	path := "/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd)
+var errNoPipe = errors.New("it is no pipe, FIFO or socket")
+
+func pipeIn(dir int, prefix string, fd int) (Pipe, error) {
+	path := prefix + strconv.Itoa(fd)
 	// A plain stat could hang on a file whose server has gone away.
 	var target unix.Statx_t
-	if Check() != nil || unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &target) != nil {
-		return Pipe{}, false
+	err := cmp.Or(Check(), unix.Statx(dir, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &target))
+	if err != nil {
+		return Pipe{}, err
 	}
-	kind, id := target.Mode&unix.S_IFMT, PipeID{unix.Mkdev(target.Dev_major, target.Dev_minor), target.Ino}
-	// The link's own mode shows how the file was opened.
-	var link unix.Stat_t
-	if kind != unix.S_IFIFO && kind != unix.S_IFSOCK || slices.Contains(except, id) || unix.Lstat(path, &link) != nil {
-		return Pipe{}, false
+	pipe := Pipe{FD: fd, ID: PipeID{unix.Mkdev(target.Dev_major, target.Dev_minor), target.Ino}}
+	switch target.Mode & unix.S_IFMT {
+	case unix.S_IFSOCK:
+		pipe.Reads, pipe.Writes, pipe.Socket = true, true, true
+	case unix.S_IFIFO:
+		// The link's own mode shows how the file was opened.
+		var link unix.Stat_t
+		err = unix.Fstatat(dir, path, &link, unix.AT_SYMLINK_NOFOLLOW)
+		pipe.Reads, pipe.Writes = link.Mode&unix.S_IRUSR != 0, link.Mode&unix.S_IWUSR != 0
+	default:
+		err = errNoPipe
 	}
-	return Pipe{id, link.Mode&unix.S_IRUSR != 0, link.Mode&unix.S_IWUSR != 0, kind == unix.S_IFSOCK}, true
+	return pipe, err
 }
 
 // OwnPipeID returns the ID that PipeAt gives to a descriptor of ours.
 func OwnPipeID(_ int, st *unix.Stat_t) PipeID {
 	return PipeID{uint64(st.Dev), st.Ino} //nolint:unconvert // its type differs by processor
-}
-
-// SameStdin reports whether two processes are known to share their stdin.
-func SameStdin(a, b int) bool {
-	const compareFiles = 0 // KCMP_FILE
-	order, _, errno := unix.RawSyscall6(unix.SYS_KCMP, uintptr(a), uintptr(b), compareFiles, 0, 0, 0)
-	return errno == 0 && order == 0
 }

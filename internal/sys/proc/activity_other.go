@@ -7,11 +7,8 @@ import "errors"
 // ReadActivity is not supported on this system.
 func ReadActivity(int) (Activity, error) { return Activity{}, errors.ErrUnsupported }
 
-// DumpingCore is always false on this system.
-func DumpingCore(int) bool { return false }
-
-// Descriptors lists none on this system.
-func Descriptors(int) []int { return nil }
+// Pipes lists none on this system.
+func Pipes(int) []Pipe { return nil }
 
 // PipeAt finds none on this system.
-func PipeAt(int, int, []PipeID) (Pipe, bool) { return Pipe{}, false }
+func PipeAt(int, int) (Pipe, bool) { return Pipe{}, false }

@@ -10,11 +10,19 @@ import (
 
 // NumberedEntries lists the names in a directory that are numbers.
 func NumberedEntries(dir string) ([]int, error) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	fd, err := openDirectory(dir)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: dir, Err: err}
 	}
 	defer unix.Close(fd)
+	return numberedEntriesIn(fd)
+}
+
+func openDirectory(path string) (int, error) {
+	return unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+}
+
+func numberedEntriesIn(fd int) ([]int, error) {
 	var (
 		buf     [2048]byte
 		names   []string
@@ -26,7 +34,7 @@ func NumberedEntries(dir string) ([]int, error) {
 		case errors.Is(err, unix.EINTR):
 			continue
 		case err != nil:
-			return nil, &os.PathError{Op: "getdents", Path: dir, Err: err}
+			return nil, os.NewSyscallError("getdents", err)
 		case n == 0:
 			return numbers, nil
 		}
@@ -37,4 +45,37 @@ func NumberedEntries(dir string) ([]int, error) {
 			}
 		}
 	}
+}
+
+// Descriptors lists a process's open descriptors, or none if we may not look.
+func Descriptors(pid int) []int {
+	fds, _ := NumberedEntries("/proc/" + strconv.Itoa(pid) + "/fd")
+	return fds
+}
+
+// DescriptorLink is an entry of /proc/PID/fd. Only the start of a long Target is given.
+type DescriptorLink struct {
+	FD     int
+	Target string
+}
+
+// DescriptorLinks says what each of a process's descriptors refers to.
+func DescriptorLinks(pid int) ([]DescriptorLink, error) {
+	dir, err := openDirectory("/proc/" + strconv.Itoa(pid) + "/fd")
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(dir)
+	fds, err := numberedEntriesIn(dir)
+	links := make([]DescriptorLink, 0, len(fds))
+	for _, fd := range fds {
+		var target [64]byte
+		n, err := unix.Readlinkat(dir, strconv.Itoa(fd), target[:])
+		if err == nil {
+			links = append(links, DescriptorLink{fd, string(target[:n])})
+		} else if !errors.Is(err, unix.ENOENT) { // which says that it has been closed since
+			return nil, err
+		}
+	}
+	return links, err
 }

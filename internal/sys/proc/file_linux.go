@@ -4,6 +4,7 @@ package proc
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -11,15 +12,18 @@ import (
 
 // ReadFile appends a file of /proc or /sys to buf. os.ReadFile would add an fstat, two
 // fcntls and a poller registration to each of the thousands of reads in a stop.
-func ReadFile(path string, buf []byte) ([]byte, error) {
+func ReadFile(path string, buf []byte) ([]byte, error) { return readUpTo(path, buf, math.MaxInt) }
+
+// readUpTo stops once buf has more than enough bytes.
+func readUpTo(path string, buf []byte, enough int) ([]byte, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	for {
+	for len(buf) <= enough {
 		if len(buf) == cap(buf) {
-			buf = slices.Grow(buf, max(len(buf), 2048))
+			buf = slices.Grow(buf, max(len(buf), 512))
 		}
 		n, err := unix.Read(fd, buf[len(buf):cap(buf)])
 		switch {
@@ -32,4 +36,5 @@ func ReadFile(path string, buf []byte) ([]byte, error) {
 			buf = buf[:len(buf)+n]
 		}
 	}
+	return buf, nil
 }

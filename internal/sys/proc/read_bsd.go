@@ -58,8 +58,7 @@ func TableSince(since Birth) ([]Info, error) {
 
 func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
 
-// Args returns the process's command line.
-func Args(pid int) ([]string, error) { return query(pid, "command line", host().args) }
+func readArgs(pid, _ int) ([]string, error) { return query(pid, "command line", host().args) }
 
 // GuessArgs is Args with no error.
 func GuessArgs(pid int) []string {

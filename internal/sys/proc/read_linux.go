@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,21 +98,18 @@ func Table() ([]Info, error) {
 // readListed leaves out a process that has got its PID since the listing. It could
 // pass for the parent, or the session's leader, of one that was read before it.
 func readListed(pids []int, listed Birth) []Info {
-	table := make([]Info, 0, len(pids))
-	for _, pid := range pids {
-		// A birth in the future is from a /proc with another clock, and says nothing.
-		if info, err := Read(pid); err == nil && (info.Birth <= listed || info.Birth > present()) {
-			table = append(table, info)
-		}
-	}
-	return table
+	table := make([]Info, len(pids))
+	InParallel(len(pids), func(i int) { table[i], _ = Read(pids[i]) })
+	// A birth in the future is from a /proc with another clock, and says nothing.
+	now := present()
+	return slices.DeleteFunc(table, func(info Info) bool { return info.PID == 0 || info.Birth > listed && info.Birth <= now })
 }
 
 // TableSince may leave out older processes. Here that would save nothing.
 func TableSince(Birth) ([]Info, error) { return Table() }
 
-// Args returns the process's command line.
-func Args(pid int) ([]string, error) { return readList(pid, "cmdline") }
+// readArgs stops soon after it has read a number of bytes.
+func readArgs(pid, enough int) ([]string, error) { return readList(pid, "cmdline", enough) }
 
 // GuessArgs is Args without the time that Check takes. The answer may be about
 // another namespace's process, so a caller must Read before it acts on it.
@@ -120,7 +119,7 @@ func GuessArgs(pid int) []string {
 }
 
 // Environ returns the environment that the process was started with.
-func Environ(pid int) ([]string, error) { return readList(pid, "environ") }
+func Environ(pid int) ([]string, error) { return readList(pid, "environ", math.MaxInt) }
 
 // Owner returns the process's real user ID.
 func Owner(pid int) (int, error) {
@@ -172,13 +171,13 @@ func Executable() (string, error) {
 	return executableFromArgs()
 }
 
-func readList(pid int, name string) ([]string, error) {
-	data, err := readEntry(pid, name, nil)
+func readList(pid int, name string, enough int) ([]string, error) {
+	data, err := readEntryUpTo(pid, name, nil, enough)
 	if len(data) == 0 && !errors.Is(err, ErrGone) {
 		// A first thread that has exited has no memory to read; the others do.
 		threads, _ := threadsOf(pid, "/proc/"+strconv.Itoa(pid)+"/task/")
 		if len(threads) > 1 {
-			data, err = readEntry(pid, "task/"+strconv.Itoa(threads[1])+"/"+name, nil)
+			data, err = readEntryUpTo(pid, "task/"+strconv.Itoa(threads[1])+"/"+name, nil, enough)
 		}
 	}
 	return splitList(data), err
@@ -193,11 +192,15 @@ func splitList(data []byte) []string {
 
 // readEntry reads /proc/PID/name into buf.
 func readEntry(pid int, name string, buf []byte) ([]byte, error) {
+	return readEntryUpTo(pid, name, buf, math.MaxInt)
+}
+
+func readEntryUpTo(pid int, name string, buf []byte, enough int) ([]byte, error) {
 	if err := Check(); err != nil {
 		return nil, err
 	}
 	path := "/proc/" + strconv.Itoa(pid) + "/" + name
-	data, err := ReadFile(path, buf)
+	data, err := readUpTo(path, buf, enough)
 	if err != nil {
 		return nil, entryError(pid, path, err)
 	}

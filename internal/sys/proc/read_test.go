@@ -138,8 +138,8 @@ func TestArgs(t *testing.T) {
 		if name == "empty first" {
 			cmd.Args[0] = ""
 		}
-		if got := must(Args(start(t, cmd)))(t); !slices.Equal(got, cmd.Args) {
-			t.Errorf("%s: Args = %.50q, want %.50q", name, got, cmd.Args)
+		if got := must(WholeArgs(start(t, cmd)))(t); !slices.Equal(got, cmd.Args) {
+			t.Errorf("%s: WholeArgs = %.50q, want %.50q", name, got, cmd.Args)
 		}
 	}
 }
@@ -307,5 +307,14 @@ func TestExecutableIsThisProgram(t *testing.T) {
 	got, want := must(Executable())(t), must(os.Executable())(t)
 	if !os.SameFile(must(os.Stat(got))(t), must(os.Stat(want))(t)) {
 		t.Errorf("%s is not %s", got, want)
+	}
+}
+
+func TestArgsCutsALongCommandLineShort(t *testing.T) {
+	cmd := commandNamed(t, "long")
+	cmd.Args = append(cmd.Args, strings.Repeat("é", MostArgs), "end")
+	got := must(Args(start(t, cmd)))(t)
+	if line := strings.Join(got, " "); len(line) > MostArgs+len("…") || !strings.HasSuffix(line, "éé…") {
+		t.Errorf("Args gives %d words in %d bytes", len(got), len(line))
 	}
 }

@@ -23,8 +23,7 @@ func TableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
 
 func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
 
-// Args is not supported on this system.
-func Args(int) ([]string, error) { return nil, errors.ErrUnsupported }
+func readArgs(int, int) ([]string, error) { return nil, errors.ErrUnsupported }
 
 // Environ is not supported on this system.
 func Environ(int) ([]string, error) { return nil, errors.ErrUnsupported }

@@ -119,15 +119,6 @@ func Uncatch() {
 // Ignore ignores sig, in a process that is about to exec.
 func Ignore(sig syscall.Signal) { swapAction(sig, &action{handler: handlerIgnore}) }
 
-// MuteChildren turns SIGCHLD off, or on again. Children still become zombies.
-func MuteChildren(mute bool) {
-	if mute {
-		swapAction(unix.SIGCHLD, &action{handler: handlerDefault})
-	} else {
-		catch(unix.SIGCHLD)
-	}
-}
-
 // Suspend stops this process as job control would, until it is continued or
 // the socket has input. It reports false if it did not stop, because there was
 // input or a signal to deal with first.

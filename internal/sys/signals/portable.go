@@ -96,9 +96,6 @@ func Uncatch() {}
 // Ignore ignores sig, in a process that is about to exec.
 func Ignore(sig syscall.Signal) { signal.Ignore(sig) }
 
-// MuteChildren does nothing, as the runtime's handler would run all the same.
-func MuteChildren(bool) {}
-
 // Suspend stops this process until it is continued, unless there is input
 // or a signal to deal with first. It uses SIGSTOP, as os/signal cannot give a default action back.
 func Suspend(_ syscall.Signal, socket int) (stopped bool) {

@@ -34,13 +34,13 @@ func Held(pid int) uint64 {
 	return used.footprint
 }
 
-// Share is the physical footprint on macOS, and elsewhere the resident size.
-func Share(pid int) uint64 {
+// ShareAndResident gives the physical footprint on macOS, and elsewhere the resident size twice.
+func ShareAndResident(pid int) (share, resident uint64) {
+	resident, _ = proc.Memory(pid)
 	if used, err := readRusage(pid); err == nil {
-		return used.footprint
+		return used.footprint, resident
 	}
-	resident, _ := proc.Memory(pid)
-	return resident
+	return resident, resident
 }
 
 // CPU is the time that the process, and the children that it has reaped, have run.

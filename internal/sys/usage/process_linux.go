@@ -61,14 +61,18 @@ func Held(pid int) uint64 {
 	return held
 }
 
-// Share is the proportional set size, which adds up rightly over processes that
-// share pages. Where the system hides that, it is the resident size.
-func Share(pid int) uint64 {
-	dir, status := statusOf(pid, nil)
-	if rollup, err := proc.ReadFile(dir+"smaps_rollup", nil); err == nil {
-		return sum(rollup, "Pss:")
+// ShareAndResident gives the proportional set size, which adds up rightly over processes
+// that share pages, and the resident size. Where the first is hidden, it gives the second twice.
+func ShareAndResident(pid int) (share, resident uint64) {
+	var buf [2048]byte
+	rollup, err := proc.ReadFile(directoryOf(pid)+"smaps_rollup", buf[:0])
+	if err != nil || len(rollup) == 0 {
+		dir, status := statusOf(pid, nil)
+		if rollup, err = proc.ReadFile(dir+"smaps_rollup", buf[:0]); err != nil {
+			return sum(status, "VmRSS:"), sum(status, "VmRSS:")
+		}
 	}
-	return sum(status, "VmRSS:")
+	return sum(rollup, "Pss:"), sum(rollup, "Rss:")
 }
 
 // CPU is the time that the process, and the children that it has reaped, have run.

@@ -37,3 +37,9 @@ type Level struct {
 	// Tasks counts processes and threads.
 	Tasks uint64
 }
+
+// Share is the figure that every command shows.
+func Share(pid int) uint64 {
+	share, _ := ShareAndResident(pid)
+	return share
+}

@@ -63,6 +63,9 @@ func (s *Stat) Forked() bool { return s.flags&0x40 != 0 } // PF_FORKNOEXEC
 // Exiting reports whether the process's only thread is exiting, or dying of a signal.
 func (s *Stat) Exiting() bool { return s.flags&0x404 != 0 && s.Threads <= 1 } // PF_EXITING, PF_SIGNALED
 
+// Signalled reports whether a signal is ending the first thread.
+func (s *Stat) Signalled() bool { return s.flags&0x400 != 0 } // PF_SIGNALED
+
 // KernelThread reports whether the line describes a part of the kernel.
 func (s *Stat) KernelThread() bool { return s.flags&0x200000 != 0 } // PF_KTHREAD
 

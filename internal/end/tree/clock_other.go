@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd || openbsd
 
-package drive
+package tree
 
 import "golang.org/x/sys/unix"
 

@@ -5,21 +5,23 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
-	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 
-func TestWatcherSeesAdoptionAtOnceAndOtherEvidenceSoon(t *testing.T) {
+func TestAScreenSeesAdoptionAtOnceAndOtherEvidenceSoon(t *testing.T) {
 	isolated(t, func(bed) {
 		b := bed{testbed.New(t), t} // it looks at the processes of the test's own user
-		var watcher orphans.Watcher
+		table := &tree.Snapshot{}
+		table.ForShowing = true
 		stateOf := func(s started) orphans.State {
-			table, err := proc.Table()
+			ledger, err := runs.TakeInto(table, func(*ledger.Record) bool { return false })
 			b.Check(err)
-			trees, err := watcher.Leftovers(table, &runs.Survey{}, &inspect.Inspector{})
+			trees, err := orphans.Glance(ledger, &inspect.Inspector{})
 			b.Check(err)
 			for _, tree := range trees {
 				if tree.Root().PID == s.PID {

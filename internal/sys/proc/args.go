@@ -1,0 +1,26 @@
+package proc
+
+import (
+	"math"
+	"strings"
+)
+
+// MostArgs is how many bytes of a command line Args gives. A compiler's can have megabytes.
+const MostArgs = 16 << 10
+
+// Args returns the process's command line. One that is over MostArgs is cut short, and
+// its last word then ends in "…".
+func Args(pid int) ([]string, error) {
+	args, err := readArgs(pid, MostArgs)
+	room := MostArgs
+	for i, arg := range args {
+		if len(arg) >= room && arg != "" {
+			return append(args[:i], strings.ToValidUTF8(arg[:max(room, 0)], "")+"…"), err
+		}
+		room -= len(arg) + 1
+	}
+	return args, err
+}
+
+// WholeArgs is Args with nothing cut off, for matching against a pattern.
+func WholeArgs(pid int) ([]string, error) { return readArgs(pid, math.MaxInt) }
