@@ -3,8 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -28,11 +31,10 @@ func (b *bench) limits() error {
 			return err
 		}
 	}
-	if err := b.watching(50, scaled(b, 30*time.Second), 0.003); err != nil {
-		return err
-	}
-	return b.watching(scaled(b, 5000), scaled(b, 2*time.Minute), 0.02)
+	return b.watching(scaled(b, 5000), scaled(b, time.Minute), 0.02)
 }
+
+func (b *bench) watchingFew() error { return b.watching(50, scaled(b, 20*time.Second), 0.003) }
 
 // overshoot has a job grow at 1 GB/s, and say what it had taken when SIGTERM came.
 func (b *bench) overshoot(limit int) error {
@@ -59,6 +61,25 @@ func (b *bench) overshoot(limit int) error {
 	})
 	b.report(row{table: scaleTable, label: "What that job took each second", unit: inMegabytes, columns: b.builds(), results: rates})
 	return nil
+}
+
+// recursion has a job start itself again and again, and write down how deep it has come.
+func (b *bench) recursion() error {
+	script := filepath.Join(b.dir, "recursion")
+	if err := os.WriteFile(script, []byte(`echo $1; [ $1 -lt 5000 ] && sh "$0" $(($1 + 1))`), 0o600); err != nil {
+		return err
+	}
+	depths, err := inTurns(scaled(b, 10), b.builds(), func(w wrapper) (samples, error) {
+		// The pause lets the limiter settle to the pace of a quiet run.
+		agent := fmt.Sprintf(`sleep %.3f; setsid sh "$0" 1; exit 0`, 1+rand.Float64())
+		said, err := output(w.with("-q", "--max-processes", "200").wrap("sh", "-c", agent, script)...)
+		return samples{float64(bytes.Count(said, []byte("\n")))}, err
+	})
+	b.report(row{
+		table: scaleTable, label: "The most processes that a recursive script started under --max-processes 200", unit: counted,
+		columns: b.builds(), results: depths.at(1), target: &target{text: "< 400", met: atMost(399)},
+	})
+	return err
 }
 
 // watching measures what it costs to watch a quiet tree at half of both limits.

@@ -53,7 +53,9 @@ var figures = []figure{
 	{"threads", "diewith's threads around an MCP server", (*bench).threads},
 	{"libraries", "what the Node and Python packages add to a start", (*bench).libraries},
 	{"watcher", "what `orphans --watch` costs, and whether it grows", (*bench).watcher},
-	{"limits", "how late --max-memory acts, and what watching costs", (*bench).limits},
+	{"limits", "how late --max-memory acts, and what watching 5,000 processes costs", (*bench).limits},
+	{"quiet", "what a limit costs on 50 quiet processes", (*bench).watchingFew},
+	{"recursion", "how far a recursive script gets under --max-processes", (*bench).recursion},
 }
 
 type options struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/diewith/diewith/test/testbed"
 )
 
-func TestTheRunEndsWith122IfTheCommandHoldsTheMost(t *testing.T) {
+func TestTheRunEndsWith122IfTheCommandIsToBlame(t *testing.T) {
 	for _, c := range overruns {
 		for name, ending := range map[string]struct{ flags, script string }{
 			"killed":         {"--reraise", "hold"},

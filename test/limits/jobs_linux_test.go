@@ -72,19 +72,104 @@ func TestTheRunawayJobIsEndedAndTheCommandGoesOn(t *testing.T) {
 	}
 }
 
-func TestOneOverrunCostsOneJobAndNotTheOneThatGrewLast(t *testing.T) {
+// rfjakob/earlyoom 309
+func TestOneOverrunCostsTheJobThatGrewAndNotTheLargest(t *testing.T) {
 	b := memoryBed(t)
-	r := start(t, b, "--max-memory 64M --grace 400ms", agent(
-		`"$HOG" setsid survive take 44 say large hold & large=$!; read line; "$HOG" setsid survive take 24 say small hold & wait $large`)...)
-	large := r.Expect("large")
+	r := start(t, b, "-v --max-memory 64M --grace 400ms", agent(
+		`"$HOG" setsid survive take 44 say large hold & read line; "$HOG" setsid survive say small take 24 hold`)...)
+	large := b.Pin(r.Expect("large").PID)
+	r.awaitPeak(44)
 	r.Send("")
-	small := b.Pin(r.Expect("small").PID)
-	r.wantJobEnded(large.PID)
+	small := r.Expect("small")
+	if e := r.wantJobEnded(small.PID); e.Why != "grew" || !strings.Contains(e.Message, "which had grown the most lately and held 2") {
+		t.Errorf("the event is %+v", e)
+	}
 	r.ExpectStdout("status 137")
-	if small.Gone() || r.Expect("got-TERM").PID != large.PID || r.Count("got-TERM") != 1 {
-		t.Errorf("the smaller job was signalled%s", r.Process)
+	if large.Gone() || r.Expect("got-TERM").PID != small.PID || r.Count("got-TERM") != 1 {
+		t.Errorf("the larger job was signalled%s", r.Process)
 	}
 	r.wantCommandWentOn()
+}
+
+// anthropics/claude-code 76056
+func TestManySmallJobsCostTheNewestAndNotTheAgent(t *testing.T) {
+	b := memoryBed(t)
+	const jobs, fitting = 7, 4
+	r := start(t, b, "-v --max-memory 100M", testbed.Shell(`exec 6<&0; "$HOG" take 40 say agent hold &
+		while read line; do "$HOG" setsid say job take 13 hold & done <&6`)...)
+	agent := b.Pin(r.Expect("agent").PID)
+	r.awaitPeak(40)
+	stay := []testbed.Pinned{agent}
+	for i := range jobs {
+		r.Send("")
+		if job := r.Expect("job").PID; i < fitting {
+			stay = append(stay, b.Pin(job))
+			r.awaitPeak(40 + 13*(i+1))
+		} else {
+			r.wantJobEnded(job)
+		}
+	}
+	if slices.ContainsFunc(stay, testbed.Pinned.Gone) {
+		t.Errorf("more than the newest jobs were ended%s", r.Process)
+	}
+}
+
+// opencode 17287
+func TestAServerInItsAgentsGroupIsAJob(t *testing.T) {
+	b := memoryBed(t)
+	script := b.WriteFile("opencode", `coproc "$HOG" say ready take 40 hold; wait; echo "status 143"; read line; exit 7`, 0o755)
+	r := start(t, b, "--max-memory 32M", testbed.RequireTool(t, "bash"), script)
+	r.wantJobEnded(r.Expect("ready").PID)
+	r.ExpectStdout("status 143")
+	r.wantCommandWentOn()
+}
+
+func TestAJobThatIsInUseGoesLast(t *testing.T) {
+	testbed.KernelLimit(t, "it does not show another process's sockets", testbed.Sandbox)
+	b := memoryBed(t)
+	r := start(t, b, "--max-memory 48M", agent(`"$HOG" setsid take 24 say idle hold & idle=$!; exec 6<&0
+		"$ACTOR" 'setsid listen socket say listening accept line launch hold' "$HOG" take 32 say grown hold <&6 & wait $idle`)...)
+	idle := r.Expect("idle")
+	daemon := b.Pin(r.Expect("listening").PID)
+	b.Start(testbed.Act("connect socket say connected hold")...).Expect("connected")
+	r.Send("")
+	if e := r.wantJobEnded(idle.PID); daemon.Gone() {
+		t.Errorf("the daemon was ended: %+v", e)
+	}
+}
+
+// Octane0411/open-vibe-island 671
+func TestAScriptThatStartsItselfIsCaughtEarly(t *testing.T) {
+	for target, starter := range map[string]string{"job": "setsid sh self 1; echo caught; read line", "command": "exec sh self 1"} {
+		t.Run(target, func(t *testing.T) {
+			if !testbed.InOwnNamespace(t) {
+				return
+			}
+			b := newBed(t)
+			// How early depends on the machine's load, and is a benchmark.
+			b.WriteFile("self", `[ $1 -lt 3000 ] || { echo too deep; exit; }; sh self $(($1 + 1))`, 0o644)
+			r := start(t, b, "--max-processes 200 --grace 1h", testbed.Shell(starter)...)
+			if e := r.next("limit"); e.Target != target {
+				t.Errorf("the event is %+v", e)
+			}
+			if target == "job" {
+				r.ExpectStdout("caught")
+				r.Send("")
+			}
+			if result := r.Finish(); strings.Contains(result.Stdout, "too deep") {
+				t.Errorf("the script ran to its end: %+v", result)
+			}
+		})
+	}
+}
+
+func TestALimitIsRefusedWhereADaemonOutsideTheRunWouldDoTheWork(t *testing.T) {
+	b := newBed(t)
+	codex := b.WriteFile("codex", "#!/bin/sh\nexit 7\n", 0o755)
+	b.WantExit(b.Run(testbed.Wrap("--max-processes 20", codex)...), 2, "start it with --no-daemon")
+	b.WantSilentExit(b.Run(testbed.Wrap("--max-processes 20", codex, "--no-daemon")...), 7)
+	b.WantSilentExit(b.Run(testbed.Wrap("--max-processes 20", codex, "exec", "hello")...), 7)
+	b.WantSilentExit(b.Run(testbed.Wrap("", codex)...), 7)
 }
 
 func TestEachOverrunIsJudgedAfresh(t *testing.T) {

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -41,13 +44,13 @@ func agent(script string) []string {
 
 // event is a line of --status-fd.
 type event struct {
-	Event, Reason, Target, Message string
-	PID                            int
-	Command                        []string
-	Held, Total, Limit             uint64
-	Killed                         []string
-	PeakMemory                     *uint64 `json:"peak_memory_bytes"`
-	PeakProcesses                  *uint64 `json:"peak_processes"`
+	Event, Reason, Target, Why, Message string
+	PID                                 int
+	Command                             []string
+	Held, Total, Limit                  uint64
+	Killed                              []string
+	PeakMemory                          *uint64 `json:"peak_memory_bytes"`
+	PeakProcesses                       *uint64 `json:"peak_processes"`
 }
 
 // run is a diewith whose events are read.
@@ -109,4 +112,16 @@ func (r run) wantCommandWentOn() (done event, stderr string) {
 	result := r.Finish()
 	r.b.WantExit(result, 7)
 	return done, result.Stderr
+}
+
+// awaitPeak waits until a run with -v has measured at least so many mebibytes.
+func (r run) awaitPeak(least int) {
+	r.t.Helper()
+	r.b.Eventually("the run has been measured", func() bool {
+		_, stderr := r.Output()
+		return slices.ContainsFunc(regexp.MustCompile(`most memory so far: ([\d.]+)M`).FindAllStringSubmatch(stderr, -1), func(found []string) bool {
+			held, _ := strconv.ParseFloat(found[1], 64)
+			return held >= float64(least)
+		})
+	})
 }

@@ -1,5 +1,5 @@
 // Package limit keeps a run within its memory and its number of processes. When
-// the run passes a limit, it ends the job that holds the most, or the run itself.
+// the run passes a limit, it ends the job that is to blame, or the run itself.
 //
 // It samples, so a run can be over a limit for a moment. Whom to end (choose.go)
 // and when to sample (pace.go) are pure functions of what was measured.

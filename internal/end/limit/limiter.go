@@ -1,18 +1,16 @@
 package limit
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/drive"
-	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -23,6 +21,10 @@ type Run struct {
 	// Snapshot, if set, is the process table that Finder reads.
 	Snapshot *tree.Snapshot
 	Command  proc.Info
+	// Inherited is as in tree.Options.
+	Inherited *tree.Inherited
+	// System is nil for the kernel.
+	System tree.System
 	// Stop is how the run stops, which is how a job does.
 	Stop drive.Options
 	// OuterPID gives a process's number as the launcher knows it.
@@ -37,40 +39,44 @@ type Run struct {
 type Limiter struct {
 	run     Run
 	limits  Limits
-	started time.Time
+	gauge   Gauge
+	started time.Duration
 	pacer   pacer
 	exact   confirmation
+	growth  [len(resources)]growth
 	races   [len(resources)]race
 	peaks   peaks
 
-	meter meter
-	// metered is nil unless the meter is at work.
-	metered *metered
-	// ending is nil unless something is being ended for a limit.
-	ending *ending
-	// unendable has what outlived its stop. Counting it would cost every other job.
-	unendable map[proc.Identity]bool
+	// measuring is nil unless exact figures are being found in the background, and
+	// measured gives them.
+	measuring *pendingSample
+	measured  chan *sample
+	// activeStop is nil unless something is being ended for a limit.
+	activeStop *limitStop
+	// survivors are processes that SIGKILL did not end. They are left out of the total, or
+	// innocent jobs would be ended in their place.
+	survivors map[proc.Identity]bool
 	// retired says that the run is stopping, and nothing is left to do here.
 	retired bool
 }
 
-// metered is why and since when the meter has a sample.
-type metered struct {
-	// ending is the Limiter's at that time.
-	ending   *ending
-	estimate uint64
+// pendingSample describes the memory measurement that is running in the background.
+type pendingSample struct {
+	// activeStop is the stop that was under way when the measurement began, or nil.
+	activeStop *limitStop
+	estimate   uint64
 	// suspected says that the run seemed to be over the limit.
 	suspected     bool
 	at, processor time.Duration
 }
 
-// ending is a stop that a limit began. While it lasts, only what it ends is
+// limitStop is a stop that a limit began. While it lasts, only what it ends is
 // sampled, against its ceiling.
-type ending struct {
-	finder tree.Finder
-	driver *drive.Driver
-	// ender is nil if this is the run's own stop.
-	ender *tree.Ender
+type limitStop struct {
+	finder   tree.Finder
+	driver   *drive.Driver
+	passed   resource
+	wholeRun bool
 }
 
 // New returns nil if there is no limit. withPeaks has it find the figures for Peak.
@@ -79,20 +85,29 @@ func New(limits Limits, withPeaks bool) *Limiter {
 	if limits == (Limits{}) {
 		return nil
 	}
-	l := &Limiter{limits: limits, unendable: map[proc.Identity]bool{}}
-	l.peaks.Peak = result.Peak{Processes: 1, HasMemory: withPeaks && usage.Check() == nil}
-	if limits.Memory != 0 || l.peaks.HasMemory {
-		l.meter = startMeter()
+	l := NewWith(limits, realGauge(nil))
+	if l.peaks.HasMemory = withPeaks && usage.Check() == nil; l.watchesMemory() {
+		l.gauge = startGauge()
 	}
 	return l
 }
 
+// NewWith is New with any gauge.
+func NewWith(limits Limits, gauge Gauge) *Limiter {
+	l := &Limiter{limits: limits, gauge: gauge, measured: make(chan *sample, 1), survivors: map[proc.Identity]bool{}}
+	l.peaks.Processes = 1
+	return l
+}
+
+func (l *Limiter) watchesMemory() bool { return l.limits.Memory != 0 || l.peaks.HasMemory }
+
 // Begin starts the sampling. The command must not have been reaped.
 func (l *Limiter) Begin(run Run) {
-	if row, err := proc.Read(run.Command.PID); err == nil && run.Command.Birth == 0 {
+	run.System = cmp.Or(run.System, tree.Kernel())
+	if row, err := run.System.Read(run.Command.PID); err == nil && run.Command.Birth == 0 {
 		run.Command = row // PID 1 starts its command without reading that
 	}
-	l.run, l.started = run, time.Now()
+	l.run, l.started = run, run.System.Now()
 	l.restart(l.limits)
 }
 
@@ -102,7 +117,7 @@ func (l *Limiter) restart(limits Limits) {
 	l.pacer, l.exact = pacer{limits: limits, sampleDue: due, glanceDue: due}, confirmation{}
 }
 
-func (l *Limiter) now() time.Duration { return time.Since(l.started) }
+func (l *Limiter) now() time.Duration { return l.run.System.Now() - l.started }
 
 // Peak returns the most that the samples have found.
 func (l *Limiter) Peak() result.Peak {
@@ -118,11 +133,11 @@ func (l *Limiter) Wait() time.Duration {
 		return stop.Forever
 	}
 	wait := l.pacer.due() - l.now()
-	if l.metered != nil {
-		wait = min(wait, max((l.now()-l.metered.at)/4, time.Millisecond))
+	if l.measuring != nil {
+		wait = min(wait, max((l.now()-l.measuring.at)/4, time.Millisecond))
 	}
-	if l.ending != nil && l.ending.ender != nil {
-		wait = min(wait, l.ending.driver.Wait())
+	if l.activeStop != nil && !l.activeStop.wholeRun {
+		wait = min(wait, l.activeStop.driver.Wait())
 	}
 	return wait
 }
@@ -134,16 +149,16 @@ func (l *Limiter) Advance(own *drive.Driver) {
 		return
 	}
 	l.advanceJob()
-	if l.retired = l.ending == nil && own.State.Phase >= stop.StoppingCommand || own.State.Phase >= stop.Killing; l.retired {
+	if l.retired = l.activeStop == nil && own.State.Phase >= stop.StoppingCommand || own.State.Phase >= stop.Killing; l.retired {
 		return
 	}
 	select {
-	case s := <-l.meter.answered:
-		l.measured(s, own)
+	case s := <-l.measured:
+		l.judgeExact(s, own)
 	default:
 	}
 	if now := l.now(); now >= l.pacer.glanceDue && now < l.pacer.sampleDue {
-		l.pacer.glance(now, usage.MachineLevel())
+		l.pacer.glance(now, l.gauge.MachineLevel())
 	}
 	if l.now() >= l.pacer.sampleDue {
 		l.sample(own)
@@ -151,33 +166,34 @@ func (l *Limiter) Advance(own *drive.Driver) {
 }
 
 func (l *Limiter) advanceJob() {
-	job := l.ending
-	if job == nil || job.ender == nil {
+	job := l.activeStop
+	if job == nil || job.wholeRun {
 		return
 	}
 	if job.driver.Advance(); job.driver.State.Phase != stop.Done {
 		return
 	}
 	if !job.driver.Empty() {
-		job.ender.Each(func(member *tree.Member) { l.unendable[member.Info().Identity] = true })
-		if left := job.ender.Survivors(); left.Count > 0 {
+		job.driver.Ender.Each(func(member *tree.Member) { l.survivors[member.Info().Identity] = true })
+		if left := job.driver.Ender.Survivors(); left.Count > 0 {
 			l.run.Log.Logf(eventlog.Notice, "warning", l.run.Command.PID, "left %s; the limits no longer count that", left.String())
 		}
 	}
-	l.ending = nil
+	l.activeStop = nil
 	l.restart(l.limits)
 }
 
 // sample takes the cheap figures, and acts on them or asks for exact ones.
 func (l *Limiter) sample(own *drive.Driver) {
-	began := processorTime()
-	s := &sample{at: l.now(), level: usage.MachineLevel(), rows: l.list()}
+	began := l.gauge.ProcessorTime()
+	s := &sample{at: l.now(), level: l.gauge.MachineLevel(), rows: l.list()}
 	limits := l.pacer.limits
-	s.rereadIfOver(limits, processes)
-	if l.meter.asked != nil {
-		s.estimate()
+	s.rereadIfOver(l.run.System, limits, processes)
+	if l.watchesMemory() {
+		s.estimate(l.gauge)
 	}
-	s.cost = processorTime() - began
+	l.recordGrowth(s)
+	s.cost = l.gauge.ProcessorTime() - began
 	estimate := s.total()
 	l.peaks.Processes = max(l.peaks.Processes, estimate.Processes)
 	projected, wanted := l.exact.project(s, limits.Memory)
@@ -185,15 +201,38 @@ func (l *Limiter) sample(own *drive.Driver) {
 	switch {
 	case limits.passedBy(estimate, processes):
 		l.overrun(s, processes, own)
-	case l.metered == nil && (wanted || l.peaks.worthMeasuring(s.at, estimate.Memory)):
-		l.metered = &metered{ending: l.ending, estimate: estimate.Memory, suspected: limits.passedBy(likely, memory), at: l.now(), processor: processorTime()}
+	case l.measuring == nil && (wanted || l.peaks.worthMeasuring(s.at, estimate.Memory)):
+		l.measuring = &pendingSample{activeStop: l.activeStop, estimate: estimate.Memory, suspected: limits.passedBy(likely, memory), at: l.now(), processor: l.gauge.ProcessorTime()}
 		l.peaks.measuring(estimate.Memory)
 		l.pacer.postpone(s.at, s.cost)
-		l.meter.asked <- s
+		l.gauge.Aside(func() {
+			s.measure(l.gauge.Held, l.gauge.Estimate)
+			l.measured <- s
+		})
 	case wanted:
 		l.pacer.postpone(s.at, s.cost)
 	default:
 		l.within(s, likely)
+	}
+}
+
+func (l *Limiter) recordGrowth(s *sample) {
+	if l.activeStop != nil {
+		return // the sample has only what is being ended
+	}
+	inherited := [...]func(proc.Info) uint64{
+		processes: func(proc.Info) uint64 { return 0 },
+		memory: func(row proc.Info) uint64 {
+			if activity, _ := l.run.System.Activity(row.PID); activity.Forked {
+				return s.memory[row.PPID]
+			}
+			return 0
+		},
+	}
+	for _, r := range resources {
+		if limit := r.of(Amount(l.limits)); limit != 0 {
+			l.growth[r].record(s.at, limit, s.rows, s.weigher(r), inherited[r])
+		}
 	}
 }
 
@@ -202,26 +241,26 @@ func (l *Limiter) list() (rows []proc.Info) {
 		_ = l.run.Snapshot.Refresh() // then nothing is found, and nothing is ended
 	}
 	finder := l.run.Finder
-	if l.ending != nil {
-		finder = l.ending.finder
+	if l.activeStop != nil {
+		finder = l.activeStop.finder
 	}
 	// A process that changes its parent during the walk can be met twice.
 	met := map[int]bool{}
 	finder.Walk(func(member *tree.Member) {
-		if row := member.Info(); row.Birth != 0 && !met[row.PID] && !l.unendable[row.Identity] {
+		if row := member.Info(); row.Birth != 0 && !met[row.PID] && !l.survivors[row.Identity] {
 			rows, met[row.PID] = append(rows, row), true
 		}
 	})
 	return rows
 }
 
-// measured acts on exact figures.
-func (l *Limiter) measured(s *sample, own *drive.Driver) {
+// judgeExact acts on exact figures.
+func (l *Limiter) judgeExact(s *sample, own *drive.Driver) {
 	most := s.total().Memory + s.lost
-	s.rereadIfOver(l.pacer.limits, memory)
-	asked, held := *l.metered, s.total()
-	cost := processorTime() - asked.processor
-	l.metered = nil
+	s.rereadIfOver(l.run.System, l.pacer.limits, memory)
+	asked, held := *l.measuring, s.total()
+	cost := l.gauge.ProcessorTime() - asked.processor
+	l.measuring = nil
 	if held.Memory > l.peaks.Memory {
 		l.run.Log.Logf(eventlog.Verbose, "peak", l.run.Command.PID, "the most memory so far: %s, in %s", text.Size(held.Memory), text.Count(len(s.rows)))
 	}
@@ -230,7 +269,7 @@ func (l *Limiter) measured(s *sample, own *drive.Driver) {
 		s.cost += cost // the next sample may well need the same
 	}
 	switch {
-	case asked.ending != l.ending: // they are about what has been dealt with since
+	case asked.activeStop != l.activeStop: // they are about what has been dealt with since
 	case l.pacer.limits.passedBy(held, memory):
 		l.overrun(s, memory, own)
 	default:
@@ -241,48 +280,11 @@ func (l *Limiter) measured(s *sample, own *drive.Driver) {
 
 // within takes note of a sample that was under every limit.
 func (l *Limiter) within(s *sample, held Amount) {
-	if l.ending == nil {
+	if l.activeStop == nil {
 		l.races = [len(resources)]race{}
+	} else if passed := l.activeStop.passed; passed == processes {
+		// The places of those that have gone are not for a recursion to fill again.
+		l.pacer.limits.Processes = min(l.pacer.limits.Processes, ceiling(l.limits, passed, held.Processes).Processes)
 	}
 	l.pacer.record(s.at, s.cost, held, s.level)
-}
-
-func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
-	if l.ending != nil {
-		if l.ending.driver.State.Phase < stop.Killing {
-			l.run.Log.Logf(eventlog.Verbose, "stop", l.run.Command.PID, "what is being ended has gone on growing, so it gets SIGKILL now")
-		}
-		l.ending.driver.Fire(stop.Force, result.Cause{})
-		l.pacer.postpone(s.at, s.cost)
-		return
-	}
-	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{Snapshot: &snapshot.Snapshot{}})
-	chosen := choose(run, s.weigher(passed))
-	o := Overrun{passed: passed, held: chosen.held, total: passed.of(s.total()), limit: passed.of(Amount(l.limits))}
-	if l.races[passed].hopeless(o.total, o.limit) {
-		chosen, o.held = choice{}, o.total
-	}
-	if o.WholeRun = len(chosen.jobs) == 0; o.WholeRun {
-		o.PID, o.args = l.run.OuterPID(l.run.Command.PID), commandLine(l.run.Command)
-		own.Fire(stop.Timeout, result.Cause{Reason: passed.reason(), Text: o.String(), PID: o.PID})
-		l.ending = &ending{finder: l.run.Finder, driver: own}
-		l.restart(ceiling(l.limits, passed, o.total))
-	} else {
-		o.PID, o.args = l.run.OuterPID(chosen.jobs[0].Root.PID), commandLine(chosen.jobs[0].Root)
-		l.ending = l.endJobs(chosen.jobs)
-		l.restart(ceiling(l.limits, passed, o.held))
-	}
-	l.run.Report(o)
-}
-
-func (l *Limiter) endJobs(chosen []*jobs.Job) *ending {
-	var rows, roots []proc.Info
-	for _, job := range chosen {
-		rows, roots = append(rows, job.All()...), append(roots, job.Root)
-	}
-	finder := tree.NewPart(tree.Kernel(), l.run.Finder, rows)
-	driver := drive.ForJob(l.run.Stop, finder, l.run.Snapshot, roots...)
-	driver.Stop()
-	driver.Advance()
-	return &ending{finder: finder, driver: driver, ender: driver.Ender}
 }

@@ -80,15 +80,15 @@ func TestAJobThatExitsOnceItHasBeenMeasuredCostsNothing(t *testing.T) {
 	trial := beginTrial(Limits{Memory: 32 * mega}, b.Pin(p.PID), tree.Descendants(0))
 	b.Eventually("the meter is asked", func() bool {
 		trial.Advance(trial.own)
-		return trial.metered != nil
+		return trial.measuring != nil
 	})
-	measured := <-trial.meter.answered
+	measured := <-trial.measured
 	if measured.total().Memory <= 32*mega {
 		t.Fatalf("the run held only %+v", measured.total())
 	}
 	p.Send("")
 	job.AwaitGone()
-	if trial.measured(measured, trial.own); len(trial.overruns) > 0 {
+	if trial.judgeExact(measured, trial.own); len(trial.overruns) > 0 {
 		t.Errorf("%s; but the job had gone", trial.overruns[0])
 	}
 }

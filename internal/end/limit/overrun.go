@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -14,6 +16,7 @@ type Overrun struct {
 	PID int
 	// WholeRun says that it is the command, and so the run ends.
 	WholeRun bool
+	Why      Why
 
 	args   []string
 	passed resource
@@ -30,25 +33,34 @@ func commandLine(process proc.Info) []string {
 	if len(args) == 0 {
 		return []string{process.Name}
 	}
-	return args
+	return text.HideSecretArgs(args)
 }
 
 // String is a clause for people. It holds untrusted text.
 func (o Overrun) String() string {
-	line := []rune(strings.TrimSpace(strings.Join(o.args, " ")))
-	// An agent's shell command begins with the agent's own set-up, and ends with the work.
-	const kept = 120
-	if len(line) > 2*kept {
-		line = []rune(string(line[:kept]) + " ... " + string(line[len(line)-kept:]))
+	const longest = 240
+	line := strings.Join(o.args, " ")
+	if script, found := agents.ShellScript(o.args); found && agents.WithoutPreamble(script) != strings.TrimSpace(script) {
+		line = agents.WithoutPreamble(script)
+	}
+	if runes := []rune(line); len(runes) > longest {
+		line = string(runes[:longest/2]) + " ... " + string(runes[len(runes)-longest/2:])
 	}
 	_, total := o.passed.spell(o.total)
 	limit, _ := o.passed.spell(o.limit)
 	_, held := o.passed.spell(o.held)
-	what := "ended job %d, which held %s: %s"
+	what := map[Why]string{
+		Grew:    "ended job %d, which had grown the most lately and held %s: %s",
+		Largest: "ended job %d, which was the largest and held %s: %s",
+	}[o.Why]
 	if o.WholeRun {
-		what = "the command itself (%d) held %s: %s"
+		what = "the command itself (%d) " + map[Why]string{
+			Grew:     "is what grew, and held %s: %s",
+			TooLarge: "held %s, so ending its jobs would not do: %s",
+			Outran:   "started jobs faster than they could be ended, and held %s with them: %s",
+		}[o.Why]
 	}
-	return fmt.Sprintf("the run held %s, over --%s %s; "+what, total, o.passed.reason(), limit, o.PID, held, string(line))
+	return fmt.Sprintf("the run held %s, over --%s %s; "+what, total, o.passed.reason(), limit, o.PID, held, line)
 }
 
 // Entry is the "limit" event.
@@ -58,7 +70,8 @@ func (o Overrun) Entry() eventlog.Entry {
 		target = "command"
 	}
 	return eventlog.Entry{Event: "limit", PID: o.PID, Message: o.String(), Vital: true, Fields: []eventlog.Field{
-		eventlog.String("reason", string(o.passed.reason())), eventlog.String("target", target), eventlog.Strings("command", o.args),
+		eventlog.String("reason", string(o.passed.reason())), eventlog.String("target", target), eventlog.String("why", string(o.Why)),
+		eventlog.Strings("command", o.args),
 		eventlog.Uint("held", o.held), eventlog.Uint("total", o.total), eventlog.Uint("limit", o.limit),
 	}}
 }

@@ -9,7 +9,7 @@ import (
 // A run is looked at as often as it could use up its headroom at these rates.
 const (
 	bytesPerSecond     = 4 << 30
-	processesPerSecond = 1000
+	processesPerSecond = 2500
 
 	shortestPause = 50 * time.Millisecond
 	longestPause  = 500 * time.Millisecond
@@ -21,7 +21,7 @@ const (
 // and rise to one in tightShare. A tree that is changing gets one in busyShare, and
 // so does one so large that it would otherwise go unseen for over longestUnseen.
 const (
-	calmShare, busyShare, tightShare = 500, 100, 50
+	calmShare, busyShare, tightShare = 1250, 100, 50
 	longestUnseen                    = 5 * time.Second
 )
 

@@ -1,7 +1,9 @@
 package limit
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/jobs"
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
@@ -24,61 +27,100 @@ const (
 // process is born in the order of its PID, and in the session of its group.
 type process struct {
 	pid, parent, group int
-	holds              uint64
+	holds, grew        uint64
 }
 
-// crowd makes processes that hold 1 each. With no group, each leads its own.
+// crowd makes new processes that hold 1 each. With no group, each leads its own.
 func crowd(first, count, parent, group int) (made []process) {
 	for pid := first; pid < first+count; pid++ {
-		made = append(made, process{pid, parent, map[bool]int{true: pid, false: group}[group == 0], 1})
+		made = append(made, process{pid, parent, cmp.Or(group, pid), 1, 1})
 	}
 	return made
 }
 
+func identity(pid int) proc.Identity { return proc.Identity{PID: pid, Birth: proc.Birth(pid) << 32} }
+
 func TestChoose(t *testing.T) {
-	agent := func(holds uint64, rest ...process) []process {
-		return append([]process{{command, keeper, command, holds}}, rest...)
+	const limit, wanted = 60, 40
+	agent := func(holds, grew uint64, rest ...process) []process {
+		return append([]process{{command, keeper, command, holds, grew}}, rest...)
 	}
+	job := func(pid int, holds, grew uint64) process { return process{pid, command, pid, holds, grew} }
 	for _, c := range []struct {
 		name string
 		run  []process
 		want string
 	}{
-		{"no job", agent(9), "command 9"},
-		{"the largest job", agent(3, process{20, 10, 20, 5}, process{30, 10, 30, 4}), "20 5"},
-		{"a job's processes add up", agent(3, process{20, 10, 20, 1}, process{21, 20, 20, 4}, process{30, 10, 30, 4}), "20 5"},
-		{"the command's helpers are the command", agent(3, process{11, 10, 10, 3}, process{20, 10, 20, 5}), "command 6"},
-		{"jobs do not add up against the command", agent(5, process{20, 10, 20, 4}, process{30, 10, 30, 4}), "command 5"},
-		{"a tie spares the command", agent(5, process{20, 10, 20, 5}), "20 5"},
-		{"a tie spares the older job", agent(1, process{30, 10, 30, 5}, process{20, 10, 20, 5}), "30 5"},
-		{"a browser larger than its server", agent(3, process{20, 10, 20, 2}, process{21, 20, 21, 5}), "21 5"},
-		{"a server larger than its browser", agent(3, process{20, 10, 20, 5}, process{21, 20, 21, 2}), "20 7"},
-		{"a terminal with three jobs", agent(50, process{20, 10, 20, 1}, process{21, 20, 21, 30}, process{22, 20, 22, 40}, process{23, 20, 23, 30}), "22 40"},
-		{"three deep", agent(3, process{20, 10, 20, 0}, process{21, 20, 21, 1}, process{22, 21, 22, 9}), "22 9"},
-		{"an orphan", agent(3, process{20, keeper, 10, 5}), "20 5"},
-		{"the larger of two servers that one shell left", agent(3, process{21, keeper, 20, 5}, process{22, keeper, 20, 4}), "21 5"},
-		{"a job that makes a crowd of sessions", agent(3, append(crowd(100, 50, 20, 0), process{20, 10, 20, 1})...), "20 51"},
-		{"the orphans of a fork bomb", agent(3, crowd(100, 50, keeper, 20)...), "100 and 49 more 50"},
-		{"a command with a crowd of jobs", agent(1, crowd(100, 50, 10, 0)...), "149 1"},
-		{"the command has exited", []process{{20, keeper, 20, 2}, {30, keeper, 30, 1}}, "20 2"},
-		{"nothing can be measured", agent(0, process{20, 10, 20, 0}), "command 0"},
+		{"no job", agent(61, 0), "command too-large"},
+		{"the job that grew, not the large one", agent(3, 0, job(20, 50, 0), job(30, 9, 6)), "30 grew"},
+		{"the largest, if none grew", agent(3, 0, job(20, 50, 0), job(30, 9, 0)), "20 largest"},
+		{"the newest of like jobs, each smaller than the command", agent(31, 0, job(20, 11, 2), job(30, 10, 2), job(35, 10, 2)), "35 grew"},
+		{"the command grew", agent(20, 5, job(20, 41, 1)), "command grew"},
+		{"its jobs together grew more", agent(20, 3, job(20, 21, 2), job(30, 20, 2)), "30 grew"},
+		{"the command's helpers are the command", agent(3, 0, process{11, 10, 10, 30, 6}, job(20, 30, 0)), "command grew"},
+		{"ending every job would not do", agent(61, 0, job(20, 6, 6)), "command too-large"},
+		{"what is wanted goes last", agent(3, 0, job(wanted, 55, 6), job(20, 4, 0)), "20 largest"},
+		{"but it goes", agent(3, 0, job(wanted, 58, 6)), "40 grew"},
+		{"a job's processes add up", agent(3, 0, job(20, 20, 2), process{21, 20, 20, 20, 2}, job(30, 20, 3)), "20 grew"},
+		{"a browser that outgrew its server", agent(3, 0, job(20, 50, 2), process{21, 20, 21, 9, 4}), "21 grew"},
+		{"a server that outgrew its browser", agent(3, 0, job(20, 9, 4), process{21, 20, 21, 50, 2}), "20 grew"},
+		{"three deep", agent(3, 0, job(20, 0, 0), process{21, 20, 21, 1, 0}, process{22, 21, 22, 59, 0}), "22 largest"},
+		{"the larger of two servers that one shell left", agent(3, 0, process{21, keeper, 20, 40, 0}, process{22, keeper, 20, 20, 0}), "21 largest"},
+		{"a job that makes a crowd of sessions", agent(3, 0, append(crowd(100, 60, 20, 0), job(20, 1, 0))...), "20 grew"},
+		{"the orphans of a fork bomb", agent(3, 0, crowd(100, 60, keeper, 20)...), "100 and 59 more grew"},
+		{"a command with a crowd of jobs", agent(1, 0, crowd(100, 60, 10, 0)...), "159 grew"},
+		{"the command has exited", []process{{20, keeper, 20, 40, 0}, {30, keeper, 30, 21, 0}}, "20 largest"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var rows []proc.Info
-			holds := map[int]uint64{}
-			identity := func(pid int) proc.Identity { return proc.Identity{PID: pid, Birth: proc.Birth(pid) << 32} }
+			byPID := map[int]process{}
 			for _, p := range c.run {
-				rows, holds[p.pid] = append(rows, proc.Info{Identity: identity(p.pid), PPID: p.parent, PGID: p.group, SID: p.group}), p.holds
+				rows, byPID[p.pid] = append(rows, proc.Info{Identity: identity(p.pid), PPID: p.parent, PGID: p.group, SID: p.group}), p
 			}
-			chosen := choose(jobs.SplitRun(rows, identity(command), agents.Reader{Snapshot: &snapshot.Snapshot{}}), func(row proc.Info) uint64 { return holds[row.PID] })
+			chosen := choose(jobs.SplitRun(rows, identity(command), agents.Reader{Snapshot: &snapshot.Snapshot{}}), evidence{
+				held:   func(row proc.Info) float64 { return float64(byPID[row.PID].holds) },
+				grew:   func(row proc.Info) float64 { return float64(byPID[row.PID].grew) },
+				wanted: func(row proc.Info) bool { return row.PID == wanted },
+			}, limit)
 			got := "command"
 			if count := len(chosen.jobs); count > 0 {
 				got = strings.TrimSuffix(fmt.Sprint(chosen.jobs[0].Root.PID, " and ", count-1, " more"), " and 0 more")
 			}
-			if got = fmt.Sprint(got, " ", chosen.held); got != c.want {
+			if got += " " + string(chosen.why); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestWhatCountsAsLately(t *testing.T) {
+	const limit = 1000
+	// Each sample has what processes 1 and 2 hold. One that holds nothing is not there.
+	for name, c := range map[string]struct {
+		gap     time.Duration
+		samples [][2]uint64
+		want    [2]float64
+	}{
+		"the last tenth":                      {time.Second, [][2]uint64{{800, 0}, {800, 150}, {800, 210}}, [2]float64{0, 100}},
+		"shared, where it came in one sample": {time.Second, [][2]uint64{{750, 250}}, [2]float64{75, 25}},
+		"a hundredth, if it was long ago":     {time.Hour, [][2]uint64{{990, 0}, {990, 7}}, [2]float64{3, 7}},
+		"a slow leak":                         {time.Hour, [][2]uint64{{100, 890}, {104, 890}, {108, 890}, {112, 890}}, [2]float64{10, 0}},
+		"not a swing below its peak":          {time.Second, [][2]uint64{{500, 0}, {100, 600}, {450, 600}}, [2]float64{0, 100}},
+		"not a process that has gone":         {time.Second, [][2]uint64{{500, 0}, {500, 400}, {500, 0}}, [2]float64{100, 0}},
+	} {
+		var (
+			g  growth
+			at time.Duration
+		)
+		for _, holds := range c.samples {
+			at += c.gap
+			rows := slices.DeleteFunc([]proc.Info{{Identity: identity(1)}, {Identity: identity(2)}}, func(p proc.Info) bool { return holds[p.PID-1] == 0 })
+			g.record(at, limit, rows, func(p proc.Info) uint64 { return holds[p.PID-1] }, func(proc.Info) uint64 { return 0 })
+		}
+		grew := g.lately(at, limit)
+		if got := [2]float64{math.Round(grew[identity(1)]), math.Round(grew[identity(2)])}; got != c.want {
+			t.Errorf("%s: they grew by %v, want %v", name, got, c.want)
+		}
 	}
 }
 
@@ -277,11 +319,11 @@ func TestMemoryThatChangedHandsDuringTheMeasuringIsMeasuredAgain(t *testing.T) {
 		"forks that were not listed took their share":  {held, held / 25, held / 25},
 		"its sharers exited once it had been measured": {25 * held, held / 25, held},
 	} {
-		l := Limiter{pacer: pacer{limits: Limits{Memory: limit}}, metered: &metered{estimate: c.before}}
+		l := Limiter{pacer: pacer{limits: Limits{Memory: limit}}, measuring: &pendingSample{estimate: c.before}, gauge: realGauge(nil), run: Run{System: tree.Kernel()}}
 		l.peaks.Memory = held
 		s := &sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: c.before}}
 		s.measure(func(int) uint64 { return c.exact }, func(int) uint64 { return c.after })
-		l.measured(s, nil)
+		l.judgeExact(s, nil)
 		l.exact.cost = time.Second
 		if _, wanted := l.exact.project(&sample{rows: s.rows, memory: map[int]uint64{0: held}}, limit); !wanted {
 			t.Errorf("%s: it is still taken to hold %d", name, l.exact.held)

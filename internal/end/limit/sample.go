@@ -1,11 +1,9 @@
 package limit
 
 import (
-	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -13,9 +11,9 @@ import (
 // sample is one look at some processes.
 type sample struct {
 	rows []proc.Info
-	// memory has each PID's estimate, and its exact figure once the meter has run.
+	// memory has each PID's estimate, and its exact figure once measure has run.
 	memory map[int]uint64
-	// lost is what the processes let go of while the meter ran. Others may hold it now.
+	// lost is what the processes let go of while measure ran. Others may hold it now.
 	lost uint64
 
 	at, cost time.Duration
@@ -39,23 +37,23 @@ func (s *sample) total() Amount {
 
 // rereadIfOver brings the rows up to date before anyone is blamed. While they were
 // listed and measured, a process may have exited, or become a job of its own.
-func (s *sample) rereadIfOver(limits Limits, r resource) {
+func (s *sample) rereadIfOver(system tree.System, limits Limits, r resource) {
 	if !limits.passedBy(s.total(), r) {
 		return
 	}
 	living := s.rows[:0]
 	for _, row := range s.rows {
-		if now, gone := row.Reread(); !gone {
+		if now, err := system.Read(row.PID); err == nil && !now.Zombie && now.Is(row.Identity) {
 			living = append(living, now)
 		}
 	}
 	s.rows = living
 }
 
-func (s *sample) estimate() {
+func (s *sample) estimate(gauge Gauge) {
 	s.memory = make(map[int]uint64, len(s.rows))
 	for _, row := range s.rows {
-		s.memory[row.PID] = usage.Estimate(row.PID)
+		s.memory[row.PID] = gauge.Estimate(row.PID)
 	}
 }
 
@@ -72,30 +70,4 @@ func (s *sample) measure(held, estimate func(pid int) uint64) {
 		lost := before - min(before, after)
 		s.memory[row.PID], s.lost = min(exact[i]-min(exact[i], lost), after), s.lost+lost
 	}
-}
-
-// meter finds exact figures on a thread of its own. That takes long for large
-// processes, and for ever if one is stuck in the kernel, and the caller has a
-// launcher to watch.
-type meter struct{ asked, answered chan *sample }
-
-func startMeter() meter {
-	m, started := meter{asked: make(chan *sample, 1), answered: make(chan *sample, 1)}, make(chan struct{})
-	go func() {
-		runtime.LockOSThread()
-		close(started)
-		for s := range m.asked {
-			s.measure(usage.Held, usage.Estimate)
-			m.answered <- s
-		}
-	}()
-	<-started
-	return m
-}
-
-// processorTime, unlike the clock, does not count a busy machine against us.
-func processorTime() time.Duration {
-	var own unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for an unknown subject
-	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
 }

@@ -180,6 +180,21 @@ func (e *Ender) Plan() (goes []proc.Info, stays result.Aftermath) {
 	return goes, e.Aftermath()
 }
 
+// Staying returns the processes that a stop would leave running.
+func (e *Ender) Staying() (stay []proc.Info) {
+	l := e.look()
+	if e.keeping != nil {
+		e.judge(l)
+	}
+	e.applyStandingRules(l)
+	for _, member := range l.members {
+		if e.isSpared(member) || e.keeps(member) {
+			stay = append(stay, member.Info())
+		}
+	}
+	return stay
+}
+
 // Delegate gives SIGTERM, once, to a keeper that will then stop the tree itself.
 func (e *Ender) Delegate(keeper *Member) {
 	if !e.delegated {

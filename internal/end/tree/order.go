@@ -2,6 +2,7 @@ package tree
 
 import (
 	"cmp"
+	"errors"
 	"syscall"
 	"time"
 
@@ -79,10 +80,20 @@ func (e *Ender) NoteAsked(group int, sig syscall.Signal) {
 // exempt reports whether a process is cleaning up for a live parent, or is too
 // young for the spare rules.
 func (e *Ender) exempt(member *Member) bool {
-	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) {
+	if member.Parent != nil && (member.bornInStop || member.info.Birth != 0 && e.mark.Precedes(member.info.Identity)) && !e.isDying(member.Parent) {
 		return true
 	}
 	return (e.sparing != nil || e.options.Spare.Agent != "") && e.age(member) < settleTime
+}
+
+// isDying reports whether a process is exiting at our signal. Its children need not wait for
+// the next scan, in which time a recursion would have started more.
+func (e *Ender) isDying(member *Member) bool {
+	if member.pid <= 0 || !e.recordOf(member).asked {
+		return false
+	}
+	activity, err := e.system.Activity(member.pid)
+	return activity.Exiting || errors.Is(err, proc.ErrGone)
 }
 
 func (e *Ender) age(member *Member) time.Duration {

@@ -138,7 +138,8 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
 	if found && (stdin.Socket || !stdin.Writes) && !e.isWorker(member) {
 		return []proc.Pipe{stdin}, false
 	}
-	if e.since(e.began) < idleTime && e.age(member) < 2*idleTime {
+	mayRead := slices.ContainsFunc(e.pipesOf(member), func(pipe proc.Pipe) bool { return pipe.Reads })
+	if mayRead && e.since(e.began) < idleTime && e.age(member) < 2*idleTime {
 		if activity, _ := e.system.Activity(member.pid); activity.Running {
 			return nil, true
 		}

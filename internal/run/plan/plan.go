@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -63,7 +64,7 @@ type Hook struct {
 
 // plan works out what is the same for every part that this process may play.
 func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
-	if err := r.Limits.Check(); err != nil {
+	if err := r.checkLimits(); err != nil {
 		return nil, err
 	}
 	origin := launch.Here()
@@ -134,4 +135,15 @@ func (r *Request) spareRules(asPID1 bool) tree.SpareRules {
 		}
 	}
 	return rules
+}
+
+func (r *Request) checkLimits() error {
+	if r.Limits == (limit.Limits{}) {
+		return nil
+	}
+	if agent, flag, shared := agents.UsesSharedDaemon(r.Args); shared {
+		const refusal = "%s runs its jobs under a daemon that all its terminals share, where no limit of this run can hold; start it with %s"
+		return spawn.Failure{Code: spawn.ExitUsage, Text: fmt.Sprintf(refusal, agent, flag)}
+	}
+	return r.Limits.Check()
 }

@@ -3,11 +3,12 @@
 package usage
 
 import (
-	"bytes"
 	"errors"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -51,8 +52,8 @@ func MachineLevel() (level Level) {
 	meminfo, _ := proc.ReadFile("/proc/meminfo", buf[:0])
 	taken := sum(meminfo, "AnonPages:", "Shmem:", "SwapTotal:")
 	level.Memory = taken - min(taken, sum(meminfo, "SwapFree:"))
-	loadavg, _ := proc.ReadFile("/proc/loadavg", buf[:0])
-	_, tasks, _ := bytes.Cut(loadavg, []byte("/"))
-	level.Tasks = leadingNumber(tasks)
+	var system unix.Sysinfo_t
+	_ = unix.Sysinfo(&system) // fails only for a bad address
+	level.Tasks = uint64(system.Procs)
 	return level
 }

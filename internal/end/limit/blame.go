@@ -1,0 +1,78 @@
+package limit
+
+import (
+	"github.com/diewith/diewith/internal/end/agents"
+	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/jobs"
+	"github.com/diewith/diewith/internal/end/result"
+	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
+)
+
+// overrun acts on a sample that is over a limit. own is the run's driver.
+func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
+	if l.activeStop != nil {
+		if l.activeStop.driver.State.Phase < stop.Killing {
+			l.run.Log.Logf(eventlog.Verbose, "stop", l.run.Command.PID, "what is being ended has gone on growing, so it gets SIGKILL now")
+		}
+		l.activeStop.driver.Fire(stop.Force, result.Cause{})
+		l.pacer.postpone(s.at, s.cost)
+		return
+	}
+	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{Snapshot: &snapshot.Snapshot{}})
+	o := Overrun{passed: passed, total: passed.of(s.total()), limit: passed.of(Amount(l.limits))}
+	facts := l.evidence(s, passed, len(run.Jobs) > 0)
+	chosen, blamed := choose(run, facts, o.limit), run.Own
+	if l.races[passed].hopeless(o.total, o.limit) {
+		chosen, blamed = choice{why: Outran}, s.rows
+	}
+	first, room := l.run.Command, o.total
+	if o.WholeRun = len(chosen.jobs) == 0; !o.WholeRun {
+		first, blamed = chosen.jobs[0].Root, nil
+		for _, job := range chosen.jobs {
+			blamed = append(blamed, job.All()...)
+		}
+		room = uint64(facts.held.sum(blamed))
+	}
+	o.PID, o.Why, o.held, o.args = l.run.OuterPID(first.PID), chosen.why, uint64(facts.held.sum(blamed)), commandLine(first)
+	if o.WholeRun {
+		own.Fire(stop.Timeout, result.Cause{Reason: passed.reason(), Text: o.String(), PID: o.PID})
+		l.activeStop = &limitStop{finder: l.run.Finder, driver: own, passed: passed, wholeRun: true}
+	} else {
+		l.activeStop = l.endJobs(chosen.jobs, blamed, passed)
+	}
+	l.restart(ceiling(l.limits, passed, room))
+	l.run.Report(o)
+}
+
+func (l *Limiter) evidence(s *sample, passed resource, hasJobs bool) evidence {
+	holds, grew := s.weigher(passed), l.growth[passed].lately(s.at, passed.of(Amount(l.limits)))
+	stays := map[proc.Identity]bool{}
+	if hasJobs {
+		options := tree.Options{Command: l.run.Command, Spare: l.run.Stop.Spare, Inherited: l.run.Inherited, System: l.run.System}
+		for _, process := range tree.NewEnder(l.run.Finder, options).Staying() {
+			stays[process.Identity] = true
+		}
+	}
+	return evidence{
+		held: func(p proc.Info) float64 { return float64(holds(p)) },
+		// An estimate can rise for pages that a process only shares.
+		grew:   func(p proc.Info) float64 { return min(grew[p.Identity], float64(holds(p))) },
+		wanted: func(p proc.Info) bool { return stays[p.Identity] },
+	}
+}
+
+func (l *Limiter) endJobs(chosen []*jobs.Job, rows []proc.Info, passed resource) *limitStop {
+	var roots []proc.Info
+	for _, job := range chosen {
+		roots = append(roots, job.Root)
+	}
+	finder := tree.NewPart(l.run.System, l.run.Finder, rows)
+	driver := drive.ForJob(l.run.Stop, finder, l.run.Snapshot, roots...)
+	driver.Stop()
+	driver.Advance()
+	return &limitStop{finder: finder, driver: driver, passed: passed}
+}
