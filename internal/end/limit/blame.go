@@ -24,7 +24,7 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 	}
 	run := jobs.SplitRun(s.rows, l.run.Command.Identity, agents.Reader{Snapshot: &snapshot.Snapshot{}})
 	o := Overrun{passed: passed, total: passed.of(s.total()), limit: passed.of(Amount(l.limits))}
-	facts := l.evidence(s, passed, len(run.Jobs) > 0)
+	facts := l.evidence(s, passed, len(run.Jobs) > 1 || len(run.Jobs) == 1 && len(run.Jobs[0].Jobs) > 0)
 	chosen, blamed := choose(run, facts, o.limit), run.Own
 	if l.races[passed].hopeless(o.total, o.limit) {
 		chosen, blamed = choice{why: Outran}, s.rows
@@ -48,10 +48,10 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 	l.run.Report(o)
 }
 
-func (l *Limiter) evidence(s *sample, passed resource, hasJobs bool) evidence {
+func (l *Limiter) evidence(s *sample, passed resource, severalJobs bool) evidence {
 	holds, grew := s.weigher(passed), l.growth[passed].lately(s.at, passed.of(Amount(l.limits)))
 	stays := map[proc.Identity]bool{}
-	if hasJobs {
+	if severalJobs { // finding what is in use takes time, in which a runaway goes on
 		options := tree.Options{Command: l.run.Command, Spare: l.run.Stop.Spare, Inherited: l.run.Inherited, System: l.run.System}
 		for _, process := range tree.NewEnder(l.run.Finder, options).Staying() {
 			stays[process.Identity] = true

@@ -6,11 +6,16 @@ import (
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
-// A run is looked at as often as it could use up its headroom at these rates.
-const (
-	bytesPerSecond     = 4 << 30
-	processesPerSecond = 2500
+// fastestGrowth is for each second. A run is looked at as often as it could use up its
+// headroom at this rate.
+func (r resource) fastestGrowth() float64 {
+	if r == memory {
+		return 4 << 30
+	}
+	return 2500
+}
 
+const (
 	shortestPause = 50 * time.Millisecond
 	longestPause  = 500 * time.Millisecond
 	// hurriedPause is the least between samples of a run that is about to pass a limit.
@@ -63,13 +68,12 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 	if differs(before.held.Memory, held.Memory) || differs(before.held.Processes, held.Processes) {
 		share = busyShare
 	}
-	for r, rate := range [...]float64{processes: processesPerSecond, memory: bytesPerSecond} {
-		r := resource(r)
+	for _, r := range resources {
 		limit, headroom := float64(r.of(Amount(p.limits))), float64(p.headroom(r))
 		if limit == 0 {
 			continue
 		}
-		p.pause = time.Duration(min(float64(p.pause), headroom/rate*float64(time.Second)))
+		p.pause = time.Duration(min(float64(p.pause), headroom/r.fastestGrowth()*float64(time.Second)))
 		share = min(share, 2*calmShare*headroom/limit)
 		if growth := float64(r.of(held)) - float64(r.of(before.held)); growth > 0 {
 			untilFull = min(untilFull, float64(at-before.sampled)*headroom/growth)
@@ -104,7 +108,7 @@ func (p *pacer) earliest() time.Duration {
 
 // Any machine's level moves by this much all the time. A run that grows by less is
 // left to the next sample.
-const memoryNoise, taskNoise = 32 << 20, 64
+const memoryNoise, taskNoise = 32 << 20, 24
 
 func aboveNoise(rise, noise uint64) uint64 {
 	if rise < noise {
@@ -119,9 +123,12 @@ func (p *pacer) glance(at time.Duration, level usage.Level) {
 	risen := Amount{Memory: aboveNoise(level.Memory-p.lowest.Memory, memoryNoise), Processes: aboveNoise(level.Tasks-p.lowest.Tasks, taskNoise)}
 	mayHold := Amount{Memory: p.held.Memory + risen.Memory, Processes: p.held.Processes + risen.Processes}
 	p.glanceDue = at + p.pause
-	if p.limits.Memory != 0 && risen.Memory != 0 { // the pause shrinks with what may be left
-		left := float64(p.limits.Memory - min(p.limits.Memory, mayHold.Memory))
-		p.glanceDue = at + max(time.Duration(min(float64(p.pause), left/bytesPerSecond*float64(time.Second))), shortestPause)
+	for _, r := range resources {
+		// The pause shrinks with what may be left.
+		if limit := r.of(Amount(p.limits)); limit != 0 && r.of(risen) != 0 {
+			untilFull := time.Duration(float64(limit-min(limit, r.of(mayHold))) / r.fastestGrowth() * float64(time.Second))
+			p.glanceDue = min(p.glanceDue, at+max(untilFull, 2*hurriedPause))
+		}
 	}
 	if p.limits.passedBy(mayHold, memory) || p.limits.passedBy(mayHold, processes) {
 		p.alarmed, p.sampleDue = true, min(p.sampleDue, p.earliest())
