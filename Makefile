@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-.PHONY: build demo install uninstall test storm-test real-test model-test race kernel-test torture fuzz lint cross bench generate dist rehearse package-test clean
+.PHONY: build demo install uninstall test storm-test real-test model-test race kernel-test simulate torture fuzz lint cross bench generate dist rehearse package-test clean
 
 build: ## bin/diewith
 	scripts/build bin/diewith
@@ -26,7 +26,7 @@ GO_TEST = bin=$$(mktemp -d) && trap 'rm -r "$$bin"' EXIT && chmod 755 "$$bin" &&
 
 test: ## the quick tests, then those of the portable variant
 	$(GO_TEST) -p 4 -skip '$(STORMS)' $$(go list ./... | grep -v /test/real/)
-	$(GO_TEST) -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp
+	$(GO_TEST) -short -tags fallback . ./internal/sys/signals ./internal/end/tree ./test/run ./test/transparency ./test/hosts ./test/inits ./test/ledger ./test/orphans ./test/limits ./test/mcp ./test/ending ./test/agents
 	cd examples/mcphost && go test -count=1 ./...
 
 storm-test: ## the tests with thousands of processes, in both variants
@@ -44,6 +44,10 @@ race: ## the library under the race detector, which needs a C compiler
 
 kernel-test: ## the core of the suite on Debian's 6.1 kernel, under qemu
 	scripts/kernel-test
+
+SCHEDULES ?= 1000000
+simulate: ## stops on a made-up kernel, with random forks, exits and PID reuse
+	go test -count=1 ./test/simulator -schedules $(SCHEDULES)
 
 ROUNDS ?= 10000
 SEED ?= 1

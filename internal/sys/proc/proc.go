@@ -117,3 +117,10 @@ func (m Mark) Age(id Identity) time.Duration {
 	}
 	return time.Duration(m.birth-id.Birth) * birthUnit
 }
+
+// MarkAt makes the mark for a time since the boot, and gives the birth of a process that
+// starts then. It is for a simulated process table.
+func MarkAt(sinceBoot time.Duration, lastPID int) (Mark, Birth) {
+	birth := Birth(sinceBoot / birthUnit)
+	return Mark{birth, lastPID}, birth
+}
