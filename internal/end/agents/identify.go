@@ -29,7 +29,7 @@ type Match struct {
 func Identify(args []string) Match {
 	for words := withoutTitle(args); len(words) > 0; words = launched(words) {
 		program, rest := words[0], words[1:]
-		isPart := slices.ContainsFunc(rest, func(arg string) bool { return strings.HasPrefix(arg, "--type=") })
+		isPart := IsChromiumHelper(words)
 		if program == "/proc/self/exe" {
 			return Match{Helper: isPart} // Chromium starts its helpers so
 		}
@@ -253,4 +253,9 @@ func UsesSharedDaemon(command []string) (agent, flag string, uses bool) {
 		return "", "", false
 	}
 	return match.Agent.Name, match.Agent.noDaemonFlag, true
+}
+
+// IsChromiumHelper recognises the processes that Chromium and Electron start for themselves.
+func IsChromiumHelper(args []string) bool {
+	return slices.ContainsFunc(withoutTitle(args), func(arg string) bool { return strings.HasPrefix(arg, "--type=") })
 }

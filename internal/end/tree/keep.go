@@ -119,7 +119,8 @@ func (e *Ender) judge(l look) {
 			case k.meantToStay[member.Info().Identity] != "":
 			case inUse && !k.kept.covers(member):
 				k.uses[member.Info().Identity] = use
-				if !k.judged[member.pid].own {
+				// A headless browser's GPU helper connects to the display too, and exits with its browser.
+				if args, _ := proc.Args(member.pid); !k.judged[member.pid].own && !agents.IsChromiumHelper(args) {
 					k.kept.add(split.Innermost(member.pid).Own...)
 				}
 			case !k.kept.covers(member) && !e.helps(member, stays, pipes, sockets):

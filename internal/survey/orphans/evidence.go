@@ -3,6 +3,7 @@ package orphans
 import (
 	"slices"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -51,9 +52,10 @@ func (p *process) holds(kind peers.Kind) bool {
 }
 
 // hasLostChannel reports whether a two-way channel that it was started with, apart
-// from its standard streams, has lost its other end.
+// from its standard streams, has lost its other end. A shell is no worker: Claude Code
+// gives such a channel to the shell of each of its commands.
 func (p *process) hasLostChannel() bool {
-	return slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool {
+	return !agents.IsShell(p.Name) && slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool {
 		isStandard := d.Near == p.stream(stdin).Near || d.Near == p.stream(stdout).Near || d.Near == p.stream(stderr).Near
 		return d.BrokenPair && d.Inherited && !isStandard
 	})

@@ -39,7 +39,7 @@ type Signs struct {
 	Forked bool
 	// OutputLost says that its stdout is a pipe or socket that has no reader any more.
 	OutputLost bool
-	// Discards says that its stdin, stdout and stderr are all /dev/null.
+	// Discards says that its stdin, stdout and stderr are all /dev/null, and that it kept no channel to its parent.
 	Discards bool
 	// OutlivedTerminal says that a terminal which it has open has been closed.
 	OutlivedTerminal bool
@@ -112,7 +112,8 @@ func (m *machine) signsOf(p proc.Info, env environment) Signs {
 func (p *process) streamSigns() Signs {
 	signs, output := p.signs, p.stream(stdout)
 	signs.OutputLost = output.PeerGone
-	signs.Discards = p.stream(stdin).Near.Kind == peers.Null && output.Near.Kind == peers.Null && p.stream(stderr).Near.Kind == peers.Null
+	allNull := p.stream(stdin).Near.Kind == peers.Null && output.Near.Kind == peers.Null && p.stream(stderr).Near.Kind == peers.Null
+	signs.Discards = allNull && !p.hasLostChannel()
 	signs.OutlivedTerminal = p.holds(peers.ClosedTerminal)
 	// Agents keep what their commands print.
 	signs.SessionGiven = signs.LeadsSession && p.runsScript && len(p.origins) > 0 && output.Near.Kind != peers.Null

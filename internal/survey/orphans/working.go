@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/internal/end/idle"
+	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -26,9 +27,16 @@ func (m *machine) doubtWorking(trees []*Tree) {
 		return
 	}
 	time.Sleep(workPeriod)
+	working := map[peers.Stream]*Tree{}
 	for tree, earlier := range before {
 		if idle.Between(earlier, idle.Take(workPeriod, tree.ownSession(), m.inspector)).Wrote {
 			tree.doubt("it is still writing, so it may be at work")
+			working[tree.output] = tree
+		}
+	}
+	for _, tree := range trees {
+		if program := working[tree.output]; program != nil && tree.State == Abandoned && tree.output.HasPeer() {
+			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is still writing")
 		}
 	}
 }

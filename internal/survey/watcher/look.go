@@ -79,9 +79,17 @@ func (o *observer) isEntangled(leftover *orphans.Tree) bool {
 	for _, member := range leftover.Members {
 		isMember[member.PID] = true
 	}
-	isOutside := func(child proc.Info) bool { return !child.Zombie && !isMember[child.PID] }
-	return !leftover.Signs.Adopted && !leftover.OrphanedRun ||
-		slices.ContainsFunc(leftover.Members, func(member proc.Info) bool { return slices.ContainsFunc(o.table.Children(member.PID), isOutside) })
+	for _, member := range leftover.Members {
+		// A server does not wait for a daemon that it has detached, as a shell may.
+		mayWait := leftover.State != orphans.Abandoned || agents.IsShell(member.Name) || member.Name == "setsid"
+		for _, child := range o.table.Children(member.PID) {
+			isDaemon := child.SID == child.PID && child.Name != "diewith"
+			if !child.Zombie && !isMember[child.PID] && (mayWait || !isDaemon) {
+				return true
+			}
+		}
+	}
+	return !leftover.Signs.Adopted && !leftover.OrphanedRun
 }
 
 func isForeign(process proc.Info) bool {

@@ -144,10 +144,22 @@ func (l laptop) startBystanders() []int {
 	return pids
 }
 
+// onceQuiet repeats a command of dev's until it finds nobody writing, as a browser does to
+// its profile now and then.
+func (l laptop) onceQuiet(command string) (output string) {
+	l.t.Helper()
+	for range 30 {
+		if output = l.asDev(command); !strings.Contains(output, "still writing") {
+			break
+		}
+	}
+	return output
+}
+
 // wantListed wants the tools of the dead hosts, with their detached helpers.
 func (l laptop) wantListed(hosts []*host) {
 	l.t.Helper()
-	rows, userManager := l.parse(l.asDev("diewith orphans --json")), l.pids("pgrep -u dev -x systemd")[0]
+	rows, userManager := l.parse(l.onceQuiet("diewith orphans --json")), l.pids("pgrep -u dev -x systemd")[0]
 	for _, h := range hosts {
 		for _, pid := range append([]int{h.tool}, h.helpers...) {
 			var got row
@@ -185,9 +197,6 @@ func (l laptop) wantPortHolders() {
 		{"root", "80", 1, "To stop the service: sudo systemctl stop nginx.service"},
 		{"postgres", "5432", 1, "the service postgresql@15-main.service"},
 		{"dev", "22", 1, "is held by user 0"},
-		{"dev", "6380", 1, "may be a daemon"},
-		{"dev", "5174", 1, "under tmux: server"},
-		{"dev", "9223", 1, "is alive"},
 		{"dev", "5173", 0, "ended npm run dev"},
 		{"dev", "5173", 0, "nothing listens on port 5173"},
 	} {
@@ -219,7 +228,7 @@ func TestEveryLeftoverIsListedAndEndedAndNothingElse(t *testing.T) {
 	l.wantListed(hosts)
 
 	l.wantPortHolders()
-	t.Log("\n" + l.asDev("diewith orphans --end --yes | grep ^ended"))
+	t.Log("\n" + l.onceQuiet("diewith orphans --end --yes"))
 	if rows := l.parse(l.asDev("diewith orphans --json")); len(rows) > 0 {
 		t.Errorf("after --end, the list is %+v", rows)
 	}
@@ -240,4 +249,13 @@ func TestEveryLeftoverIsListedAndEndedAndNothingElse(t *testing.T) {
 		}
 	}
 	l.Run(`for unit in ` + services + `; do systemctl is-active $unit; [ $(systemctl show --value -p NRestarts $unit) = 0 ]; done`)
+
+	// A port that is named is freed, though its holder is a daemon or runs in tmux.
+	for _, port := range []string{"6380", "5174", "9223"} {
+		l.asDev("diewith stop --yes --port " + port + " && diewith orphans --port " + port + " | grep 'nothing listens'")
+	}
+	if refusal := l.Try("diewith stop --yes --port 80"); !strings.Contains(refusal.Stderr, "sudo systemctl stop nginx.service") {
+		t.Errorf("a service's port gives %+v", refusal)
+	}
+	l.asDev("tmux -L login has-session")
 }
