@@ -28,7 +28,7 @@ type workplace struct {
 // startWork has the agent start the first server by firstServer.
 func startWork(s *session, firstServer object, launcher ...string) workplace {
 	testbed.RequireTool(s.t, "tmux")
-	s.write("package.json", `{"scripts": {"dev": "vite --host 127.0.0.1 --strictPort"}}`)
+	s.writeProject()
 	s.bed.Env = append(s.bed.Env, "npm_config_update_notifier=false")
 	w := workplace{session: s, agent: s.converse(launcher...)}
 	w.agent.use(toolUse{name: s.shellTool, arguments: firstServer})
@@ -40,11 +40,10 @@ func startWork(s *session, firstServer object, launcher ...string) workplace {
 	return w
 }
 
-// wantEachSeen takes the word that the screen has for each of the three.
-func (w workplace) wantEachSeen(word string) {
+func (w workplace) wantEachSeen() {
 	w.t.Helper()
 	for _, row := range []string{` +\d+ +` + firstPort + ` .* npm run dev`, ` +\d+ +` + secondPort + ` .* npm run dev`, ` +` + strconv.Itoa(w.loop.PID) + ` +- +[1-9]\d*% .* while`} {
-		w.screen.Await(word+row, regexp.MustCompile(word+row).MatchString)
+		w.screen.Await("job"+row, regexp.MustCompile("job"+row).MatchString)
 	}
 }
 
@@ -71,7 +70,7 @@ func TestWhatAWrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
 	withHost(t, claude, func(s *session) {
 		// The agent remains the parent of a command that it runs in the background itself.
 		w := startWork(s, object{"command": "npm run dev", "run_in_background": true}, testbed.Diewith(), "--")
-		w.wantEachSeen("job")
+		w.wantEachSeen()
 		tree := s.run(testbed.Diewith(), "ps", "--tree")
 		if !regexp.MustCompile(`(?s)job [^\n]* ` + firstPort + ` .*job [^\n]* ` + secondPort + ` .*1 run, 3 jobs`).MatchString(tree) {
 			t.Errorf("ps --tree says:\n%s", tree)
@@ -91,18 +90,18 @@ func TestWhatAWrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
 func TestWhatAnUnwrappedAgentLeftRunningIsSeenAndEndedPieceByPiece(t *testing.T) {
 	withHost(t, claude, func(s *session) {
 		w := startWork(s, object{"command": "npm run dev >first.log 2>&1 &"})
-		w.wantEachSeen("suspect")
+		w.wantEachSeen()
 		w.screen.See("Claude Code")
 		w.endLoopOnScreen()
 		w.want(true, true)
 		s.run(testbed.Diewith(), "orphans", "--port", firstPort, "--end", "--yes")
 		w.want(false, true)
 		w.screen.Press("Escape")
-		w.screen.See("1 leftover:")
-		w.screen.Press("Home", "x")
+		w.screen.See("1 agent, 1 job:")
+		w.screen.Press("End", "x")
 		w.screen.See("npm run dev", "vite", "will go")
 		w.screen.Press("y")
-		w.screen.See("no runs and no leftovers")
+		w.screen.See("1 agent:")
 		w.want(false, false)
 		s.bed.WantExit(w.agent.end(), 0)
 	})

@@ -18,7 +18,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // host is how to drive one real host. In its strings, URL stands for the model's
-// address, SERVER for a server's name, TOOL for a tool's, and ARCH for npm's name of ours.
+// address, HOME for its home, SERVER for a server's name, TOOL for a tool's, and ARCH for npm's name of ours.
 type host struct {
 	// name is its command, and scope what diewith calls it.
 	name, scope string
@@ -31,6 +31,8 @@ type host struct {
 	// add comes before a server's command line, and prompt starts a conversation.
 	// perServer is added to that for each server.
 	add, prompt, perServer string
+	// interactive is prompt for its full screen, and quit is typed there to leave it.
+	interactive, quit string
 
 	speaks dialect
 	// namespace and tool are how its model names a server's tool.
@@ -42,7 +44,9 @@ type host struct {
 var (
 	claude = host{
 		name: "claude", scope: "claude-code", program: "@anthropic-ai/claude-code-linux-ARCH/claude",
-		config: ".claude.json", settings: `{"hasCompletedOnboarding": true}`,
+		config: ".claude.json", settings: `{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["none"]},
+  "projects": {"HOME": {"hasTrustDialogAccepted": true}}}`,
+		interactive: "hi --permission-mode default --allowedTools Bash", quit: "/exit",
 		environment: "ANTHROPIC_API_KEY=none ANTHROPIC_BASE_URL=URL CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 ENABLE_TOOL_SEARCH=false",
 		add:         "mcp add --scope user SERVER -e GREETING=hello -e LEDGER --",
 		prompt:      "--print hi --permission-mode default --allowedTools Bash", perServer: "mcp__SERVER",
@@ -57,7 +61,9 @@ features.plugins = false
 model = "mock"
 model_provider = "mock"
 model_providers.mock = { name = "mock", base_url = "URL" }
+projects."HOME".trust_level = "trusted"
 `,
+		interactive: "--sandbox danger-full-access --ask-for-approval never hi", quit: "/quit",
 		add:    "mcp add SERVER --env GREETING=hello --env LEDGER --",
 		prompt: "exec --skip-git-repo-check --sandbox danger-full-access hi", perServer: "-c mcp_servers.SERVER.required=true",
 		speaks: responsesAPI, namespace: "mcp__SERVER", tool: "TOOL", shellTool: "exec_command", shellArgument: "cmd",
@@ -74,7 +80,8 @@ model_providers.mock = { name = "mock", base_url = "URL" }
 		environment: "GEMINI_API_KEY=none GOOGLE_GEMINI_BASE_URL=URL",
 		add:         "mcp add --scope user --trust -e GREETING=hello -e LEDGER SERVER",
 		prompt:      "--model gemini-2.5-flash --yolo --prompt hi",
-		speaks:      geminiAPI, tool: "mcp_SERVER_TOOL", shellTool: "run_shell_command", shellArgument: "command",
+		interactive: "--model gemini-2.5-flash --yolo --prompt-interactive hi", quit: "/quit",
+		speaks: geminiAPI, tool: "mcp_SERVER_TOOL", shellTool: "run_shell_command", shellArgument: "command",
 	}
 	openCode = host{
 		name: "opencode", scope: "opencode", program: "opencode-linux-ARCH/bin/opencode",
@@ -83,8 +90,8 @@ model_providers.mock = { name = "mock", base_url = "URL" }
   "provider": {"mock": {"npm": "@ai-sdk/anthropic", "options": {"baseURL": "URL/v1", "apiKey": "none"}, "models": {"mock": {}}}}
 }`,
 		environment: "OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_DEFAULT_PLUGINS=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1",
-		prompt:      "run hi",
-		speaks:      messagesAPI, tool: "SERVER_TOOL", shellTool: "bash", shellArgument: "command",
+		prompt:      "run hi", interactive: "--prompt hi", quit: "/exit",
+		speaks: messagesAPI, tool: "SERVER_TOOL", shellTool: "bash", shellArgument: "command",
 	}
 	realHosts = []host{claude, codex, gemini, openCode}
 )
@@ -126,7 +133,7 @@ func withHost(t *testing.T, h host, body func(*session)) {
 	b.Env = append(strings.Fields(strings.ReplaceAll(h.environment, "=URL", "="+url)),
 		"PATH="+filepath.Dir(s.program)+":"+here+"/node_modules/.bin:"+os.Getenv("PATH"),
 		"HOME="+b.Dir, "TMPDIR="+b.Dir, "SHELL=/bin/bash", "DIEWITH_STATE_DIR="+b.Ledger)
-	s.write(h.config, strings.Replace(h.settings, `"URL`, `"`+url, 1))
+	s.write(h.config, strings.NewReplacer(`"URL`, `"`+url, `"HOME"`, encode(b.Dir)).Replace(h.settings))
 	body(s)
 }
 
@@ -179,7 +186,9 @@ func (s *session) addServer(name string, command ...string) {
 
 // conversation is a running host. Between two calls it is waiting for its model.
 type conversation struct {
+	// Process is nil for a host that runs on screen.
 	*testbed.Process
+	screen *testbed.Tmux
 	// turn is the request that it waits on.
 	turn
 	session *session
@@ -190,24 +199,31 @@ type conversation struct {
 // empty, and returns when it first asks its model.
 func (s *session) converse(launcher ...string) *conversation {
 	s.t.Helper()
-	args := slices.Concat(launcher, []string{s.program}, strings.Fields(s.prompt))
-	for _, name := range s.servers {
-		args = append(args, strings.Fields(strings.ReplaceAll(s.perServer, "SERVER", name))...)
-	}
-	c := &conversation{Process: s.bed.Start(args...), session: s}
+	c := &conversation{Process: s.bed.Start(s.commandLine(launcher, s.prompt)...), session: s}
 	s.bed.Check(c.Stdin.Close())
 	c.awaitTurn()
 	return c
 }
 
+func (s *session) commandLine(launcher []string, words string) []string {
+	args := slices.Concat(launcher, []string{s.program}, strings.Fields(words))
+	for _, name := range s.servers {
+		args = append(args, strings.Fields(strings.ReplaceAll(s.perServer, "SERVER", name))...)
+	}
+	return args
+}
+
 func (c *conversation) awaitTurn() {
 	c.session.t.Helper()
-	for deadline := time.Now().Add(c.session.bed.Patience); !c.Exited() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(c.session.bed.Patience); (c.screen != nil || !c.Exited()) && time.Now().Before(deadline); {
 		select {
 		case c.turn = <-c.session.turns:
 			return
 		case <-time.After(100 * time.Millisecond):
 		}
+	}
+	if c.screen != nil {
+		c.session.t.Fatalf("the host did not come back to its model:\n%s", c.screen.Do("capture-pane", "-p"))
 	}
 	c.session.t.Fatalf("the host did not come back to its model%s", c.Process)
 }
