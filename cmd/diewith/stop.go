@@ -138,7 +138,7 @@ func explainRefusals(refusals []error, all []*runs.Run) int {
 	unlisted := all
 	for _, refusal := range refusals {
 		complain(0, refusal)
-		unclear, isAboutRuns := errors.AsType[*choose.NoSingleRun](refusal)
+		unclear, isAboutRuns := errors.AsType[*choose.NoSingleRunError](refusal)
 		if !isAboutRuns {
 			continue
 		}

@@ -237,7 +237,7 @@ func (w *world) stir() {
 	switch act := w.IntN(4); {
 	case p.Zombie && p.PPID != w.stopper.PID:
 		w.release(p)
-	case p.Zombie || p.dying || p.Stopped || p == w.keeper || p == w.front:
+	case p.Zombie, p.dying, p.Stopped, p == w.keeper, p == w.front:
 	case p == w.service:
 		// A service hands the run's variable to strangers, as a tmux server does.
 		if stranger := w.fork(p); stranger != nil {
@@ -250,10 +250,14 @@ func (w *world) stir() {
 	case p.permanent:
 	case act == 1:
 		w.detach(p)
-	// With no subreaper, a process that forks and exits faster than two scans is out of reach.
-	case !p.member || act == 2 && (w.hasSubreaper || w.now-p.born > 20*time.Millisecond):
+	case !p.member || act == 2 && w.isInReach(p):
 		w.exit(p)
 	}
+}
+
+// isInReach is false for a process that, with no subreaper, would fork and exit faster than two scans.
+func (w *world) isInReach(p *process) bool {
+	return w.hasSubreaper || w.now-p.born > 20*time.Millisecond
 }
 
 // sleep is the stopper's wait, which a child's exit cuts short.

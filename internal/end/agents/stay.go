@@ -83,7 +83,7 @@ func (a *Agent) isUpdate(args []string) bool {
 // MeantToStay says which of a run's processes its command means to outlive it, and why.
 // name is that of the agent that the command is, which need not be running any more.
 func MeantToStay(name string, command proc.Identity, processes []proc.Info) map[proc.Identity]string {
-	i := slices.IndexFunc(table[:], func(agent Agent) bool { return agent.Name == name })
+	i := slices.IndexFunc(table, func(agent Agent) bool { return agent.Name == name })
 	if i < 0 {
 		return nil
 	}

@@ -45,14 +45,15 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 		return false
 	}
 	a.family, steady = family, true
-	var found []*Member
+	var queue []*Member
 	admit := func(pids []int, parent *Member) {
 		members, current := prove(a.system, pids, parent)
-		steady, found = steady && current, append(found, members...)
+		steady, queue = steady && current, append(queue, members...)
 	}
 	admit(family.Own(), nil)
-	for i := 0; i < len(found); i++ {
-		parent := found[i]
+	for len(queue) > 0 {
+		parent := queue[0]
+		queue = queue[1:]
 		admit(family.Children(parent.pid), parent) // first, as the visitor may end the parent
 		visit(parent)
 	}

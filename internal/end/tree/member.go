@@ -103,7 +103,7 @@ func (m *Member) Signal(sigs ...syscall.Signal) error {
 	} else if handle := m.system().Pin(m.pid); handle != nil {
 		// The handle is opened before the check, so that what passes the
 		// check is what gets the signal.
-		defer handle.Close()
+		defer handle.Close() //nolint:errcheck // nothing was written
 		send = handle.Signal
 	}
 	if !m.proof.holds(m) {

@@ -21,13 +21,12 @@ type Host struct {
 	spaces           spaceRule
 }
 
-// spaceRule is what a host does with spaces in an entry's command.
+// spaceRule is what a host does with spaces in an entry's command. Zero means that it is not known.
 type spaceRule int
 
 const (
-	spacesUnknown spaceRule = iota
 	// spacesKept takes the whole string as the program's path.
-	spacesKept
+	spacesKept spaceRule = iota + 1
 	// spacesSplit takes the first word as the program, and the others as its arguments.
 	spacesSplit
 )

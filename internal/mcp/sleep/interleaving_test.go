@@ -230,7 +230,7 @@ func (w *world) hostTakesAnswer(id string, m received) {
 	delete(w.unanswered, id)
 	var page struct {
 		Items, NextCursor string
-		TTLMs             *time.Duration
+		Milliseconds      *int `json:"ttlMs"`
 	}
 	_ = json.Unmarshal(m.Result, &page) // the result of a call is no page
 	switch {
@@ -240,12 +240,13 @@ func (w *world) hostTakesAnswer(id string, m received) {
 		w.answers[id] = page.Items
 		next := w.request("tools/list", fmt.Sprintf(`"cursor":%q`, page.NextCursor), `"`+strings.Trim(id, `"`)+`+"`)
 		w.script = slices.Insert(w.script, min(len(w.script), 2*w.random.IntN(2)), next, awaitAll)
-	case page.TTLMs != nil:
+	case page.Milliseconds != nil:
+		lifetime := time.Duration(*page.Milliseconds) * time.Millisecond
 		w.answers[id] = page.Items
-		if *page.TTLMs*time.Millisecond < promptsLifetime {
+		if lifetime < promptsLifetime {
 			w.seen["an answer from memory with a lifetime"]++
 		}
-		if w.now+*page.TTLMs*time.Millisecond > w.listedAt+promptsLifetime {
+		if w.now+lifetime > w.listedAt+promptsLifetime {
 			w.Fatalf("seed %d: at %v the host got %s, which was made at %v", w.seed, w.now, m.Result, w.listedAt)
 		}
 	default:
@@ -298,11 +299,15 @@ func (w *world) passTime() {
 		w.server = &modelServer{closed: true}
 		s.ServerExited(w.now, "")
 	case s.Phase() == Stopping:
-	// Carrying bytes takes no time, but a server that is awake is hurried into sleep.
-	case s.Due() != Never && (w.quiet() || s.Phase() == Awake && s.loading.due == Never && len(s.memory.lists) > 0 && !w.awaitsPrompts()):
+	case s.Due() != Never && (w.quiet() || w.mayHurry()):
 		w.now = max(w.now, s.Due())
 		s.Tick(w.now)
 	}
+}
+
+// mayHurry lets time pass for a server that is awake, although carrying bytes takes none.
+func (w *world) mayHurry() bool {
+	return w.s.Phase() == Awake && w.s.loading.due == Never && len(w.s.memory.lists) > 0 && !w.awaitsPrompts()
 }
 
 func (w *world) awaitsPrompts() bool {

@@ -62,8 +62,8 @@ func page(cursor string) string { return listTools + `,"params":{"cursor":"` + c
 
 var relisting = relists(listTools)
 
-func refused(id, cause string) string {
-	return `>host "id":` + id + `,"error":{"code":-32603,"message":"diewith could not wake the server: ` + cause + `"}`
+func refused(cause string) string {
+	return `>host "id":9,"error":{"code":-32603,"message":"diewith could not wake the server: ` + cause + `"}`
 }
 
 func TestDialogues(t *testing.T) {
@@ -181,14 +181,14 @@ func TestDialogues(t *testing.T) {
 			">server " + listening, `server>> "id":"l","error":{}`, ">server " + call},
 		"the newer revision has no ping to answer": {modernOpening, dozes, `host> "id":5,"method":"ping"`, "start", ">server " + discovery},
 		"a server that dies as it wakes is tried again, with the listen still open": {modernOpening, dozes, "host> " + call, "start", ">server " + discovery,
-			"exit it broke", refused("9", "it broke"), "asleep", "host> " + call, rediscovery, relists(newList), ">server " + listening, "server> " + heard, ">server " + call},
+			"exit it broke", refused("it broke"), "asleep", "host> " + call, rediscovery, relists(newList), ">server " + listening, "server> " + heard, ">server " + call},
 		"a server that never answers is stopped, and tried again": {opening, dozes, "host> " + call, "start", ">server " + hello, "wait 44s", "wait 1s",
-			refused("9", "it was not ready after 45s"), "stopping", "server> " + welcome, "host> " + call, "exit", reopening, relisting, ">server " + call},
-		"a stop that never ends does not hang a call": {opening, "sleeps", "host> " + call, "wait 45s", refused("9", "its last start has not finished stopping"), "exit", "asleep"},
+			refused("it was not ready after 45s"), "stopping", "server> " + welcome, "host> " + call, "exit", reopening, relisting, ">server " + call},
+		"a stop that never ends does not hang a call": {opening, "sleeps", "host> " + call, "wait 45s", refused("its last start has not finished stopping"), "exit", "asleep"},
 		"a server that refuses the handshake": {opening, dozes, "host> " + call, "start", ">server " + hello,
-			`server> "id":0,"error":{"message":"no key"}`, refused("9", "it refused initialize: no key"), "stopping"},
+			`server> "id":0,"error":{"message":"no key"}`, refused("it refused initialize: no key"), "stopping"},
 		"a server that has changed its revision": {opening, dozes, "host> " + call, "start", ">server " + hello, `server> "id":0,"result":{"protocolVersion":"x"}`,
-			refused("9", `it now speaks revision \"x\" of the protocol, not \"2025-11-25\"; restart it from the host`)},
+			refused(`it now speaks revision \"x\" of the protocol, not \"2025-11-25\"; restart it from the host`)},
 		"a server that dies awake answers nothing, as in a direct run": {opening, "host>> " + call, "exit it broke", "over"},
 		"EOF asleep starts nothing":                                    {opening, dozes, "eof", "over"},
 		"a call before EOF is still delivered":                         {opening, dozes, "host> " + call, "eof", reopening, relisting, ">server " + call},
@@ -310,5 +310,5 @@ func TestALongCallIsRefusedOnceItsIDHasCome(t *testing.T) {
 		t.Fatal("the rest of the call is not wanted")
 	}
 	d.s.FromHost(d.now, []byte(`","id":9}`+"\n"))
-	d.step(">host", strings.TrimPrefix(refused("9", "it broke"), ">host "))
+	d.step(">host", strings.TrimPrefix(refused("it broke"), ">host "))
 }

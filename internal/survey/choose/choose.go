@@ -38,13 +38,13 @@ type Choice struct {
 	Passed []string
 }
 
-// NoSingleRun says that a word means no run, or several.
-type NoSingleRun struct {
+// NoSingleRunError says that a word means no run, or several.
+type NoSingleRunError struct {
 	What    string
 	Matches []*runs.Run
 }
 
-func (e *NoSingleRun) Error() string {
+func (e *NoSingleRunError) Error() string {
 	if len(e.Matches) == 0 {
 		return "no run matches " + e.What
 	}
@@ -95,7 +95,7 @@ func (c *chooser) addWord(word string) error {
 
 func (c *chooser) addRun(what string, matches []*runs.Run) error {
 	if len(matches) != 1 {
-		return &NoSingleRun{what, matches}
+		return &NoSingleRunError{what, matches}
 	}
 	c.add(ending.OfRun(matches[0]))
 	return nil

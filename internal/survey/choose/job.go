@@ -21,7 +21,7 @@ func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
 	}
 	switch {
 	case c.OnlyRuns:
-		return ending.Target{}, &NoSingleRun{What: what}
+		return ending.Target{}, &NoSingleRunError{What: what}
 	case !alive:
 		return ending.Target{}, fmt.Errorf("no run matches %d, and no process has that PID", pid)
 	case pid == 1 || c.IsOurs(pid):

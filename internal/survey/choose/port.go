@@ -19,7 +19,7 @@ func (c *chooser) addPort(port int) error {
 	case err != nil:
 		return err
 	case len(holders) == 0 && c.OnlyRuns:
-		return &NoSingleRun{What: what}
+		return &NoSingleRunError{What: what}
 	case len(holders) == 0:
 		return c.whyNoHolder(port)
 	}

@@ -67,7 +67,7 @@ func (m *meter) visit(job *jobs.Job, agent string, typed bool) {
 		for _, process := range job.Own {
 			use.CPU += usage.CPU(process.PID)
 		}
-		m.Measures.Jobs = append(m.Measures.Jobs, use)
+		m.Jobs = append(m.Jobs, use)
 	}
 	for _, nested := range job.Jobs {
 		m.visit(nested, agent, typed)

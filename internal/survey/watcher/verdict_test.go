@@ -132,7 +132,8 @@ func TestEachNoticeIsGivenOnce(t *testing.T) {
 		var said []string
 		noticer := Noticer{After: after}
 		for elapsed := time.Duration(0); elapsed < time.Hour; elapsed += time.Minute {
-			m, notices := c.measures(elapsed), []Notice(nil)
+			var notices []Notice
+			m := c.measures(elapsed)
 			m.At, m.Capacity = elapsed, capacity
 			noticer, notices = noticer.Next(m)
 			for _, notice := range notices {

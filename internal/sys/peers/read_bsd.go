@@ -127,3 +127,16 @@ func (*Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
 func (*Inspector) place(sockets Sockets, _ []int) Sockets { return sockets }
 
 func (*Inspector) missingPeers() error { return nil }
+
+// deviceKind reads a vnode_fdinfo. Any character device but /dev/null passes for a
+// terminal, which errs on the side of keeping its holder.
+func (r xnuRecord) deviceKind() Kind {
+	const deviceAt, typeAt, characterDevice, nullDevice = 140, 160, 4, 3<<24 | 2
+	switch {
+	case r.u32(typeAt) != characterDevice:
+		return Other
+	case r.u32(deviceAt) == nullDevice:
+		return Null
+	}
+	return Terminal
+}

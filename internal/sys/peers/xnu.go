@@ -28,19 +28,6 @@ func (r xnuRecord) text(at, size int) string {
 	return string(text)
 }
 
-// deviceKind reads a vnode_fdinfo. Any character device but /dev/null passes for a
-// terminal, which errs on the side of keeping its holder.
-func (r xnuRecord) deviceKind() Kind {
-	const deviceAt, typeAt, characterDevice, nullDevice = 140, 160, 4, 3<<24 | 2
-	switch {
-	case r.u32(typeAt) != characterDevice:
-		return Other
-	case r.u32(deviceAt) == nullDevice:
-		return Null
-	}
-	return Terminal
-}
-
 // descriptor reads the proc_fileinfo that each record of a descriptor begins with.
 func (r xnuRecord) descriptor(fd int, near, far Stream) Descriptor {
 	const statusAt, closeOnExec = 4, 0x2

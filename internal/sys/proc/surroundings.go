@@ -1,6 +1,9 @@
 package proc
 
-import "os"
+import (
+	"os"
+	"slices"
+)
 
 // Surroundings is what a process's descendants cannot get away from, even as orphans.
 // The zero value says nothing.
@@ -16,7 +19,7 @@ func OwnSurroundings() Surroundings {
 	self := os.Getpid()
 	own := Surroundings{Coalition: Coalition(self)}
 	if ancestors, err := Ancestors(self); err == nil {
-		own.Adopters = append(ancestors, self)
+		own.Adopters = slices.Concat(ancestors, []int{self})
 	}
 	return own
 }
