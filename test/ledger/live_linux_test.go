@@ -284,7 +284,7 @@ func TestLiveShowsALeftoverWithItsEvidenceAndEndsIt(t *testing.T) {
 	}
 	b := bed{testbed.New(t), t}
 	// The host has exited. Of what it left, one has nobody on its pipes and one has no pipes.
-	host := b.Start(shell(`true | sh -c 'exec 5<&0; "$0" "say lost hold" <&5 &' "$1" | true &
+	host := b.Start(shell(`true | sh -c 'exec 5<&0; setsid "$0" "say lost hold" <&5 &' "$1" | true &
 		"$1" 'say daemon hold' >/dev/null 2>&1 & exec "$1" 'line say done'`, testbed.Actor())...)
 	lost, daemon := b.Pin(host.Expect("lost").PID), b.Pin(host.Expect("daemon").PID)
 	host.Send("")

@@ -140,6 +140,7 @@ func TestAJobThatIsInUseGoesLast(t *testing.T) {
 
 // Octane0411/open-vibe-island 671
 func TestAScriptThatStartsItselfIsCaughtEarly(t *testing.T) {
+	testbed.KernelLimit(t, "the model reads its table more slowly than a shell forks", testbed.MacOS)
 	for target, starter := range map[string]string{"job": "setsid sh self 1; echo caught; read line", "command": "exec sh self 1"} {
 		t.Run(target, func(t *testing.T) {
 			if !testbed.InOwnNamespace(t) {
@@ -240,8 +241,8 @@ func TestATerminalDoesNotPayForWhatItStarted(t *testing.T) {
 }
 
 func TestACrowdOfSessionsIsEndedWithTheJobThatMadeIt(t *testing.T) {
-	r := start(t, newBed(t), "--max-processes 24", agent(
-		`setsid sh -c 'echo ready $$ >&3; for i in $(seq 30); do setsid sleep 60 & done; wait'`)...)
+	r := start(t, newBed(t), "--max-processes 150", agent(
+		`setsid sh -c 'echo ready $$ >&3; for i in $(seq 160); do setsid sleep 60 & done; wait'`)...)
 	r.wantJobEnded(r.Expect("ready").PID)
 	r.ExpectStdout("status 143")
 	r.wantCommandWentOn()

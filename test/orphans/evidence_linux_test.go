@@ -197,7 +197,7 @@ s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); os.read(4, 1)`
 
 func TestAdoptionByASubreaperCounts(t *testing.T) {
 	isolated(t, func(b bed) {
-		s := b.start(server{in: b.input().broken(), out: b.output().broken(), launcher: "subreaper detach [ launch ] hold"})
+		s := b.start(server{in: b.socketPair().broken(), out: b.socketPair().broken(), launcher: "subreaper detach [ launch ] hold"})
 		b.awaitParent(s, s.launcher.PID)
 		b.wantRow("", s.PID, "abandoned", "adopted by actor ("+itoa(s.launcher.PID)+")")
 		b.wantExit(b.orphans("--end --yes"), 0)

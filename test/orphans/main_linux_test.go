@@ -235,6 +235,9 @@ func (b bed) actAs(name, script string) []string {
 // abandon starts a server whose host has died.
 func (b bed) abandon(program ...string) started {
 	b.t.Helper()
+	if onMacOS() { // where broken pipes prove less
+		return b.start(server{in: b.socketPair().broken(), out: b.socketPair().broken(), program: program})
+	}
 	return b.start(server{in: b.input().broken(), out: b.output().broken(), program: program})
 }
 

@@ -152,6 +152,7 @@ func TestShellIsNotKeptInUseByAFilterBelowItself(t *testing.T) {
 }
 
 func TestPipelineIsOneAbandonedTree(t *testing.T) {
+	testbed.KernelLimit(t, "it does not show which pipe is older, so a pipeline without its shell is only a suspect", testbed.MacOS)
 	isolated(t, func(b bed) {
 		piped := b.bashOfADeadHost(`"$A" 'say ready hold' | tee log`)
 		stages := b.childrenOf(piped.PID, 2)

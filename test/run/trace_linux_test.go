@@ -22,8 +22,18 @@ func exitOf(t *testing.T, events map[string][]logLine, pid int) logLine {
 	return exits[0]
 }
 
+// gateExecs is 1 where the command's process first runs diewith, as its gate.
+func gateExecs(t *testing.T) int {
+	t.Helper()
+	testbed.KernelLimit(t, "it has no eBPF", testbed.MacOS, testbed.OpenBSD, testbed.Sandbox)
+	if testbed.RequireRoot(t); testbed.Portable {
+		return 1
+	}
+	return 0
+}
+
 func TestTraceSeesEveryProcessAndWhoKilledIt(t *testing.T) {
-	testbed.RequireRoot(t)
+	gate := gateExecs(t)
 	b := newBed(t)
 	script := "say command spawn [ spawn [ say failing exit 3 ] detach [ say victim hold ] wait ] wait"
 	p := b.Start(wrap(traceFlags, act(script)...)...)
@@ -39,20 +49,20 @@ func TestTraceSeesEveryProcessAndWhoKilledIt(t *testing.T) {
 	if exit := exitOf(t, events, victim.PID); exit.Signal != 9 || exit.SenderPID != killer.PID || exit.SenderComm != "sh" || exit.Code != nil {
 		t.Errorf("victim: %+v", exit)
 	}
-	if first := events["exec"][0]; *first.PID != command.PID || first.Path != testbed.Actor() || *events["fork"][0].PID != command.PID {
+	if first := events["exec"][gate]; *first.PID != command.PID || first.Path != testbed.Actor() || *events["fork"][0].PID != command.PID {
 		t.Errorf("the first exec is %+v", first)
 	}
 	summary := events["summary"][0]
-	if summary.Forks != 4 || summary.Execs != 4 || summary.Exits != 4 || summary.Failed != 2 || summary.Lost != 0 {
+	if summary.Forks != 4 || summary.Execs != 4+gate || summary.Exits != 4 || summary.Failed != 2 || summary.Lost != 0 {
 		t.Errorf("summary: %+v", summary)
 	}
 	wantPhrases(t, strings.Join(summary.Branches, "\n"), fmt.Sprint(victim.PID), fmt.Sprint(failing.PID), "SIGKILL")
 }
 
 func TestTraceInTextShowsTheStopItself(t *testing.T) {
-	testbed.RequireRoot(t)
+	summary := fmt.Sprintf("summary: forks=2 execs=%d exits=2 failed=2 lost=0", 2+gateExecs(t))
 	stderr := killLauncherOf(newBed(t), "--trace", "detach [ say ready hold ] hold").Finish().Stderr
-	wantPhrases(t, stderr, "diewith: fork pid=", "signal=SIGTERM sender_pid=", "summary: forks=2 execs=2 exits=2 failed=2 lost=0")
+	wantPhrases(t, stderr, "diewith: fork pid=", "signal=SIGTERM sender_pid=", summary)
 }
 
 func TestTraceUsesThePIDsOfItsOwnNamespace(t *testing.T) {

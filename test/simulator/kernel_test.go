@@ -57,6 +57,7 @@ func (w *world) Activity(pid int) (proc.Activity, error) {
 	return proc.Activity{Handled: ^uint64(0)}, nil
 }
 
+func (w *world) HasStdin(int) bool      { return true }
 func (w *world) Pipes(int) []proc.Pipe  { return nil }
 func (w *world) Owner(int) (int, error) { return 0, nil }
 

@@ -109,8 +109,8 @@ func (e *Ender) readerAt(member *Member) *reader {
 	r := &e.readers
 	known := r.byPID[member.pid]
 	if known == nil || len(known.inputs) == 0 {
-		inputs, starting := e.inputsOf(member)
-		if len(inputs) == 0 && !starting {
+		inputs, unsettled := e.inputsOf(member)
+		if len(inputs) == 0 && !unsettled {
 			return nil
 		}
 		known = &reader{inputs: inputs, active: e.system.Now()}
@@ -131,20 +131,31 @@ func (e *Ender) readerAt(member *Member) *reader {
 	return known
 }
 
-// inputsOf returns the pipes that make a process a reader. starting says that it
-// may yet become one: a shell can exit before its filter has redirected its stdin.
-func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, starting bool) {
+// inputsOf returns the pipes that make a process a reader. unsettled says that it is
+// too early to tell.
+func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, unsettled bool) {
 	stdin, found := e.pipeAt(member, unix.Stdin)
 	if found && (stdin.Socket || !stdin.Writes) && !e.isWorker(member) {
 		return []proc.Pipe{stdin}, false
 	}
-	mayRead := slices.ContainsFunc(e.pipesOf(member), func(pipe proc.Pipe) bool { return pipe.Reads })
-	if mayRead && e.since(e.began) < idleTime && e.age(member) < 2*idleTime {
-		if activity, _ := e.system.Activity(member.pid); activity.Running {
-			return nil, true
-		}
+	if e.isUnsettled(member) {
+		return nil, true
 	}
 	return e.otherInputsOf(member), false
+}
+
+// isUnsettled reports whether a young process may be a filter that has yet to move its pipe
+// to stdin, as when its shell exits at once, or one that has closed stdin and is about to exit.
+func (e *Ender) isUnsettled(member *Member) bool {
+	if e.since(e.began) >= idleTime || e.age(member) >= 2*idleTime {
+		return false
+	}
+	mayRead := slices.ContainsFunc(e.pipesOf(member), func(pipe proc.Pipe) bool { return pipe.Reads })
+	if !mayRead && e.system.HasStdin(member.pid) {
+		return false
+	}
+	activity, _ := e.system.Activity(member.pid)
+	return activity.Running
 }
 
 // otherInputsOf is for a filter that takes its input on another descriptor than

@@ -28,6 +28,7 @@ type System interface {
 	TableSince(proc.Birth) ([]proc.Info, error)
 	Activity(pid int) (proc.Activity, error)
 	Pipes(pid int) []proc.Pipe
+	HasStdin(pid int) bool
 	Environ(pid int) ([]string, error)
 	Owner(pid int) (int, error)
 
@@ -72,6 +73,7 @@ func (realSystem) Read(pid int) (proc.Info, error)                  { return pro
 func (realSystem) TableSince(since proc.Birth) ([]proc.Info, error) { return proc.TableSince(since) }
 func (realSystem) Activity(pid int) (proc.Activity, error)          { return proc.ReadActivity(pid) }
 func (realSystem) Pipes(pid int) []proc.Pipe                        { return proc.Pipes(pid) }
+func (realSystem) HasStdin(pid int) bool                            { return proc.HasStdin(pid) }
 func (realSystem) Environ(pid int) ([]string, error)                { return proc.Environ(pid) }
 func (realSystem) Owner(pid int) (int, error)                       { return proc.Owner(pid) }
 func (realSystem) ChildState(pid int) (ours, exited bool)           { return childState(pid) }

@@ -87,6 +87,10 @@ func (t *Tracked) Follow(command proc.Info) *Forks {
 	started := t.evidence.Keeper.PID != 0 && command.PID != 0
 	t.SessionHeld, t.groupHeld = true, true
 	t.lineage.root = command.Lineage
+	// The row is from before the command's exec, which gave it a new version.
+	if now, err := t.snapshot.system().Read(command.PID); err == nil && now.Lineage.ID == command.Lineage.ID {
+		t.lineage.root = now.Lineage
+	}
 	if command.PID == 0 {
 		// All that is known is that the keeper forked it, perhaps into its own session.
 		t.lineage.root, t.evidence.SessionLeader = t.evidence.KeeperLineage, t.evidence.Keeper

@@ -54,9 +54,10 @@ func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 		return service, false
 	}
 	// A manager does not give a service a pipe or socket for each of the two
-	// streams. This is what remains of a unit whose own program has exited.
+	// streams, and launchd gives none. This is what remains of a unit whose own program has exited.
 	streams := m.streamsOf(process)
-	if input, output := streams.stream(stdin), streams.stream(stdout); input.PeerGone && output.PeerGone && input.Near != output.Near {
+	input, output := streams.stream(stdin), streams.stream(stdout)
+	if output.PeerGone && (service.Name == "" || input.PeerGone && input.Near != output.Near) {
 		return service, false
 	}
 	first := m.firstOfService[process.PPID]
@@ -86,7 +87,8 @@ func (m *machine) startedByAnother(process proc.Info, service inspect.Service) b
 	// session or lead one, and from macOS 15.4 the kernel remembers the true parent.
 	manager, firstParent := m.At(process.PPID), process.Lineage.ParentVersion
 	inOthersSession := process.SID != 0 && process.SID != process.PID && process.SID != manager.SID
-	return inOthersSession || firstParent != 0 && firstParent != manager.Lineage.Version || len(m.environmentOf(process).origins) > 0
+	env := m.environmentOf(process)
+	return inOthersSession || firstParent != 0 && firstParent != manager.Lineage.Version || len(env.origins) > 0 || m.signsOf(process, env).underNohup()
 }
 
 // isDesktopApp recognises the unit in which KDE starts an app, and so all that the app starts.

@@ -60,7 +60,9 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
 	inputs, outputs, others := stages.outer()
 	noReader := every(outputs, lost)
-	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && stages.cameFromLauncher(d, outputs[0]) })
+	// An input that is also an abandoned parent's is the launcher's.
+	fromLauncher := func(d peers.Descriptor) bool { return closing[d.Near] || stages.cameFromLauncher(d, outputs[0]) }
+	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && fromLauncher(d) })
 
 	v := verdict{state: Detached}
 	switch {

@@ -5,6 +5,7 @@ package proc
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -40,7 +41,8 @@ func Pipes(pid int) (pipes []Pipe) {
 	}
 	defer unix.Close(dir)
 	fds, _ := numberedEntriesIn(dir)
-	for _, fd := range fds {
+	// Highest first, or we could miss a pipe that a starting filter is just moving to its stdin.
+	for _, fd := range slices.Backward(fds) {
 		pipe, err := pipeIn(dir, "", fd)
 		if err == nil {
 			pipes = append(pipes, pipe)
@@ -48,6 +50,7 @@ func Pipes(pid int) (pipes []Pipe) {
 			return nil // one that exits meanwhile must not seem to hold half of what it did
 		}
 	}
+	slices.Reverse(pipes)
 	return pipes
 }
 

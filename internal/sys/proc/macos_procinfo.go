@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
@@ -80,6 +82,12 @@ func streamDescriptors(pid int) (fds []int) {
 		}
 	}
 	return fds
+}
+
+// HasStdin is false once a process has closed its stdin.
+func HasStdin(pid int) bool {
+	all, err := kernel.Descriptors(pid)
+	return err != nil || len(all) > 0 && all[0].FD == unix.Stdin
 }
 
 // readStream describes a pipe or a socket. A named FIFO is neither here.
