@@ -35,7 +35,7 @@ func Children(pid int, match func(args []string) bool) ([]Child, error) {
 			continue
 		}
 		args := awaitArgs(info.Identity, deadline)
-		if !info.Gone() && !isWatcher(args) && (match == nil || match(args)) {
+		if !info.Gone() && !isReexec(args) && (match == nil || match(args)) {
 			children = append(children, Child{PID: info.PID, Args: args, identity: info.Identity})
 		}
 	}

@@ -38,13 +38,13 @@ var initialized atomic.Bool
 func serve() {
 	initialized.Store(true)
 	if err := checkUnprivileged(); err != nil {
-		if plan.IsWatcher(os.Args) {
+		if plan.IsReexec(os.Args) {
 			fmt.Fprintln(os.Stderr, "diewith:", err)
 			os.Exit(spawn.ExitFailure)
 		}
 		return
 	}
-	if plan.IsWatcher(os.Args) || len(os.Args) > 0 && os.Args[0] == keeper.Name {
+	if plan.IsReexec(os.Args) || len(os.Args) > 0 && os.Args[0] == keeper.Name {
 		runtime.LockOSThread()
 	}
 	if code, served := role.Serve(os.Args, keeper.Hooks{}); served {
@@ -64,7 +64,7 @@ func checkUnprivileged() error {
 	return errors.New("refusing to run commands from a program that gains rights when it is executed; remove its file capabilities")
 }
 
-func isWatcher(args []string) bool { return plan.IsWatcher(args) }
+func isReexec(args []string) bool { return plan.IsReexec(args) }
 
 // wrap has the watcher write its status to statusFd, unless that is 0.
 func wrap(cmd *exec.Cmd, options Options, force syscall.Signal, statusFd int) error {
@@ -73,7 +73,7 @@ func wrap(cmd *exec.Cmd, options Options, force syscall.Signal, statusFd int) er
 		return cmd.Err
 	case cmd.Process != nil:
 		return errors.New("diewith: the command has been started already; see Group.Adopt")
-	case plan.IsWatcher(cmd.Args):
+	case plan.IsReexec(cmd.Args):
 		return errors.New("diewith: the command has been wrapped already")
 	case cmd.Path == "":
 		return errors.New("diewith: the command has no Path")
@@ -87,7 +87,7 @@ func wrap(cmd *exec.Cmd, options Options, force syscall.Signal, statusFd int) er
 		request.Args = []string{cmd.Path}
 	}
 	request.StatusFd, request.Exact = statusFd, statusFd != 0
-	if err := becomeWatcher(cmd, plan.Watcher{Request: request}); err != nil {
+	if err := becomeReexec(cmd, plan.Reexec{Request: request}); err != nil {
 		return err
 	}
 	if isDefaultCancel(cmd.Cancel) {
@@ -130,7 +130,7 @@ func adopter(adoptee proc.Identity, options Options) (*exec.Cmd, error) {
 	request.Args = []string{options.Name}
 	// It must outlive a SIGKILL to our process group.
 	cmd := &exec.Cmd{Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	return cmd, becomeWatcher(cmd, plan.Watcher{Request: request, Adoptee: adoptee})
+	return cmd, becomeReexec(cmd, plan.Reexec{Request: request, Adoptee: adoptee})
 }
 
 func requestFor(options Options, force syscall.Signal) plan.Request {
@@ -165,7 +165,7 @@ func requestFor(options Options, force syscall.Signal) plan.Request {
 	return request
 }
 
-func becomeWatcher(cmd *exec.Cmd, watcher plan.Watcher) (err error) {
+func becomeReexec(cmd *exec.Cmd, watcher plan.Reexec) (err error) {
 	request := &watcher.Request
 	if !initialized.Load() {
 		return ErrNoInit

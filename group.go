@@ -97,7 +97,8 @@ func (g *Group) Adopt(child Child, options Options) (*Process, error) {
 		}
 		keep := killWhenDone(p.hurried, cmd.Process)
 		reply, _ := io.ReadAll(ready)
-		if keep(); len(reply) == 0 {
+		keep()
+		if len(reply) == 0 {
 			return errors.Join(fmt.Errorf("diewith: cannot adopt process %d; it may have exited", child.PID), cmd.Wait())
 		}
 		p.watcher, p.run.PID, p.command, p.adopted = cmd, child.PID, child.identity, true

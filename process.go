@@ -117,7 +117,8 @@ func (p *Process) stop(ctx context.Context) error {
 	select {
 	case <-p.settled:
 	case <-ctx.Done():
-		if p.hurry(); !p.hasSettled() {
+		p.hurry()
+		if !p.hasSettled() {
 			p.leave()
 			return p.wrapError(fmt.Errorf("killed while it was starting: %w", ctx.Err()))
 		}

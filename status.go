@@ -76,7 +76,8 @@ func start(abandoned context.Context, cmd *exec.Cmd, options Options, force sysc
 	if err == nil {
 		keep := killWhenDone(abandoned, cmd.Process)
 		first := status.next()
-		if keep(); first.Event == "start" {
+		keep()
+		if first.Event == "start" {
 			go status.follow()
 			return status, first.PID, nil
 		}

@@ -23,7 +23,7 @@ func unsupported() error {
 
 func inheritedFrom(int) []*os.File                       { return nil }
 func serve()                                             {}
-func isWatcher([]string) bool                            { return false }
+func isReexec([]string) bool                             { return false }
 func askToStop(*os.Process) error                        { return unsupported() }
 func signalProcess(proc.Identity, syscall.Signal) error  { return unsupported() }
 func wrap(*exec.Cmd, Options, syscall.Signal, int) error { return unsupported() }

@@ -53,12 +53,12 @@ func (r *orphanRow) refusal() string {
 
 // orphanList is a survey with all that is shown of it, read before any signal.
 type orphanList struct {
-	survey  *orphans.Survey
+	survey  *orphans.Findings
 	request orphans.Request
 	rows    []*orphanRow
 }
 
-func newOrphanList(survey *orphans.Survey, request orphans.Request) *orphanList {
+func newOrphanList(survey *orphans.Findings, request orphans.Request) *orphanList {
 	list, now := &orphanList{survey, request, make([]*orphanRow, len(survey.Trees))}, proc.Now()
 	proc.InParallel(len(list.rows), func(i int) { list.rows[i] = describeLeftover(survey.Trees[i], now) })
 	return list

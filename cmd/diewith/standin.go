@@ -47,7 +47,8 @@ func runInit(options *standin.Options, rest []string, okExits []int, unstarted f
 	if len(rest) > 0 && rest[0] == "--" {
 		rest = rest[1:]
 	}
-	if options.Args = rest; len(rest) == 0 {
+	options.Args = rest
+	if len(rest) == 0 {
 		return 0, usagef("no command was given; put one after the flags, or see -h")
 	}
 	runtime.LockOSThread()
@@ -141,7 +142,8 @@ func dumbInitCommand() *command {
 			if verbose {
 				options.Level = eventlog.Verbose
 			}
-			if options.Group = !single; single {
+			options.Group = !single
+			if single {
 				options.Placement, options.TermOnExit = launch.SharedGroup, false
 			} else {
 				// The kernel discards these for a group that leads its own session.

@@ -34,7 +34,8 @@ type table struct {
 // print fits the table to a width. With 0, it prints everything.
 func (t table) print(out io.Writer, width int) {
 	for i, line := range (display.Table{Titles: t.titles, Rows: t.rows, Optional: t.optional}).Lines(width) {
-		if fmt.Fprintln(out, line); i > 0 && t.below != nil {
+		fmt.Fprintln(out, line)
+		if i > 0 && t.below != nil {
 			t.below(out, i-1)
 		}
 	}

@@ -104,9 +104,9 @@ func prepare(request *plan.Request) (*eventlog.Logger, error) {
 // Serve plays the part that this process was started for, if it was started by
 // another diewith. The caller must then exit with the code.
 func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
-	if plan.IsWatcher(args) {
+	if plan.IsReexec(args) {
 		title.Detach()
-		return serveWatcher(os.Args, hooks), true
+		return serveReexec(os.Args, hooks), true
 	}
 	if len(args) < 2 {
 		return 0, false
@@ -120,11 +120,11 @@ func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 	return 0, false
 }
 
-func serveWatcher(args []string, hooks keeper.Hooks) (code int) {
+func serveReexec(args []string, hooks keeper.Hooks) (code int) {
 	name := plan.WatcherName(args)
 	title.SetName(name)
 	title.Cut(len(name))
-	o, err := plan.ParseWatcher(args)
+	o, err := plan.ParseReexec(args)
 	if err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code
 	}

@@ -16,7 +16,7 @@ import (
 func TestAScreenSeesAdoptionAtOnceAndOtherEvidenceSoon(t *testing.T) {
 	isolated(t, func(bed) {
 		b := bed{testbed.New(t), t} // it looks at the processes of the test's own user
-		table := &tree.Snapshot{}
+		table := &tree.Table{}
 		table.ForShowing = true
 		stateOf := func(s started) orphans.State {
 			ledger, err := runs.TakeInto(table, func(*ledger.Record) bool { return false })

@@ -96,7 +96,7 @@ func (k *keeper) supervise() {
 	if k.hasSubreaper {
 		k.subject.Finder = tree.DescendantsOn(k.world, k.front.SID)
 	} else {
-		k.subject.Snapshot = tree.NewSnapshot(k.keeper.Birth)
+		k.subject.Snapshot = tree.NewTable(k.keeper.Birth)
 		k.subject.Snapshot.System = k.world
 		evidence := tree.Evidence{
 			Run: runID, Keeper: k.keeper.Identity, Command: k.began.Identity,

@@ -82,7 +82,7 @@ func TestTheWatcherEndsOnlyWhatWasUselessForAWholePeriod(t *testing.T) {
 		for range 120 {
 			gap := watcher.Interval(after)
 			w.now += gap
-			snapshot := watcher.Snapshot{At: w.now, Resumed: w.IntN(100) == 0}
+			snapshot := watcher.Look{At: w.now, Resumed: w.IntN(100) == 0}
 			for _, l := range lives {
 				if l.change(w, gap); snapshot.Resumed {
 					l.unblamedAt = w.now

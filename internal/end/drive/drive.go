@@ -43,7 +43,7 @@ type Subject struct {
 	// gone. It gets the stop signal in the tree's place, and passes it on.
 	Keeper func() *tree.Member
 	// Snapshot, if set, is the process table that the Finder reads.
-	Snapshot *tree.Snapshot
+	Snapshot *tree.Table
 	// Forks, if set, says when a scan may find new members.
 	Forks *tree.Forks
 	// Reaper says that the members are our descendants. The caller then reaps
@@ -99,7 +99,8 @@ func New(options Options, subject Subject) *Driver {
 // Resume continues a stop that a killed keeper had begun. Its cause and its
 // deadline stand.
 func (d *Driver) Resume(progress Progress) {
-	if d.Progress = progress; progress.State.Phase >= stop.StoppingParents {
+	d.Progress = progress
+	if progress.State.Phase >= stop.StoppingParents {
 		d.act(stop.AskRest)
 	}
 }

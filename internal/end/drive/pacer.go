@@ -71,7 +71,8 @@ func (p *Pacer) relax(census tree.Census) {
 // Scanned records a scan.
 func (p *Pacer) Scanned(began, ended time.Duration, census tree.Census) {
 	due := p.due()
-	if p.lateness = 0; due > 0 {
+	p.lateness = 0
+	if due > 0 {
 		p.lateness = began - due
 	}
 	p.ended, p.cost, p.immediate = ended, ended-began, false

@@ -11,7 +11,8 @@ type race struct {
 // hopeless records an overrun, and reports whether the command must take the blame.
 func (r *race) hopeless(held, limit uint64) bool {
 	const mostLost = 3
-	if r.lost++; r.last == 0 || held <= r.last {
+	r.lost++
+	if r.last == 0 || held <= r.last {
 		r.lost = 0
 	}
 	r.last = held

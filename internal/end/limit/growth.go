@@ -39,11 +39,13 @@ func (g *growth) record(at time.Duration, limit uint64, rows []proc.Info, holds,
 		if !known {
 			peak = inherited(row)
 		}
-		if peaks[row.Identity] = max(peak, holds(row)); holds(row) > peak {
+		peaks[row.Identity] = max(peak, holds(row))
+		if holds(row) > peak {
 			rises[row.Identity] = holds(row) - peak
 		}
 	}
-	if g.peaks = peaks; len(rises) == 0 {
+	g.peaks = peaks
+	if len(rises) == 0 {
 		return
 	}
 	// Joining the small steps bounds their number.

@@ -14,12 +14,12 @@ import (
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
-// Run is what a Limiter works on.
-type Run struct {
+// Limited is what a Limiter works on.
+type Limited struct {
 	// Finder finds every process, spared or not: those rules are for the run's end.
 	Finder tree.Finder
 	// Snapshot, if set, is the process table that Finder reads.
-	Snapshot *tree.Snapshot
+	Snapshot *tree.Table
 	Command  proc.Info
 	// Inherited is as in tree.Options.
 	Inherited *tree.Inherited
@@ -37,7 +37,7 @@ type Run struct {
 // Limiter keeps one run within its limits. The caller calls Advance when Wait has
 // passed. The nil Limiter has no limits, and never asks to be woken.
 type Limiter struct {
-	run     Run
+	run     Limited
 	limits  Limits
 	gauge   Gauge
 	started time.Duration
@@ -86,7 +86,8 @@ func New(limits Limits, withPeaks bool) *Limiter {
 		return nil
 	}
 	l := NewWith(limits, realGauge(nil))
-	if l.peaks.HasMemory = withPeaks && usage.Check() == nil; l.watchesMemory() {
+	l.peaks.HasMemory = withPeaks && usage.Check() == nil
+	if l.watchesMemory() {
 		l.gauge = startGauge()
 	}
 	return l
@@ -102,7 +103,7 @@ func NewWith(limits Limits, gauge Gauge) *Limiter {
 func (l *Limiter) watchesMemory() bool { return l.limits.Memory != 0 || l.peaks.HasMemory }
 
 // Begin starts the sampling. The command must not have been reaped.
-func (l *Limiter) Begin(run Run) {
+func (l *Limiter) Begin(run Limited) {
 	run.System = cmp.Or(run.System, tree.Kernel())
 	if row, err := run.System.Read(run.Command.PID); err == nil && run.Command.Birth == 0 {
 		run.Command = row // PID 1 starts its command without reading that
@@ -170,7 +171,8 @@ func (l *Limiter) advanceJob() {
 	if job == nil || job.wholeRun {
 		return
 	}
-	if job.driver.Advance(); job.driver.State.Phase != stop.Done {
+	job.driver.Advance()
+	if job.driver.State.Phase != stop.Done {
 		return
 	}
 	if !job.driver.Empty() {

@@ -46,7 +46,7 @@ func beginTrial(limits Limits, command testbed.Pinned, finder tree.Finder) *tria
 	options := drive.Options{Signal: syscall.SIGTERM, CommandSignal: syscall.SIGTERM}
 
 	t := &trial{Limiter: New(limits, false), own: drive.New(options, drive.Subject{Finder: finder, Command: tree.Process(command.Info), Log: log})}
-	t.Begin(Run{
+	t.Begin(Limited{
 		Finder: finder, Command: command.Info, Stop: options, Log: log,
 		OuterPID: func(pid int) int { return pid },
 		Report:   func(o Overrun) { t.overruns = append(t.overruns, o) },

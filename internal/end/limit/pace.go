@@ -87,7 +87,8 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 		p.falseAlarms++
 	}
 	// Even a glance costs too much to take that often of a run that is calm.
-	if p.pause = max(p.pause, shortestPause); share > calmShare/2 {
+	p.pause = max(p.pause, shortestPause)
+	if share > calmShare/2 {
 		p.pause = max(p.pause, 2*shortestPause)
 	}
 	affordable := min(time.Duration(max(share, tightShare))*cost, max(longestUnseen, busyShare*cost))

@@ -319,7 +319,7 @@ func TestMemoryThatChangedHandsDuringTheMeasuringIsMeasuredAgain(t *testing.T) {
 		"forks that were not listed took their share":  {held, held / 25, held / 25},
 		"its sharers exited once it had been measured": {25 * held, held / 25, held},
 	} {
-		l := Limiter{pacer: pacer{limits: Limits{Memory: limit}}, measuring: &pendingSample{estimate: c.before}, gauge: realGauge(nil), run: Run{System: tree.Kernel()}}
+		l := Limiter{pacer: pacer{limits: Limits{Memory: limit}}, measuring: &pendingSample{estimate: c.before}, gauge: realGauge(nil), run: Limited{System: tree.Kernel()}}
 		l.peaks.Memory = held
 		s := &sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: c.before}}
 		s.measure(func(int) uint64 { return c.exact }, func(int) uint64 { return c.after })

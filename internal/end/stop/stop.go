@@ -186,7 +186,8 @@ func (p Policy) beforeStop(step Step, event Event) Step {
 }
 
 func (p Policy) begin(step Step, toCommand Action) Step {
-	if step.Actions |= toCommand; p.MainFirst && !step.State.CommandExited {
+	step.Actions |= toCommand
+	if p.MainFirst && !step.State.CommandExited {
 		return step.enter(StoppingCommand, 0).arm(p.grace(step.State))
 	}
 	return p.askRest(step)

@@ -67,7 +67,8 @@ func prove(system System, pids []int, parent *Member) (members []*Member, curren
 	for _, pid := range pids {
 		ours, exited := system.ChildState(pid)
 		if ours || parent == nil {
-			if current = current && ours && !exited && parent == nil; ours && !exited {
+			current = current && ours && !exited && parent == nil
+			if ours && !exited {
 				members = append(members, ownChild(system, pid))
 			}
 			continue

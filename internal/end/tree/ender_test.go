@@ -70,7 +70,7 @@ func askedOf(b *testbed.Bed, setup string, duringStop bool) int {
 		mark = proc.Now()
 	}
 	parent := b.Pin(ready.PPID)
-	snapshot := tree.NewSnapshot(parent.Birth)
+	snapshot := tree.NewTable(parent.Birth)
 	b.Check(snapshot.Refresh())
 	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true, System: markedAt{tree.Kernel(), mark}})
 	ender.Begin()

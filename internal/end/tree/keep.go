@@ -175,7 +175,8 @@ func (e *Ender) unspared(l look) (members []*Member) {
 	e.applyStandingRules(l)
 	met := map[int]bool{}
 	for _, member := range l.members {
-		if met[member.pid] = true; !e.isSpared(member) {
+		met[member.pid] = true
+		if !e.isSpared(member) {
 			members = append(members, member)
 		}
 	}

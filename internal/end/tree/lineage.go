@@ -27,7 +27,8 @@ func (l *lineage) recall(reading int) []proc.Lineage {
 	const keptFor = 4
 	parents := []proc.Lineage{l.root}
 	for member, seen := range l.lastSeen {
-		if parents = append(parents, member); reading-seen >= keptFor {
+		parents = append(parents, member)
+		if reading-seen >= keptFor {
 			delete(l.lastSeen, member)
 		}
 	}
@@ -46,7 +47,7 @@ func keysOf(id uint64, version uint32) (keys []proc.Lineage) {
 }
 
 // forkedBy lists the processes that name this one as the parent that forked them.
-func (s *Snapshot) forkedBy(parent proc.Lineage) (pids []int) {
+func (s *Table) forkedBy(parent proc.Lineage) (pids []int) {
 	for _, key := range keysOf(parent.ID, parent.Version) {
 		pids = append(pids, s.byLineage[key]...)
 	}

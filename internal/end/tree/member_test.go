@@ -43,7 +43,7 @@ func TestReclaimTakesNoStrangerForTheCommand(t *testing.T) {
 func TestEmptyRunIDMatchesNoMarker(t *testing.T) {
 	b := testbed.New(t)
 	_, marked := witness(b, tree.MarkerVariable+"=,abc,")
-	snapshot := tree.NewSnapshot(marked.Birth)
+	snapshot := tree.NewTable(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for run, want := range map[string]bool{"": false, "abc": true, "ab": false} {
 		found := pidsOf(tree.Track(tree.Evidence{Run: run, Keeper: proc.Identity{Birth: marked.Birth}, User: os.Getuid()}, snapshot))

@@ -79,7 +79,8 @@ func (o *onStops) note(member *Member) bool {
 	// It is remembered because its arguments vanish as it exits.
 	nested, known := o.nested[member.Info().Identity]
 	if !known && IsKeeper(member.Info()) {
-		if nested.limit = onStopLimit(member.pid); member.Parent != nil {
+		nested.limit = onStopLimit(member.pid)
+		if member.Parent != nil {
 			nested.front = member.Parent.Info().Identity
 		}
 		if o.nested == nil {

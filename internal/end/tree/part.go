@@ -31,7 +31,7 @@ func NewPart(system System, whole Finder, chosen []proc.Info) *Part {
 }
 
 // NewLoosePart returns the finder for processes that are in no run.
-func NewLoosePart(snapshot *Snapshot, chosen []proc.Info) *Part {
+func NewLoosePart(snapshot *Table, chosen []proc.Info) *Part {
 	tracked := Track(Evidence{}, snapshot)
 	p := NewPart(snapshot.system(), tracked, chosen)
 	// These numbers only say where to look. Walk compares the identities.

@@ -63,7 +63,8 @@ func (e *Ender) beginReaders(l look, askIdle bool) {
 			delete(r.byPID, pid)
 			continue
 		}
-		if known.scans++; known.running {
+		known.scans++
+		if known.running {
 			known.busyScans++
 		}
 		// A server that only wakes for its timers is not at work on its input.
@@ -98,7 +99,8 @@ func (e *Ender) isReading(member *Member) bool {
 	if member.reader == nil {
 		return false
 	}
-	if e.readers.count++; e.readers.askIdle && e.firstKill == 0 {
+	e.readers.count++
+	if e.readers.askIdle && e.firstKill == 0 {
 		activity, _ := e.system.Activity(member.pid)
 		member.reader.running = member.reader.running || activity.Running
 	}

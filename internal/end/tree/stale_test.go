@@ -25,7 +25,7 @@ func TestProcessProvesOnlyTheGroupThatItIsInNow(t *testing.T) {
 func TestHeldSessionIsGivenUpOnceAStrangerHasItsNumber(t *testing.T) {
 	b := testbed.New(t)
 	_, leader := witness(b)
-	snapshot := tree.NewSnapshot(leader.Birth)
+	snapshot := tree.NewTable(leader.Birth)
 	b.Check(snapshot.Refresh())
 	for id, want := range map[proc.Identity]int{leader.Identity: 1, earlier(leader.Identity): 0} {
 		tracked := tree.Track(tree.Evidence{SessionLeader: id}, snapshot)
@@ -41,7 +41,7 @@ func TestMarkerOfAProcessOlderThanTheKeeperDoesNotCount(t *testing.T) {
 	b := testbed.New(t)
 	run := filepath.Base(b.Dir)
 	_, marked := witness(b, tree.MarkerVariable+"="+run)
-	snapshot := tree.NewSnapshot(marked.Birth)
+	snapshot := tree.NewTable(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for birth, want := range map[proc.Birth]int{marked.Birth: 1, marked.Birth + 5: 0} {
 		evidence := tree.Evidence{Run: run, Keeper: proc.Identity{Birth: birth}, User: os.Getuid()}

@@ -22,7 +22,7 @@ func TestSuccessorBornInTheSameTickIsAStranger(t *testing.T) {
 	if err := tree.Known(old).Signal(syscall.SIGKILL); !errors.Is(err, os.ErrProcessDone) {
 		t.Errorf("a signal to the first holder gave %v", err)
 	}
-	snapshot := tree.NewSnapshot(old.Birth)
+	snapshot := tree.NewTable(old.Birth)
 	if err := snapshot.Refresh(); err != nil {
 		t.Fatal(err)
 	}

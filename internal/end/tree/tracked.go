@@ -54,7 +54,7 @@ func (e *Evidence) Place(command proc.Info) {
 // remembers them, so an orphan that was seen once is not lost.
 type Tracked struct {
 	evidence Evidence
-	snapshot *Snapshot
+	snapshot *Table
 	// Contained, if set, lists PIDs that the kernel holds for the run.
 	Contained func() []int
 	// SessionHeld says that the session's number has been ours without a
@@ -76,7 +76,7 @@ type Tracked struct {
 }
 
 // Track returns a finder that reads the snapshot. The caller refreshes that.
-func Track(evidence Evidence, table *Snapshot) *Tracked {
+func Track(evidence Evidence, table *Table) *Tracked {
 	return &Tracked{evidence: evidence, snapshot: table}
 }
 

@@ -76,7 +76,7 @@ func TestMembersOverASeriesOfReadings(t *testing.T) {
 			[]table{{command, named}, {with(detached, proc.Lineage{ID: 8, ParentID: 70, ParentVersion: 7}), row(otherPID, 140, 1, otherPID, otherPID)}}, nil,
 		},
 	} {
-		snapshot := NewSnapshot(100)
+		snapshot := NewTable(100)
 		tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity, GroupLeader: command.Identity}, snapshot)
 		tracked.SessionHeld, tracked.groupHeld = true, true
 		for _, reading := range test.readings {
@@ -94,7 +94,7 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 	zombie := command
 	zombie.Zombie = true
 	synctest.Test(t, func(t *testing.T) {
-		snapshot := NewSnapshot(100)
+		snapshot := NewTable(100)
 		snapshot.System = bubbleClock{Kernel()}
 		tracked := Track(Evidence{Command: command.Identity}, snapshot)
 		for i, reading := range []struct {
@@ -119,7 +119,7 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 }
 
 func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
-	earlier := NewSnapshot(0)
+	earlier := NewTable(0)
 	earlier.load([]proc.Info{row(middlePID, 120, commandPID, middlePID, commandPID), row(otherPID, 90, 1, otherPID, commandPID)})
 	table := []proc.Info{
 		row(middlePID, 120, 1, middlePID, proc.Leaderless),
@@ -136,7 +136,7 @@ func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
 }
 
 func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
-	snapshot := NewSnapshot(100)
+	snapshot := NewTable(100)
 	tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
 	tracked.Follow(proc.Info{})
 	snapshot.load([]proc.Info{

@@ -37,7 +37,8 @@ func (t Table) Lines(width int) []string {
 		var line strings.Builder
 		for column, cell := range cells {
 			if widths[column] > 0 {
-				if cell = Shorten(cell, widths[column]); column < len(cells)-1 {
+				cell = Shorten(cell, widths[column])
+				if column < len(cells)-1 {
 					cell = Pad(cell, widths[column]+columnGap)
 				}
 				line.WriteString(cell)
@@ -109,7 +110,8 @@ func Shorten(s string, width int) string {
 func Cut(s string, width int) (head, rest string) {
 	for rest = s; rest != ""; {
 		_, after, cells, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			break
 		}
 		rest = after

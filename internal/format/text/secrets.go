@@ -133,7 +133,8 @@ func (f *secretFinder) enclosure(start int) string {
 // valueAfterFlag finds the word that follows a flag, unless that is another flag.
 func (f *secretFinder) valueAfterFlag(end int) (from, to int) {
 	ends := spaces
-	if from = f.skip(end, " \t"); strings.HasPrefix(f.text[end:], "\x00") {
+	from = f.skip(end, " \t")
+	if strings.HasPrefix(f.text[end:], "\x00") {
 		from, ends = end+1, "\x00"
 	}
 	next := f.text[from:]

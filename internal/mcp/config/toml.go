@@ -48,7 +48,8 @@ func checkTOMLSize(text []byte) error {
 	parts := 0
 	for at, b := range text {
 		if b == '.' || b == ',' || b == '=' || b == '[' {
-			if parts++; parts > maxParts {
+			parts++
+			if parts > maxParts {
 				return errorAt(text, at, "it is TOML with over a million keys and values, which no host's config has")
 			}
 		}

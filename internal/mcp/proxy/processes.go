@@ -50,7 +50,7 @@ func (r *serverRun) processes() (found []proc.Info, _ error) {
 		if args, _ := proc.Args(child); err != nil || len(args) == 0 || args[0] != keeper.Name {
 			continue
 		}
-		snapshot := tree.NewSnapshot(info.Birth)
+		snapshot := tree.NewTable(info.Birth)
 		if err := snapshot.Refresh(); err != nil {
 			return nil, err
 		}

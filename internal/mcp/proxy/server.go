@@ -62,7 +62,7 @@ func startServer(request plan.Request, environment []string) (_ *serverRun, err 
 		executable, err = proc.Executable()
 	}
 	if err == nil {
-		pid, err = syscall.ForkExec(executable, plan.Watcher{Request: request}.Args(),
+		pid, err = syscall.ForkExec(executable, plan.Reexec{Request: request}.Args(),
 			&syscall.ProcAttr{Env: environment, Files: []uintptr{uintptr(input[0]), uintptr(output[1]), 2}, Sys: attr})
 	}
 	if err != nil {

@@ -65,7 +65,8 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 	p.Launch.FileLimit = launch.InheritedFileLimit()
 	link.Send(f.link, p)
 	f.writeRecord()
-	if p.Tripwire.Withhold(); p.StatusFd != 0 {
+	p.Tripwire.Withhold()
+	if p.StatusFd != 0 {
 		unix.CloseOnExec(p.StatusFd)
 	}
 	if p.ControlFd != 0 {
@@ -88,7 +89,8 @@ func (f *front) startCommand() {
 	f.early = signals.Take(f.early)
 	link.Send(f.link, &link.Message{Kind: link.Go})
 	for _, arrival := range f.early {
-		if f.witness.Saw(arrival.Signal); arrival.Signal != unix.SIGCHLD {
+		f.witness.Saw(arrival.Signal)
+		if arrival.Signal != unix.SIGCHLD {
 			link.Send(f.link, &link.Message{Kind: link.Signal, Signal: arrival.Signal})
 		}
 	}

@@ -64,7 +64,8 @@ func (g *guard) Walk(visit func(*tree.Member)) (steady bool) {
 	live := liveByGroup()
 	for _, id := range slices.Sorted(maps.Keys(g.groups)) {
 		group := g.groups[id]
-		if group.scans++; group.scans > 1 && live != nil && len(live[id]) == 0 {
+		group.scans++
+		if group.scans > 1 && live != nil && len(live[id]) == 0 {
 			group.empty++
 		} else {
 			group.empty = 0

@@ -28,9 +28,9 @@ func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int)
 	if err != nil {
 		return result.Unstarted(log, err).Failure.Code
 	}
-	run.Job = &launch.Job{Command: tree.Process(command), Origin: p.Launch.Origin}
+	run.Started = &launch.Started{Command: tree.Process(command), Origin: p.Launch.Origin}
 	if command.SID == command.PID {
-		run.Job.Placement = launch.OwnSession
+		run.Started.Placement = launch.OwnSession
 	}
 	loop := k.supervisor(run, nil)
 	signals.CatchRest()
@@ -38,7 +38,8 @@ func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int)
 	spawn.Release()
 	spawn.LeaveDirectory()
 	outcome := k.conclude(loop.Loop())
-	if k.report(outcome, outcome.Ended.Count > 0); !outcome.Empty {
+	k.report(outcome, outcome.Ended.Count > 0)
+	if !outcome.Empty {
 		return spawn.ExitFailure
 	}
 	return 0

@@ -103,11 +103,12 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 		state.Command = proc.Info{} // its PID was of a namespace that is no more
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
-	job := &launch.Job{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
-	loop := k.supervisor(supervise.Run{Job: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
+	job := &launch.Started{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
+	loop := k.supervisor(supervise.Supervised{Started: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
-	if k.report(outcome, true); started && !state.Concluded {
+	k.report(outcome, true)
+	if started && !state.Concluded {
 		k.runOnStop()
 	}
 	k.cleanUp(outcome)
@@ -139,7 +140,7 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	if k.upstream != (supervise.Direct{}) { // PID 1 leaves nothing behind if it is killed
 		during.BeforeExec = k.insure
 	}
-	run.Job, err = launch.Start(k.plan.Launch, during)
+	run.Started, err = launch.Start(k.plan.Launch, during)
 	if err != nil {
 		tracing.finish(0)
 		return k.fail(err)
@@ -148,8 +149,8 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	run.OnReap = tracing.reaped
 	inherited := spawn.Release(append(keep, k.plan.WatchFd)...)
 	loop := k.supervisor(run, &tree.Inherited{Pipes: inherited})
-	k.announce(run.Job.Command.Info())
-	pid := k.outer.PID(run.Job.Command.Info().PID)
+	k.announce(run.Started.Command.Info())
+	pid := k.outer.PID(run.Started.Command.Info().PID)
 	k.status.Start(pid, k.plan.Run)
 	run.Control.AnnounceStart()
 	if run.Limiter == nil { // which has jobs to name later
@@ -159,7 +160,8 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	outcome := k.conclude(loop.Loop())
 	k.report(outcome, outcome.Ended.Count > 0 || outcome.Cause.Reason == result.Timeout || outcome.Cause.Reason.IsLimit())
 	tracing.finish(outcome.PID)
-	if outcome.PID = pid; len(k.plan.OnStop.Args) > 0 {
+	outcome.PID = pid
+	if len(k.plan.OnStop.Args) > 0 {
 		loop.Conclude()
 		k.runOnStop()
 	}
@@ -169,7 +171,7 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 
 // insure tells the kernel, the front and the ledger who the command is, before it
 // runs. Each of them cleans up if we are killed.
-func (k *keeper) insure(job *launch.Job) {
+func (k *keeper) insure(job *launch.Started) {
 	command := job.Command.Info()
 	k.plan.Tripwire.Arm(job)
 	k.upstream.HandOver(link.State{Command: command})
@@ -179,7 +181,7 @@ func (k *keeper) insure(job *launch.Job) {
 	}
 }
 
-func (k *keeper) watch(hints watch.HintSource) (run supervise.Run, err error) {
+func (k *keeper) watch(hints watch.HintSource) (run supervise.Supervised, err error) {
 	if run.Watches, err = watch.Start(k.plan.Watch, hints); err != nil {
 		return run, err
 	}
@@ -200,14 +202,14 @@ func (k *keeper) fail(err error) result.Result {
 
 // supervisor chooses the best way to find the tree, and returns the loop for it.
 // inherited is nil for a tree that someone else has started.
-func (k *keeper) supervisor(run supervise.Run, inherited *tree.Inherited) *supervise.Supervisor {
-	p, command := k.plan, run.Job.Command
+func (k *keeper) supervisor(run supervise.Supervised, inherited *tree.Inherited) *supervise.Supervisor {
+	p, command := k.plan, run.Started.Command
 	subject := drive.Subject{Inherited: inherited, Cgroup: p.Launch.Cgroup}
 	switch {
 	case k.adopts:
 		subject.Finder, subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
 	case proc.Check() == nil:
-		subject.Snapshot = tree.NewSnapshot(p.Keeper.Birth)
+		subject.Snapshot = tree.NewTable(p.Keeper.Birth)
 		evidence := tree.Evidence{
 			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
 			Surroundings: proc.OwnSurroundings(),
@@ -216,7 +218,7 @@ func (k *keeper) supervisor(run supervise.Run, inherited *tree.Inherited) *super
 		tracked := tree.Track(evidence, subject.Snapshot)
 		subject.Finder, subject.Forks = tracked, tracked.Follow(command.Info())
 	default:
-		subject.Finder = tree.LastResort(command, run.Job.Placement != launch.SharedGroup)
+		subject.Finder = tree.LastResort(command, run.Started.Placement != launch.SharedGroup)
 	}
 	if inherited == nil && subject.Snapshot != nil {
 		// Its present members and pipes are easier to tell now than at the stop.

@@ -22,12 +22,13 @@ func (k *keeper) beginLimits(limiter *limit.Limiter, subject drive.Subject, comm
 	if limiter == nil {
 		return
 	}
-	limiter.Begin(limit.Run{
+	limiter.Begin(limit.Limited{
 		Finder: subject.Finder, Snapshot: subject.Snapshot, Inherited: subject.Inherited, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
 		OuterPID: k.outer.PID,
 		Report: func(overrun limit.Overrun) {
 			event := overrun.Entry()
-			if k.status.Tell(event); !overrun.WholeRun { // the run's end has a line of its own
+			k.status.Tell(event)
+			if !overrun.WholeRun { // the run's end has a line of its own
 				k.log.Log(event)
 			}
 		},

@@ -31,7 +31,8 @@ func (k *keeper) startTrace(open func() (TraceSource, error)) *tracing {
 	if open != nil {
 		t.source, err = open()
 	}
-	if t.started = time.Now(); err != nil {
+	t.started = time.Now()
+	if err != nil {
 		t.source = nil
 		log.Logf(eventlog.Notice, "warning", p.Launch.Origin.PID, "--trace shows only the exits of the command and of orphans: %v", err)
 		return t

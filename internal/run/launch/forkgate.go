@@ -176,7 +176,7 @@ func (c *forkedChild) isToldToExec() bool {
 	return n == 1
 }
 
-// takePlace does what Job.attributes asks, as syscall.ForkExec would.
+// takePlace does what Started.attributes asks, as syscall.ForkExec would.
 //
 //go:nosplit
 //go:norace

@@ -26,7 +26,7 @@ type gate interface {
 	close()
 }
 
-func (o *Options) startThroughGate(job *Job, attr *syscall.SysProcAttr, leaveSession bool, beforeExec func(*Job)) error {
+func (o *Options) startThroughGate(job *Started, attr *syscall.SysProcAttr, leaveSession bool, beforeExec func(*Started)) error {
 	gate, pid, err := o.startForkGate(attr)
 	if gate == nil && err == nil {
 		gate, pid, err = o.startProgramGate(attr)
@@ -69,7 +69,7 @@ func awaitAnswer(gate int, socket unix.PollFd) (ready bool) {
 // leaveSession takes the keeper out of the front's session. Another group in the same
 // session would not do: it would keep the command's group from being orphaned, and
 // Ctrl-Z could then stop a job that no shell is there to resume.
-func (j *Job) leaveSession() {
+func (j *Started) leaveSession() {
 	_, _ = unix.Setsid()
 	// Until now we were in the group, and the command was not there to be signalled.
 	for _, arrival := range signals.Take(nil) {

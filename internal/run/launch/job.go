@@ -10,8 +10,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/terminal"
 )
 
-// Job is a running command, and where it stands.
-type Job struct {
+// Started is a running command, and where it stands.
+type Started struct {
 	Command   tree.Command
 	Origin    Origin
 	Placement Placement
@@ -28,7 +28,7 @@ type Job struct {
 
 // FollowGroup deals with a signal that was sent to the front's whole group. The
 // command has had it too, unless it is in a group of its own.
-func (j *Job) FollowGroup(sig syscall.Signal) {
+func (j *Started) FollowGroup(sig syscall.Signal) {
 	if j.Origin.Group == j.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
 		j.Command.SignalGroup(sig)
 	}
@@ -36,7 +36,7 @@ func (j *Job) FollowGroup(sig syscall.Signal) {
 
 // PassJobSignal passes on SIGCONT or a signal that suspends, which are meant for
 // a whole group. It reports false if the caller should deal with it as any other.
-func (j *Job) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
+func (j *Started) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 	command := j.Command.Info().PID
 	wasSuspended := j.suspended
 	j.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
@@ -55,7 +55,7 @@ func (j *Job) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 
 // Stopped deals with the command's stop by sig, or its continuation if sig is 0.
 // It reports whether the launcher should see the same happen to the front.
-func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
+func (j *Started) Stopped(sig syscall.Signal) (mirror bool) {
 	if (j.Placement == OwnGroup || j.Placement == NewGroup) && j.stoppedInError(sig) {
 		j.Command.SignalGroup(unix.SIGCONT)
 		return false
@@ -65,7 +65,7 @@ func (j *Job) Stopped(sig syscall.Signal) (mirror bool) {
 
 // stoppedInError reports whether a direct run would not have been stopped by
 // sig, and removes the cause.
-func (j *Job) stoppedInError(sig syscall.Signal) bool {
+func (j *Started) stoppedInError(sig syscall.Signal) bool {
 	switch sig {
 	case unix.SIGTSTP:
 		return j.Origin.orphaned()

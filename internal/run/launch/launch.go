@@ -86,12 +86,12 @@ type Hooks struct {
 	BeforeFork func()
 	// BeforeExec is called when the command has its PID, group and session, and has
 	// not yet run. The exec may still fail.
-	BeforeExec func(*Job)
+	BeforeExec func(*Started)
 }
 
 // Start starts the command. spawn.FailureOf reads its error.
-func Start(options Options, hooks Hooks) (*Job, error) {
-	job := &Job{Origin: options.Origin, Placement: options.Placement}
+func Start(options Options, hooks Hooks) (*Started, error) {
+	job := &Started{Origin: options.Origin, Placement: options.Placement}
 	job.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
 	attr := job.attributes()
 	if options.Cgroup != "" {
@@ -143,7 +143,7 @@ func (o *Options) needsGate() bool {
 	return o.Cgroup != "" || o.Scheduling != (Scheduling{}) || o.Preparation.needsGate() || slices.ContainsFunc(o.Environment, o.Origin.isNamedBy)
 }
 
-func (o *Options) startDirectly(job *Job, attr *syscall.SysProcAttr) error {
+func (o *Options) startDirectly(job *Started, attr *syscall.SysProcAttr) error {
 	return o.run(o.Environment, func(path string, args []string) error {
 		pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
 		if err == nil {
@@ -154,7 +154,7 @@ func (o *Options) startDirectly(job *Job, attr *syscall.SysProcAttr) error {
 }
 
 // adopt makes a new child the job's command, described as it was placed. It may have moved since.
-func (j *Job) adopt(pid int, program string, newGroup int) *tree.Child {
+func (j *Started) adopt(pid int, program string, newGroup int) *tree.Child {
 	var info proc.Info
 	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
 		info, _ = proc.Read(pid)

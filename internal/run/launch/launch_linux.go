@@ -33,7 +33,7 @@ func NewTripwire() (t Tripwire) {
 
 // Arm aims the tripwire at a job. The kernel holds on to the process or group
 // itself, so a later one with the same number is safe.
-func (t Tripwire) Arm(job *Job) {
+func (t Tripwire) Arm(job *Started) {
 	command := job.Command.Info()
 	targets := []int{-command.PGID, -command.PID}
 	if job.Placement == SharedGroup {

@@ -16,7 +16,7 @@ import (
 func NewTripwire() Tripwire { return Tripwire{} }
 
 // Arm does nothing.
-func (Tripwire) Arm(*Job) {}
+func (Tripwire) Arm(*Started) {}
 
 // SessionNice returns 0, as a session has no priority of its own here.
 func (Origin) SessionNice() int { return 0 }

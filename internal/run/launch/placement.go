@@ -115,7 +115,7 @@ func (o Origin) orphaned() bool {
 	return err == nil
 }
 
-func (j *Job) attributes() *syscall.SysProcAttr {
+func (j *Started) attributes() *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: j.Placement >= OwnSession}
 	switch {
 	case j.Placement == OwnGroup:

@@ -100,7 +100,7 @@ func (r *Request) hook() Hook {
 	// With a record of its own, the sweep that ends this run would end it too.
 	run.Unrecorded = true
 	directory, _ := unix.Getwd() // without one, it runs where the keeper is
-	return Hook{Args: Watcher{Request: run}.Args(), Directory: directory, Limit: run.Timeout}
+	return Hook{Args: Reexec{Request: run}.Args(), Directory: directory, Limit: run.Timeout}
 }
 
 func (r *Request) stopOptions(asPID1 bool) drive.Options {

@@ -45,7 +45,7 @@ type Options struct {
 type standIn struct {
 	Options
 	log    *eventlog.Logger
-	job    *launch.Job
+	job    *launch.Started
 	parent *watch.Set
 }
 

@@ -9,7 +9,7 @@ import (
 
 // obeyHost carries out what the launcher has asked for through the control socket.
 func (s *Supervisor) obeyHost() {
-	cause := result.Cause{Reason: result.Signal, Text: "the launcher ended the run", PID: s.Job.Origin.PID}
+	cause := result.Cause{Reason: result.Signal, Text: "the launcher ended the run", PID: s.Started.Origin.PID}
 	for _, request := range s.Control.Requests() {
 		switch {
 		case request.Kill:

@@ -32,16 +32,16 @@ type Forwarding struct {
 func (s *Supervisor) route(m *link.Message) {
 	sig, to := m.Signal, s.forwarding.Rewrites.Apply(m.Signal)
 	s.lastRouted = to
-	s.Log.Logf(eventlog.Verbose, "signal", s.Job.Origin.PID, "received %s", signals.Name(sig))
+	s.Log.Logf(eventlog.Verbose, "signal", s.Started.Origin.PID, "received %s", signals.Name(sig))
 	switch toGroup := m.Audience != link.FrontAlone; {
 	case sig == s.forwarding.Force:
 		s.driver.Fire(stop.Force, s.signalCause(unix.SIGTERM))
 	case to == 0:
 	case s.beginsStop(m):
 		s.stopFor(m, to)
-	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) && s.Job.PassJobSignal(sig, toGroup):
+	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) && s.Started.PassJobSignal(sig, toGroup):
 	case toGroup && sig != unix.SIGCONT && (sig == to || m.Audience == link.TerminalToGroup):
-		s.Job.FollowGroup(sig)
+		s.Started.FollowGroup(sig)
 	default:
 		s.forward(to)
 	}
@@ -62,10 +62,10 @@ func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
 	if m.Signal == unix.SIGINT {
 		event = stop.Interrupt
 	}
-	switch command := s.Job.Command.Member(); {
-	case m.Audience == link.OutsiderToGroup && s.Job.Placement == launch.SharedGroup && to == m.Signal:
-		s.driver.NoteAsked(s.Job.FrontGroup, to)
-		if command == nil || command.Info().PGID == s.Job.FrontGroup {
+	switch command := s.Started.Command.Member(); {
+	case m.Audience == link.OutsiderToGroup && s.Started.Placement == launch.SharedGroup && to == m.Signal:
+		s.driver.NoteAsked(s.Started.FrontGroup, to)
+		if command == nil || command.Info().PGID == s.Started.FrontGroup {
 			to = 0
 		}
 	// One kill can both end the launcher and reach us. If we saw the death first,
@@ -77,7 +77,7 @@ func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
 }
 
 func (s *Supervisor) signalCause(sig syscall.Signal) result.Cause {
-	return result.Cause{Reason: result.Signal, Text: "diewith got " + signals.Name(sig), PID: s.Job.Origin.PID}
+	return result.Cause{Reason: result.Signal, Text: "diewith got " + signals.Name(sig), PID: s.Started.Origin.PID}
 }
 
 func (s *Supervisor) forward(sig syscall.Signal) {
@@ -89,16 +89,16 @@ func (s *Supervisor) forward(sig syscall.Signal) {
 			}
 		})
 	}
-	switch command := s.Job.Command.Member(); {
+	switch command := s.Started.Command.Member(); {
 	case command == nil:
 		// Under --wait-all, what the command left behind has taken its place.
 		deliverIf(func(member *tree.Member) bool { return member.Parent == nil })
 	case !s.forwarding.Group:
 		deliver(command)
-	case s.Job.Command.SignalGroup(sig):
-	case s.Job.Placement == launch.SharedGroup && proc.Check() == nil:
+	case s.Started.Command.SignalGroup(sig):
+	case s.Started.Placement == launch.SharedGroup && proc.Check() == nil:
 		// The group is the launcher's too, so only its members in the tree get it.
-		deliverIf(func(member *tree.Member) bool { return member.Info().PGID == s.Job.Command.Info().PGID })
+		deliverIf(func(member *tree.Member) bool { return member.Info().PGID == s.Started.Command.Info().PGID })
 	default:
 		deliver(command)
 	}

@@ -32,9 +32,9 @@ type Options struct {
 	Forward Forwarding
 }
 
-// Run is what the loop works on.
-type Run struct {
-	Job      *launch.Job
+// Supervised is what the loop works on.
+type Supervised struct {
+	Started  *launch.Started
 	Upstream Upstream
 	Watches  *watch.Set
 	// Hangup watches WatchFd, and is nil if there is none.
@@ -51,7 +51,7 @@ type Run struct {
 
 // Supervisor is the loop's state.
 type Supervisor struct {
-	Run
+	Supervised
 	forwarding    Forwarding
 	driver        *drive.Driver
 	reaper        bool
@@ -69,11 +69,11 @@ type Supervisor struct {
 }
 
 // New returns a Supervisor for the processes that subject finds.
-func New(options Options, run Run, subject drive.Subject) *Supervisor {
-	subject.Command, subject.Log = run.Job.Command, run.Log
+func New(options Options, run Supervised, subject drive.Subject) *Supervisor {
+	subject.Command, subject.Log = run.Started.Command, run.Log
 	s := &Supervisor{
-		Run: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
-		reaper: subject.Reaper, mayReap: true, told: link.State{Command: run.Job.Command.Info()},
+		Supervised: run, forwarding: options.Forward, commandSignal: options.Stop.CommandSignal,
+		reaper: subject.Reaper, mayReap: true, told: link.State{Command: run.Started.Command.Info()},
 	}
 	if os.Getpid() == 1 && proc.Check() == nil {
 		s.visitors = &visitors{descendants: subject.Finder, phase: func() stop.Phase { return s.driver.State.Phase }}
@@ -121,7 +121,7 @@ func (s *Supervisor) Loop() result.Result {
 		fds      []unix.PollFd
 		arrivals []signals.Arrival
 	)
-	for _, sig := range s.Job.Missed {
+	for _, sig := range s.Started.Missed {
 		s.route(&link.Message{Signal: sig})
 	}
 	s.Upstream.read(s) // messages may have come with the plan
@@ -146,7 +146,7 @@ func (s *Supervisor) Loop() result.Result {
 		if fds[hangupSlot].Revents != 0 && s.Hangup.Happened() {
 			s.Hangup = nil
 			s.driver.Fire(stop.Hangup, result.Cause{
-				Reason: result.Descriptor, PID: s.Job.Command.Info().PID,
+				Reason: result.Descriptor, PID: s.Started.Command.Info().PID,
 				Text: fmt.Sprintf("the other end of descriptor %d was closed", s.WatchFd),
 			})
 		}
@@ -168,14 +168,14 @@ func (s *Supervisor) Loop() result.Result {
 		s.driver.Cause = result.Cause{} // a visitor is not the command's leak
 	}
 	return result.Result{
-		PID: s.Job.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(), Peak: s.Limiter.Peak(),
+		PID: s.Started.Command.Info().PID, Cause: s.driver.Cause, Status: s.status, Empty: s.driver.Empty(), Peak: s.Limiter.Peak(),
 		Forwarded: s.lastRouted != 0 && s.lastRouted == s.status.Signal(),
 	}
 }
 
 func (s *Supervisor) onDeath(dead watch.Target) {
 	// An adopted command is watched like any other process.
-	if command := s.Job.Command; dead.PID == command.Info().PID && command.Exited() {
+	if command := s.Started.Command; dead.PID == command.Info().PID && command.Exited() {
 		s.driver.CheckCommand()
 	}
 	s.driver.Fire(stop.Died, dead.Cause())
@@ -195,7 +195,7 @@ func (s *Supervisor) wait() time.Duration {
 // share keeps the front ready to take over. It comes after the signals are sent,
 // as they are what is urgent.
 func (s *Supervisor) share() {
-	if state := (link.State{Command: s.Job.Command.Info(), Status: s.status, Progress: s.driver.Progress}); state != s.told {
+	if state := (link.State{Command: s.Started.Command.Info(), Status: s.status, Progress: s.driver.Progress}); state != s.told {
 		s.told = state
 		s.Upstream.HandOver(state)
 	}
@@ -221,9 +221,9 @@ func (s *Supervisor) reap() {
 }
 
 func (s *Supervisor) onChange(change tree.Change) {
-	isCommand := change.Child == s.Job.Command
+	isCommand := change.Child == s.Started.Command
 	if !change.Exited() {
-		if isCommand && s.Job.Stopped(change.StopSignal()) && s.driver.State.Phase < stop.StoppingCommand {
+		if isCommand && s.Started.Stopped(change.StopSignal()) && s.driver.State.Phase < stop.StoppingCommand {
 			s.Upstream.mirror(change.StopSignal())
 		}
 		return

@@ -46,7 +46,7 @@ func (Direct) HandOver(link.State) {}
 func (Direct) onSignal(s *Supervisor, arrival signals.Arrival) {
 	if arrival.Signal != unix.SIGCHLD {
 		m := link.Message{Signal: arrival.Signal, InStop: true}
-		if s.Job.Origin.Terminal && terminal.SentToGroup(arrival) {
+		if s.Started.Origin.Terminal && terminal.SentToGroup(arrival) {
 			m.Audience = link.TerminalToGroup
 		}
 		s.route(&m)
@@ -66,7 +66,7 @@ type Front struct {
 func (f *Front) attach(s *Supervisor) {
 	// The front hears the status before the reap, or our death just after that
 	// would lose it.
-	if command, ok := s.Job.Command.(*tree.Child); ok {
+	if command, ok := s.Started.Command.(*tree.Child); ok {
 		command.BeforeReap = func(status result.Status) {
 			s.status = status
 			s.share()

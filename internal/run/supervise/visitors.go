@@ -22,7 +22,7 @@ type visitors struct {
 	phase       func() stop.Phase
 	// entered finds the visitors and their children. It is nil until one has been seen.
 	entered  *tree.Part
-	snapshot tree.Snapshot
+	snapshot tree.Table
 	searched bool
 	// alone says that only visitors are left, and unasked that the tree had ended by itself.
 	alone, unasked bool

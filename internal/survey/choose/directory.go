@@ -47,7 +47,7 @@ func (c *chooser) addDirectories() error {
 // judgeInside returns the target for a process that works in a directory, the processes
 // that the verdict covers, and the reason if they are to be left. It covers none if the
 // process is only part of an agent, a shell or this command.
-func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers *orphans.Survey) (_ ending.Target, covers []proc.Info, reason string) {
+func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers *orphans.Findings) (_ ending.Target, covers []proc.Info, reason string) {
 	tree, run := c.treeOf(process), c.runOf(process.PID)
 	job := tree.Innermost(process.PID)
 	if job == nil || run == nil && c.OnlyRuns || run != nil && !slices.Contains(run.PIDs(), process.PID) {
@@ -60,7 +60,8 @@ func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers 
 	target := c.jobTarget(tree, process, func(p proc.Info) bool { return !inside[p.PID] })
 	covers = target.Processes
 	if run != nil {
-		if target.RunID = run.ID; covers[0].PID == tree.Root.PID {
+		target.RunID = run.ID
+		if covers[0].PID == tree.Root.PID {
 			target = ending.OfRun(run)
 		}
 	}
@@ -71,7 +72,7 @@ func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers 
 }
 
 // whyWanted says why a job is ended only when it is named, or returns "".
-func (m *machine) whyWanted(job []proc.Info, leftovers *orphans.Survey) string {
+func (m *machine) whyWanted(job []proc.Info, leftovers *orphans.Findings) string {
 	root := job[0]
 	if reason, _ := orphans.Managed(m.survey, root.PID); reason != "" {
 		return reason

@@ -41,7 +41,8 @@ func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Targe
 	// A run's diewith, and a command that has exited, are in no job.
 	if process := c.At(pid); c.IsAlive(process.Identity) && tree.Innermost(pid) != nil && !c.IsOurs(pid) {
 		target := c.jobTarget(tree, process, nil)
-		if target.RunID = run.ID; !tree.Innermost(pid).IsCommand() || target.Processes[0].PID != tree.Root.PID {
+		target.RunID = run.ID
+		if !tree.Innermost(pid).IsCommand() || target.Processes[0].PID != tree.Root.PID {
 			return target, nil
 		}
 	}

@@ -79,7 +79,7 @@ func play(part string, args []string) error {
 func frontArgs(request plan.Request, self string, part ...string) []string {
 	request.Executable, request.File, request.Args = self, self, append([]string{partName}, part...)
 	request.Name, request.Log.Level = "doctor", eventlog.Error
-	return plan.Watcher{Request: request}.Args()
+	return plan.Reexec{Request: request}.Args()
 }
 
 func tryContainment(containment plan.Containment) error {

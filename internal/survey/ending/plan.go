@@ -59,7 +59,7 @@ type Step struct {
 	caller     string
 	carriedOut bool
 	options    drive.Options
-	snapshot   *tree.Snapshot
+	snapshot   *tree.Table
 	// part is nil for a whole run.
 	part *tree.Part
 	// driver is nil if the run has gone.

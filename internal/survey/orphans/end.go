@@ -10,7 +10,7 @@ import (
 )
 
 // Targets returns what package ending needs to end trees of this survey, in their order.
-func (s *Survey) Targets(trees ...*Tree) []ending.Target {
+func (s *Findings) Targets(trees ...*Tree) []ending.Target {
 	// The ending reads the table again, so the survey's own rows are set aside.
 	chosen, seen := map[int]bool{}, map[proc.Identity]bool{}
 	for _, row := range s.machine.Rows {

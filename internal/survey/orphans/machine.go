@@ -40,7 +40,7 @@ func newMachine(ledger *runs.Survey, inspector *inspect.Inspector) *machine {
 }
 
 // Glance returns the abandoned, suspect and detached trees, oldest first. It does not ask
-// macOS about windows, nor wait to see who is writing, so ending one takes a Survey. The
+// macOS about windows, nor wait to see who is writing, so ending one takes a call to In. The
 // ports of a detached tree may be missing.
 func Glance(ledger *runs.Survey, inspector *inspect.Inspector) ([]*Tree, error) {
 	m := newMachine(ledger, inspector)

@@ -117,8 +117,8 @@ type Request struct {
 // Any reports whether the request names something.
 func (r Request) Any() bool { return len(r.Ports)+len(r.PIDs) > 0 }
 
-// Survey is the answer to a request.
-type Survey struct {
+// Findings is the answer to a request.
+type Findings struct {
 	// Trees is oldest first.
 	Trees []*Tree
 	// Hidden lists adopted processes of ours that could not be examined.
@@ -146,7 +146,7 @@ type Port struct {
 
 // Take surveys this user's processes. It signals none. It takes a second if it has to
 // see whether a tree is still writing.
-func Take(request Request) (*Survey, error) {
+func Take(request Request) (*Findings, error) {
 	ledger, err := runs.Take(runs.All)
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for orphans: %w", err)
@@ -155,12 +155,12 @@ func Take(request Request) (*Survey, error) {
 }
 
 // In is Take from a survey of all runs that the caller has just taken.
-func In(ledger *runs.Survey, request Request) (_ *Survey, err error) {
+func In(ledger *runs.Survey, request Request) (_ *Findings, err error) {
 	if err := inspect.Check(); err != nil {
 		return nil, fmt.Errorf("cannot look for orphans: %w", err)
 	}
 	m := newMachine(ledger, &inspect.Inspector{})
-	s := &Survey{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
+	s := &Findings{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
 	s.Trees, err = m.leftovers()
 	if err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func In(ledger *runs.Survey, request Request) (_ *Survey, err error) {
 }
 
 // list keeps the trees that a request which names nothing asks for.
-func (s *Survey) list(request Request) {
+func (s *Findings) list(request Request) {
 	now := proc.Now()
 	s.Trees = slices.DeleteFunc(s.Trees, func(tree *Tree) bool {
 		if now.Age(tree.Root().Identity) < request.Older {
@@ -205,15 +205,15 @@ func (s *Survey) list(request Request) {
 }
 
 // Runs returns the runs and the process table that the survey was taken from.
-func (s *Survey) Runs() *runs.Survey { return s.machine.ledger }
+func (s *Findings) Runs() *runs.Survey { return s.machine.ledger }
 
 // Chosen returns the trees that the request allows to be ended.
-func (s *Survey) Chosen() []*Tree {
+func (s *Findings) Chosen() []*Tree {
 	return slices.DeleteFunc(slices.Clone(s.Trees), func(tree *Tree) bool { return !tree.Chosen })
 }
 
 // Narrow keeps a tree chosen only if an earlier survey chose it too.
-func (s *Survey) Narrow(earlier *Survey) {
+func (s *Findings) Narrow(earlier *Findings) {
 	agreed := map[proc.Identity]bool{}
 	for _, tree := range earlier.Chosen() {
 		agreed[tree.Root().Identity] = true

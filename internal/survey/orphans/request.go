@@ -13,7 +13,7 @@ import (
 )
 
 // answer replaces the trees with those that the request names, in any state.
-func (s *Survey) answer(request Request) error {
+func (s *Findings) answer(request Request) error {
 	m, leftoverOf, answers := s.machine, map[int]*Tree{}, map[int]*Tree{}
 	for _, tree := range s.Trees {
 		for _, member := range tree.Members {
@@ -86,7 +86,7 @@ func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree
 }
 
 // holders leaves out the workers of a holder, which inherit its socket.
-func (s *Survey) holders(port int) ([]int, error) {
+func (s *Findings) holders(port int) ([]int, error) {
 	m := s.machine
 	users, known, err := inspect.PortOwners(port)
 	free := known && len(users) == 0

@@ -33,7 +33,7 @@ type Observer struct {
 	// these arguments, or "". project is the host's directory.
 	NameServer func(args []string, project string) string
 
-	table tree.Snapshot
+	table tree.Table
 	meter meter
 }
 

@@ -32,7 +32,7 @@ type Run struct {
 	Shielded []*tree.Member
 
 	tracked  *tree.Tracked
-	snapshot *tree.Snapshot
+	snapshot *tree.Table
 	cgroup   contain.Cgroup
 	shield   []int
 	// server is the run that a sleeping proxy has woken, if it has.
@@ -41,7 +41,7 @@ type Run struct {
 	ownerless bool
 }
 
-func newRun(entry ledger.Entry, snapshot *tree.Snapshot, shield []int) *Run {
+func newRun(entry ledger.Entry, snapshot *tree.Table, shield []int) *Run {
 	run := &Run{Entry: entry, State: Orphaned, snapshot: snapshot, shield: shield}
 	command := run.command()
 	evidence := tree.Evidence{

@@ -20,7 +20,7 @@ type Survey struct {
 	// Dead holds the rest.
 	Dead []*Run
 	// Snapshot is the whole process table.
-	Snapshot *tree.Snapshot
+	Snapshot *tree.Table
 	// Skipped says which records could not be read.
 	Skipped []error
 	// Refused says which directories could not be.
@@ -34,11 +34,11 @@ type Survey struct {
 }
 
 // Take surveys the runs whose records match, and the whole process table.
-func Take(match func(*ledger.Record) bool) (*Survey, error) { return TakeInto(&tree.Snapshot{}, match) }
+func Take(match func(*ledger.Record) bool) (*Survey, error) { return TakeInto(&tree.Table{}, match) }
 
 // TakeInto is Take for a caller that looks again and again. The snapshot keeps what is
 // known of each process, and the next call changes it under this survey.
-func TakeInto(table *tree.Snapshot, match func(*ledger.Record) bool) (*Survey, error) {
+func TakeInto(table *tree.Table, match func(*ledger.Record) bool) (*Survey, error) {
 	s, entries, err := readLedger(match)
 	if err != nil {
 		return nil, err

@@ -21,14 +21,14 @@ import (
 // process is an agent is remembered, until the process changes its name.
 type observer struct {
 	spare []*regexp.Regexp
-	table tree.Snapshot
+	table tree.Table
 }
 
 // glance is the usual look. It also returns the detached leftovers.
-func (o *observer) glance(at time.Duration) (Snapshot, []*orphans.Tree, error) {
+func (o *observer) glance(at time.Duration) (Look, []*orphans.Tree, error) {
 	ledger, err := runs.TakeInto(&o.table, runs.All)
 	if err != nil {
-		return Snapshot{}, nil, err
+		return Look{}, nil, err
 	}
 	inspector := &inspect.Inspector{}
 	trees, err := orphans.Glance(ledger, inspector)
@@ -36,22 +36,22 @@ func (o *observer) glance(at time.Duration) (Snapshot, []*orphans.Tree, error) {
 }
 
 // examine is the look just before a signal, with all the checks of `orphans --end`.
-func (o *observer) examine(at time.Duration) (Snapshot, *orphans.Survey, error) {
+func (o *observer) examine(at time.Duration) (Look, *orphans.Findings, error) {
 	ledger, err := runs.TakeInto(&o.table, runs.All)
 	if err != nil {
-		return Snapshot{}, nil, err
+		return Look{}, nil, err
 	}
 	survey, err := orphans.In(ledger, orphans.Request{})
 	if err != nil {
-		return Snapshot{}, nil, err
+		return Look{}, nil, err
 	}
 	return o.snapshot(at, survey.Trees, &inspect.Inspector{}), survey, nil
 }
 
 func (o *observer) agents() agents.Reader { return agents.Reader{Snapshot: &o.table.Snapshot} }
 
-func (o *observer) snapshot(at time.Duration, trees []*orphans.Tree, inspector *inspect.Inspector) Snapshot {
-	s := Snapshot{At: at, SessionParents: map[proc.Identity]int{}}
+func (o *observer) snapshot(at time.Duration, trees []*orphans.Tree, inspector *inspect.Inspector) Look {
+	s := Look{At: at, SessionParents: map[proc.Identity]int{}}
 	for _, process := range o.table.Rows {
 		if process.SID == process.PID {
 			s.SessionParents[process.Identity] = process.PPID

@@ -20,7 +20,7 @@ type meter struct {
 	zombies   map[int]int
 }
 
-func measure(s Snapshot, table agents.Reader, trees []*orphans.Tree) Measures {
+func measure(s Look, table agents.Reader, trees []*orphans.Tree) Measures {
 	m := meter{Measures: Measures{At: s.At}, ownAgents: map[int]Agent{}, leftovers: map[int]bool{}, zombies: map[int]int{}}
 	m.Capacity, _ = usage.Capacity() // with 0, no agent's memory is too much
 	for _, agent := range s.Agents {

@@ -18,7 +18,7 @@ const (
 
 // Measures is what this user's agents and leftovers are using.
 type Measures struct {
-	// At and Resumed are as in a Snapshot.
+	// At and Resumed are as in a Look.
 	At      time.Duration
 	Resumed bool
 	// Jobs are the jobs of agents and of leftovers, each without those nested in it.

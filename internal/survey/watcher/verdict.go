@@ -2,7 +2,7 @@
 // it may not end. A wrong kill is far worse than a missed one, so a tree goes only when
 // one rule has held at every look for a whole period, and whatever is in doubt stays.
 //
-// look.go turns the machine into a [Snapshot]. verdict.go and notices.go are pure
+// look.go turns the machine into a [Look]. verdict.go and notices.go are pure
 // functions of a series of those. watch.go acts on what they say.
 package watcher
 
@@ -15,8 +15,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// Snapshot is one look at the machine.
-type Snapshot struct {
+// Look is what one look at the machine has found.
+type Look struct {
 	// At is the time that has been watched so far.
 	At time.Duration
 	// Resumed says that the watcher was not running for part of the time since the last
@@ -120,7 +120,7 @@ func isTended(l Leftover) bool { return l.Fed || l.Root().TTY != 0 }
 
 // Next returns the judge after one more snapshot, and the leftovers that have just become
 // due. It leaves the old judge as it was, so a snapshot can be taken again and replace this one.
-func (j Judge) Next(s Snapshot) (Judge, []Due) {
+func (j Judge) Next(s Look) (Judge, []Due) {
 	next := Judge{After: j.After, cases: make(map[proc.Identity]record, len(s.Leftovers)), agents: s.Agents, sessionParents: s.SessionParents}
 	var due []Due
 	for _, l := range s.Leftovers {
@@ -155,7 +155,7 @@ func (r rule) conduct() string {
 
 // noteAgents also looks at the last snapshot, since a job often becomes a leftover at the
 // moment when its agent exits.
-func (j Judge) noteAgents(r *record, l Leftover, s Snapshot) {
+func (j Judge) noteAgents(r *record, l Leftover, s Look) {
 	formerParent, led := j.sessionParents[l.Root().Identity]
 	for _, origin := range l.Origins {
 		isOwner := func(a Agent) bool { return couldHaveStarted(a, origin, l) }

@@ -21,7 +21,7 @@ var root = proc.Info{Identity: proc.Identity{PID: 100, Birth: 50}, PPID: 1, PGID
 
 // moment is what a case may change of one look. The looks are a minute apart.
 type moment struct {
-	*Snapshot
+	*Look
 	*Leftover
 	minute int
 	work   *idle.Process
@@ -94,7 +94,7 @@ func TestVerdict(t *testing.T) {
 	} {
 		judge, work, ended, reason := Judge{After: after}, idle.Process{}, never, ""
 		for minute := 0; minute < 20 && ended == never; minute++ {
-			s := Snapshot{At: time.Duration(minute) * time.Minute}
+			s := Look{At: time.Duration(minute) * time.Minute}
 			l := Leftover{Tree: &orphans.Tree{Members: []proc.Info{root}, State: orphans.Suspect}, Sample: idle.Sample{At: s.At}}
 			l.Signs.Adopted = true
 			for _, apply := range c.traits {

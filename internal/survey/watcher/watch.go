@@ -132,7 +132,7 @@ func (w *Loop) Look(at time.Duration, resumed bool) error {
 	return err
 }
 
-func (w *Loop) end(survey *orphans.Survey, due []Due) error {
+func (w *Loop) end(survey *orphans.Findings, due []Due) error {
 	if len(due) == 0 {
 		return nil
 	}
@@ -180,7 +180,7 @@ func commandOf(process proc.Info) string {
 }
 
 // tell sends at most one notification in half of After, however much there is to say.
-func (w *Loop) tell(snapshot Snapshot, trees []*orphans.Tree) error {
+func (w *Loop) tell(snapshot Look, trees []*orphans.Tree) error {
 	if snapshot.At < w.nextMeasure {
 		return nil
 	}
@@ -231,7 +231,7 @@ func trial(adjust func(*orphans.Evidence)) ([]Due, error) {
 	time.Sleep(period)
 	second, _, err := o.examine(time.Since(start))
 	var due []Due
-	for _, snapshot := range []Snapshot{first, second} {
+	for _, snapshot := range []Look{first, second} {
 		for _, leftover := range snapshot.Leftovers {
 			adjust(&leftover.Evidence)
 		}

@@ -95,7 +95,8 @@ func (q *Queue) own(fd int, event Event) error {
 // watchDescriptor reports nothing but a hang-up, as with a high low-water mark.
 func (q *Queue) watchDescriptor(fd int, filter Filter) error {
 	state := []unix.PollFd{{Fd: int32(fd)}}
-	if _, _ = unix.Poll(state, 0); filter == Writable && state[0].Revents&unix.POLLERR != 0 {
+	_, _ = unix.Poll(state, 0)
+	if filter == Writable && state[0].Revents&unix.POLLERR != 0 {
 		return unix.EPIPE
 	}
 	if err := q.control(unix.EPOLL_CTL_ADD, fd, unix.EPOLLRDHUP|unix.EPOLLET); err != nil && !errors.Is(err, unix.EEXIST) {

@@ -126,7 +126,8 @@ func macOSPipe(f openFile) record {
 	}
 	defer unix.Close(fd)
 	polled := []unix.PollFd{{Fd: int32(fd)}}
-	if _, _ = unix.Poll(polled, 0); polled[0].Revents&(unix.POLLHUP|unix.POLLERR) != 0 {
+	_, _ = unix.Poll(polled, 0)
+	if polled[0].Revents&(unix.POLLHUP|unix.POLLERR) != 0 {
 		r.put64(168, 0)
 	}
 	return r

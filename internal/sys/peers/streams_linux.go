@@ -34,7 +34,8 @@ type openStream struct {
 // streamsOf leaves out the kind Other. It also returns the thread that it read them through.
 func streamsOf(pid int) (thread int, streams []openStream, _ error) {
 	links, err := proc.DescriptorLinks(pid)
-	if thread = pid; len(links) == 0 {
+	thread = pid
+	if len(links) == 0 {
 		thread = LiveThread(pid)
 		links, err = proc.DescriptorLinks(thread)
 	}
@@ -112,7 +113,8 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 			err = in.followSocket(pid, &d)
 		} else {
 			d.Near.Writing = flags&unix.O_ACCMODE == unix.O_WRONLY
-			if d.Far = (End{stream, !d.Near.Writing}); d.Inherited {
+			d.Far = (End{stream, !d.Near.Writing})
+			if d.Inherited {
 				d.PeerGone, err = pipePeerGone(pid, fd, flags, stream.ID)
 			}
 		}

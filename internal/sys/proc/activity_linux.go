@@ -60,6 +60,12 @@ func PipeAt(pid, fd int) (Pipe, bool) {
 	return pipe, err == nil
 }
 
+// HasStdin is false once a process has closed its stdin.
+func HasStdin(pid int) bool {
+	var link unix.Stat_t
+	return !errors.Is(unix.Lstat("/proc/"+strconv.Itoa(pid)+"/fd/0", &link), unix.ENOENT) || Check() != nil
+}
+
 var errNoPipe = errors.New("it is no pipe, FIFO or socket")
 
 func pipeIn(dir int, prefix string, fd int) (Pipe, error) {

@@ -53,12 +53,6 @@ func Descriptors(pid int) []int {
 	return fds
 }
 
-// HasStdin is false once a process has closed its stdin.
-func HasStdin(pid int) bool {
-	var link unix.Stat_t
-	return !errors.Is(unix.Lstat("/proc/"+strconv.Itoa(pid)+"/fd/0", &link), unix.ENOENT) || Check() != nil
-}
-
 // DescriptorLink is an entry of /proc/PID/fd. Only the start of a long Target is given.
 type DescriptorLink struct {
 	FD     int

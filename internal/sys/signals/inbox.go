@@ -62,7 +62,8 @@ func Take(arrivals []Arrival) []Arrival {
 	take := func(sig syscall.Signal) (found bool) {
 		for origin := range FromUnknown + 1 {
 			if count := &counts[sig][origin]; count.Load() > 0 {
-				if repeats[sig]++; sig < 32 && (repeats[sig] == mostRepeats || sig == unix.SIGCHLD) {
+				repeats[sig]++
+				if sig < 32 && (repeats[sig] == mostRepeats || sig == unix.SIGCHLD) {
 					count.Store(1)
 				}
 				count.Add(^uint32(0))

@@ -12,9 +12,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
-// Snapshot adds to a reading of the process table what finding a run takes. Many runs can
+// Table adds to a reading of the process table what finding a run takes. Many runs can
 // share one, so that the cost of a sweep grows with the machine only once.
-type Snapshot struct {
+type Table struct {
 	snapshot.Snapshot
 	// System is nil for the Kernel.
 	System System
@@ -51,21 +51,21 @@ type marker struct {
 // NoRuns is the birth of the oldest run where there is none.
 const NoRuns = proc.Birth(math.MaxUint64)
 
-// NewSnapshot returns a snapshot for one run that was born at since, or for several that
+// NewTable returns a table for one run that was born at since, or for several that
 // are no older. It is empty until Refresh.
-func NewSnapshot(since proc.Birth) *Snapshot { return &Snapshot{since: since, partial: true} }
+func NewTable(since proc.Birth) *Table { return &Table{since: since, partial: true} }
 
-func (s *Snapshot) system() System { return cmp.Or(s.System, Kernel()) }
+func (s *Table) system() System { return cmp.Or(s.System, Kernel()) }
 
 // ReadAll reads the whole table, for runs born no earlier than since. So does Refresh from then on.
-func (s *Snapshot) ReadAll(since proc.Birth) error {
+func (s *Table) ReadAll(since proc.Birth) error {
 	s.since, s.partial = since, false
 	return s.Refresh()
 }
 
 // Refresh reads the table again. After an error, scans find nothing and are
 // not steady.
-func (s *Snapshot) Refresh() error {
+func (s *Table) Refresh() error {
 	var (
 		oldest proc.Birth
 		table  []proc.Info
@@ -80,7 +80,7 @@ func (s *Snapshot) Refresh() error {
 }
 
 // Freshen is Refresh, unless the table was read a moment ago.
-func (s *Snapshot) Freshen() error {
+func (s *Table) Freshen() error {
 	const moment = 50 * time.Millisecond
 	if s.system().Now()-s.readAt < moment {
 		return s.err
@@ -88,7 +88,7 @@ func (s *Snapshot) Freshen() error {
 	return s.Refresh()
 }
 
-func (s *Snapshot) load(table []proc.Info) {
+func (s *Table) load(table []proc.Info) {
 	slices.SortFunc(table, snapshot.ByAge)
 	nameLeaderlessSessions(table, &s.Snapshot)
 	s.Load(table)
@@ -104,7 +104,7 @@ func (s *Snapshot) load(table []proc.Info) {
 }
 
 // inScope lists the processes of a session or a group.
-func (s *Snapshot) inScope(c scope) []int {
+func (s *Table) inScope(c scope) []int {
 	if s.byScope == nil {
 		s.byScope = map[scope][]int{}
 		for _, info := range s.Rows {
@@ -117,7 +117,7 @@ func (s *Snapshot) inScope(c scope) []int {
 }
 
 // index reports whether the process's environment was blank.
-func (s *Snapshot) index(info proc.Info) (blank bool) {
+func (s *Table) index(info proc.Info) (blank bool) {
 	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
 		s.byLineage[parent] = append(s.byLineage[parent], info.PID)
 	}
@@ -134,13 +134,13 @@ func (s *Snapshot) index(info proc.Info) (blank bool) {
 // parentDecides saves reading most environments. A process whose parent started
 // during the run is a member if that parent is, and the parent's environment, or
 // an ancestor's, has been read unless it is hidden.
-func (s *Snapshot) parentDecides(info proc.Info) bool {
+func (s *Table) parentDecides(info proc.Info) bool {
 	parent, found := s.Row(info.PPID)
 	theirs := s.markers[parent.Identity]
 	return s.single && found && parent.Birth > s.since && !theirs.blank && !theirs.refused
 }
 
-func (s *Snapshot) markerOf(info proc.Info) marker {
+func (s *Table) markerOf(info proc.Info) marker {
 	found, known := s.markers[info.Identity]
 	if known {
 		return found
@@ -153,7 +153,7 @@ func (s *Snapshot) markerOf(info proc.Info) marker {
 	return found
 }
 
-func (s *Snapshot) readMarker(info proc.Info) marker {
+func (s *Table) readMarker(info proc.Info) marker {
 	if info.Zombie {
 		return marker{}
 	}
@@ -168,4 +168,4 @@ func (s *Snapshot) readMarker(info proc.Info) marker {
 
 // steady is false while an exec may be hiding a marker, but not for long, since
 // on a busy machine some stranger's always is.
-func (s *Snapshot) steady() bool { return s.blanks == 0 || s.blanks > 10 }
+func (s *Table) steady() bool { return s.blanks == 0 || s.blanks > 10 }

@@ -8,21 +8,21 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// The names under which this binary is run to carry out a Watcher.
+// The names under which this binary is run to carry out a Reexec.
 const (
 	frontName   = "diewith-front"
 	adopterName = "diewith-adopter"
 )
 
-// Watcher is a request for another process, in place of a command line.
-type Watcher struct {
+// Reexec is a request that this binary carries out when it is started again, in place of a command line.
+type Reexec struct {
 	Request Request
 	// Adoptee, if not zero, is a running process that stands in for the command.
 	Adoptee proc.Identity
 }
 
 // Args returns the arguments that make this binary carry the request out.
-func (w Watcher) Args() []string {
+func (w Reexec) Args() []string {
 	name := frontName
 	if w.Adoptee.PID != 0 {
 		name = adopterName
@@ -34,8 +34,8 @@ func (w Watcher) Args() []string {
 	return append([]string{name + " " + base64.RawStdEncoding.EncodeToString(link.Encode(nil, &w)), "--"}, command...)
 }
 
-// IsWatcher reports whether args came from Watcher.Args, even once all but the name is hidden.
-func IsWatcher(args []string) bool {
+// IsReexec reports whether args came from Reexec.Args, even once all but the name is hidden.
+func IsReexec(args []string) bool {
 	return len(args) > 0 && (WatcherName(args) == frontName || WatcherName(args) == adopterName)
 }
 
@@ -45,8 +45,8 @@ func WatcherName(args []string) string {
 	return name
 }
 
-// ParseWatcher reads what Watcher.Args wrote.
-func ParseWatcher(args []string) (w Watcher, _ error) {
+// ParseReexec reads what Reexec.Args wrote.
+func ParseReexec(args []string) (w Reexec, _ error) {
 	_, request, _ := strings.Cut(args[0], " ")
 	encoded, err := base64.RawStdEncoding.DecodeString(request)
 	if err == nil {
