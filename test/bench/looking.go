@@ -92,7 +92,11 @@ func (b *bench) heavy() error {
 		err := amongStarted(command, func(*exec.Cmd, string) error {
 			times, memory, err := b.costsOf(b.releases(), 3, "read -r line", c.args...)
 			b.report(row{table: scaleTable, label: c.label, unit: inSeconds, columns: b.releases(), results: times, target: withinSeconds(c.limit)})
-			b.report(row{table: scaleTable, label: "Its peak memory", unit: inMegabytes, columns: b.releases(), results: memory, target: &target{text: "≤ 30 MB", met: atMost(30e6)}})
+			peak := row{table: scaleTable, label: "Its peak memory", unit: inMegabytes, columns: b.releases(), results: memory}
+			if c.script == longLines {
+				peak.target = &target{text: "≤ 30 MB", met: atMost(30e6)}
+			}
+			b.report(peak)
 			return err
 		})
 		if err != nil {

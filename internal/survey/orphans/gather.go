@@ -69,10 +69,10 @@ func (m *machine) examine(top *process) error {
 	if !mayBeDivided && v.state == Detached {
 		return nil
 	}
-	for _, p := range family[1:] {
-		if err := m.readDescriptors(p); err != nil {
-			return err
-		}
+	failures := make([]error, len(family)-1)
+	proc.InParallel(len(failures), func(i int) { failures[i] = m.readDescriptors(family[i+1]) })
+	if err := cmp.Or(failures...); err != nil {
+		return err
 	}
 	return m.readSockets(family)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -61,6 +62,9 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	// The watcher stays for weeks, and is in no hurry: its size matters more than its speed.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(25)
 	w := NewLoop(options)
 	options.Say(when(options.DryRun, "dry run: ") + "watching for leftovers that do nothing of use for " + display.Age(options.After))
 	var complained string

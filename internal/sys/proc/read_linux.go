@@ -74,8 +74,8 @@ func Read(pid int) (Info, error) {
 
 // ReadStat returns all that /proc/PID/stat says of the process.
 func ReadStat(pid int) (procstat.Stat, error) {
-	var buf [512]byte
-	line, err := readEntry(pid, "stat", buf[:0])
+	var buf [1280]byte // more than the longest line, so one read takes it all
+	line, err := readEntryUpTo(pid, "stat", buf[:0], 0)
 	if err != nil {
 		return procstat.Stat{}, err
 	}
