@@ -40,9 +40,9 @@
 // A bystander dies of any signal that diewith sends. One is the front's sibling, one
 // starts at each step, and one carries the run's marker during sweep --active. Four
 // rounds run at once, and the namespace's PID counter is put back to 100 whenever it
-// has passed 500, so that freed PIDs are soon used again. Very rarely that gives a
-// bystander both the PID and the start time of a portable round's member. It is then
-// signalled, and its own round fails; docs/platforms.md states that limit.
+// has passed 500, so that freed PIDs are soon used again. Before Linux 6.9, that can
+// very rarely give a bystander both the PID and the start time of a portable round's
+// member. It is then signalled; docs/platforms.md states that limit.
 //
 // # When a round passes
 //

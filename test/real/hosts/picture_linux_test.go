@@ -28,13 +28,13 @@ func TestPicture(t *testing.T) {
 		s.write("package.json", `{"scripts": {"dev": "vite --host 127.0.0.1 --strictPort"}}`)
 		s.bed.Env = append(s.bed.Env, "npm_config_update_notifier=false")
 
-		// An agent that was not wrapped has come and gone.
+		// An earlier agent has come and gone.
 		earlier := s.converse()
 		earlier.shell("npm run dev -- --port 3000 >old.log 2>&1 &")
 		earlier.end()
 
-		s.addServer("docs", testbed.Diewith(), "--name", "docs", "--", "node", "mcp-server.mjs")
-		agent := s.converse(testbed.Diewith(), "--")
+		s.addServer("docs", "node", "mcp-server.mjs")
+		agent := s.converse()
 		agent.use(toolUse{name: s.shellTool, arguments: object{"command": "npm run dev", "run_in_background": true}})
 		agent.shell("npm run dev -- --port " + secondPort + " >second.log 2>&1 &")
 		s.bed.Eventually("the servers listen", func() bool { return answers("3000") && answers(firstPort) && answers(secondPort) })
@@ -53,8 +53,8 @@ func TestPicture(t *testing.T) {
 			}
 		}
 		s.bed.Check(os.WriteFile(os.Getenv("PICTURE"), []byte(drawSVG(shown, width, height)), 0o644))
-		s.run(testbed.Diewith(), "stop", "claude")
-		s.run(testbed.Diewith(), "orphans", "--port", "3000", "--end", "--yes")
+		agent.end()
+		s.run(testbed.Diewith(), "stop", "--in", project, "--yes")
 	})
 }
 
@@ -65,7 +65,7 @@ func drawSVG(shown string, width, height int) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" role="img" `+
 		`font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', Consolas, monospace" font-size="15">
-<title>diewith ps --live: an agent's run with its jobs, and a leftover</title>
+<title>diewith ps --live: an unwrapped agent with its jobs, and a leftover</title>
 <rect width="%[1]d" height="%[2]d" rx="8" fill="%[3]s"/>
 `, width*cell+2*margin, height*row+2*margin, paper)
 	rendition, words := regexp.MustCompile(`\x1b\[([\d;]*)m`), regexp.MustCompile(`\S+`)

@@ -11,7 +11,7 @@ import (
 )
 
 func limitFlags(request *plan.Request) flags.Set {
-	return under("Limits, which end the job that holds the most, or else the run with 122", flags.Set{
+	return under("Limits, which end the job that grew, or else the run with 122", flags.Set{
 		{
 			Long: "max-memory", Value: "SIZE", Set: flags.Into(&request.Limits.Memory, parseSize),
 			Help: "the most memory that the run may hold: 512M, 2G, 1.5GiB or 50%",
