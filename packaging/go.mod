@@ -3,6 +3,9 @@ module github.com/diewith/diewith/packaging
 
 go 1.26.0
 
+// Some npm packages ship Go files.
+ignore node_modules
+
 require github.com/google/go-containerregistry v0.22.1
 
 require (

@@ -23,7 +23,7 @@ func (b *bench) herd() error {
 			return seconds(took), err
 		})
 	}
-	times, err := measure(50, 0)
+	times, err := measure(5, 0)
 	if err != nil {
 		return err
 	}

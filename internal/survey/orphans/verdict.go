@@ -60,9 +60,7 @@ func (stages pipeline) byStreams(closing ends) verdict {
 	onClosedTerminal := func(d peers.Descriptor) bool { return d.Near.Kind == peers.ClosedTerminal }
 	inputs, outputs, others := stages.outer()
 	noReader := every(outputs, lost)
-	// An input that is also an abandoned parent's is the launcher's.
-	fromLauncher := func(d peers.Descriptor) bool { return closing[d.Near] || stages.cameFromLauncher(d, outputs[0]) }
-	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && fromLauncher(d) })
+	noWriter := noReader && every(inputs, func(d peers.Descriptor) bool { return lost(d) && stages.cameFromLauncher(d, outputs[0], closing) })
 
 	v := verdict{state: Detached}
 	switch {
@@ -109,7 +107,7 @@ func (stages pipeline) withBothEndsGone() verdict {
 
 // cameFromLauncher reports whether a broken input is proved to be the launcher's. If
 // not, it may be from an earlier stage that has finished, as in `seq 900 | xargs work`.
-func (stages pipeline) cameFromLauncher(input, output peers.Descriptor) bool {
+func (stages pipeline) cameFromLauncher(input, output peers.Descriptor, closing ends) bool {
 	// A shell joins stages with pipes, and a launcher gives both streams one kind.
 	if input.Near.Kind != peers.Pipe || output.Near.Kind != peers.Pipe {
 		return input.Near.Kind != peers.Pipe
@@ -119,7 +117,7 @@ func (stages pipeline) cameFromLauncher(input, output peers.Descriptor) bool {
 	// show their order it takes a session.
 	first := stages[0]
 	if kernel.System != "linux" {
-		return first.PGID == first.PID
+		return first.PGID == first.PID || closing[input.Near] // or an abandoned parent has handed it down
 	}
 	return first.SID == first.PID || madeBefore(input.Near.ID, output.Near.ID)
 }
