@@ -24,7 +24,7 @@ func End(ctx context.Context, options Options, targets ...Target) ([]*Step, erro
 // can be done. The Steps then say what happened. What is in use is judged again first, as
 // a person may have taken minutes to agree. A done ctx cuts the grace periods short.
 func (p *Plan) CarryOut(ctx context.Context) error {
-	_ = p.options.Runs.Snapshot.Freshen() // as in refresh
+	_ = p.options.Runs.Snapshot.Freshen() // as in Refresh
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool {
 		step.carriedOut = true
 		if step.driver != nil {
@@ -44,8 +44,8 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 			first = append(first, step.driver)
 		}
 	}
-	drive.End(ctx, p.refresh, first...)
-	drive.End(ctx, p.refresh, afterKeepers...)
+	drive.End(ctx, p.Refresh, first...)
+	drive.End(ctx, p.Refresh, afterKeepers...)
 	var err error
 	for _, step := range steps {
 		step.conclude()
@@ -57,8 +57,8 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 	return errors.Join(err, p.options.Runs.Prune())
 }
 
-// refresh reads the process table again. After a failure, scans say that they were not steady.
-func (p *Plan) refresh() { _ = p.options.Runs.Snapshot.Refresh() }
+// Refresh reads the process table again. After a failure, scans say that they were not steady.
+func (p *Plan) Refresh() { _ = p.options.Runs.Snapshot.Refresh() }
 
 func (s *Step) hasGone(process proc.Info) bool { return !s.snapshot.IsAlive(process.Identity) }
 

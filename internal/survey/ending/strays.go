@@ -24,7 +24,7 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 	}
 	const rounds = 3
 	for round := 0; round < rounds && len(byOutput) > 0; round++ {
-		p.refresh()
+		p.Refresh()
 		strays := p.findStrays(byOutput)
 		if len(strays) == 0 {
 			return
@@ -39,7 +39,7 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 			step.driver = step.newDriver(options)
 			drivers = append(drivers, step.driver)
 		}
-		drive.End(ctx, p.refresh, drivers...)
+		drive.End(ctx, p.Refresh, drivers...)
 		for step := range strays {
 			before := step.Aftermath
 			step.Goes = nil

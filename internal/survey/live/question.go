@@ -135,6 +135,7 @@ func (s *screen) answer(k key) (agreed *question) {
 
 // carryOut returns when the plan's rows have gone, or nothing more can be done.
 func (q *question) carryOut() (message string) {
+	q.plan.Refresh() // however quickly the answer came
 	if err := q.plan.CarryOut(context.Background()); err != nil {
 		return fmt.Sprintf("While ending %s: %v", q.name(q.plan.Steps), err)
 	}
