@@ -1,6 +1,9 @@
 package hosts
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,4 +98,23 @@ func TestALimitEndsTheJobThatGrewUnderARealHost(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWrappedGeminiFinishesItsUpdate(t *testing.T) {
+	withHost(t, gemini, func(s *session) {
+		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `{"dist-tags": {"latest": "99.0.0"}, "versions": {"99.0.0": {"version": "99.0.0"}}}`)
+		}))
+		defer registry.Close()
+		s.bed.Env = append(s.bed.Env, "npm_config_registry="+registry.URL)
+		s.write(".npmrc", "registry="+registry.URL)
+		s.write(s.config, strings.Replace(s.readConfig(), `"enableAutoUpdate": false, "enableAutoUpdateNotification": false`, "", 1))
+		s.bed.WriteFile("bin/npm", "#!/bin/sh\n[ \"$1\" = install ] || exit\ncd; "+onceReleased("update"), 0o755)
+		c := s.interact(testbed.Diewith(), "--")
+		s.awaitFile("update.begun")
+		c.leave()
+		c.screen.See("it has exited with 0")
+		s.release()
+		s.awaitFile("update")
+	})
 }
