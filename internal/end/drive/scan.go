@@ -37,8 +37,11 @@ func (d *Driver) Advance() (scanned bool) {
 		d.scan()
 	}
 	scanned = d.followForks() || scanned
-	if late() && d.State.Phase == stop.Draining && !d.askedLastReaders {
-		d.askLastReaders()
+	if !late() {
+		return scanned
+	}
+	if d.State.Phase == stop.Draining && !d.askedLastReaders {
+		d.askLastReaders() // which may put the deadline off
 	}
 	if late() {
 		d.Fire(stop.Deadline, result.Cause{})
