@@ -8,7 +8,12 @@ import (
 )
 
 // The types of descriptor, as macOS numbers them.
-const VnodeType, SocketType, QueueType, PipeType = 1, 2, 5, 6
+const (
+	VnodeType  = 1
+	SocketType = 2
+	QueueType  = 5
+	PipeType   = 6
+)
 
 // Descriptor is macOS's struct proc_fdinfo.
 type Descriptor struct{ FD, Type int }
