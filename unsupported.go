@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
-	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -31,5 +30,5 @@ func adopter(proc.Identity, Options) (*exec.Cmd, error)  { return nil, unsupport
 
 func watchParent() (func(context.Context) error, error) { return nil, unsupported() }
 
-func sweepScopes(context.Context, []string) ([]Run, error)   { return nil, unsupported() }
-func sweepWatcher(context.Context, int, time.Duration) error { return unsupported() }
+func sweepScopes(context.Context, []string) ([]Run, error) { return nil, unsupported() }
+func sweepWatcher(context.Context, int) error              { return unsupported() }
