@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -61,6 +62,10 @@ func Read(pid int) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
+	return readWithSerial(pid, serial)
+}
+
+func readWithSerial(pid int, serial uint64) (Info, error) {
 	stat, err := ReadStat(pid)
 	if err != nil {
 		return Info{}, err
@@ -99,10 +104,34 @@ func Table() ([]Info, error) {
 // pass for the parent, or the session's leader, of one that was read before it.
 func readListed(pids []int, listed Birth) []Info {
 	table := make([]Info, len(pids))
-	InParallel(len(pids), func(i int) { table[i], _ = Read(pids[i]) })
+	InParallel(len(pids), func(i int) { table[i] = reread(pids[i]) })
+	var older []Identity
+	for _, info := range table {
+		if info.PID != 0 && info.Birth < listed {
+			older = append(older, info.Identity)
+		}
+	}
+	settled.Store(&older)
 	// A birth in the future is from a /proc with another clock, and says nothing.
 	now := present()
 	return slices.DeleteFunc(table, func(info Info) bool { return info.PID == 0 || info.Birth > listed && info.Birth <= now })
+}
+
+// settled has, in the order of their PIDs, the processes that the last table found alive
+// after the tick of their birth. No other process can have the same PID and birth any more.
+var settled atomic.Pointer[[]Identity]
+
+// reread is Read without the cost of a serial that is known. It gives the zero Info for an error.
+func reread(pid int) Info {
+	if known := settled.Load(); known != nil {
+		if at, found := slices.BinarySearchFunc(*known, pid, func(id Identity, pid int) int { return id.PID - pid }); found {
+			if info, err := readWithSerial(pid, (*known)[at].Serial); err != nil || info.Birth == (*known)[at].Birth {
+				return info
+			}
+		}
+	}
+	info, _ := Read(pid)
+	return info
 }
 
 // TableSince may leave out older processes. Here that would save nothing.
