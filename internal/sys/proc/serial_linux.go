@@ -19,7 +19,9 @@ func readSerial(pid int) (uint64, error) {
 	if !pidfs.usable {
 		return 0, nil
 	}
-	fd, err := unix.PidfdOpen(pid, 0)
+	// Without this flag a thread has no serial, and could pass for a process that had its number.
+	const pidfdThread = unix.O_EXCL // as old as pidfs
+	fd, err := unix.PidfdOpen(pid, pidfdThread)
 	if errors.Is(err, unix.ESRCH) {
 		return 0, ErrGone
 	}
@@ -28,7 +30,7 @@ func readSerial(pid int) (uint64, error) {
 		return 0, os.NewSyscallError("pidfd_open", err)
 	}
 	if err != nil {
-		return 0, nil //nolint:nilerr // a thread's number has no pidfd
+		return 0, nil //nolint:nilerr // a sandbox may refuse the call
 	}
 	defer unix.Close(fd)
 	var file unix.Stat_t
