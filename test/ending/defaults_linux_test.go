@@ -2,6 +2,7 @@ package ending
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -191,4 +192,23 @@ func TestAStrangerThatAServiceStartsWithTheRunsVariableIsLeftAndNamed(t *testing
 			})
 		})
 	}
+}
+
+// A script stands in for osascript, and names the window's owner.
+func TestOnMacOSAJobWithAWindowIsLeft(t *testing.T) {
+	if testbed.ChosenModel() != testbed.MacOS {
+		t.Skip("tests a feature that only the model of macOS has")
+	}
+	isolated(t, func(b bed) {
+		b.Env = append(b.Env, "PATH="+b.Dir+":"+os.Getenv("PATH"))
+		run := b.Start(wrap("", act("detach [ say window hold ] detach [ say unused hold ] say ready hold")...)...)
+		window, unused := b.pin(run, "window"), b.pin(run, "unused")
+		b.WriteFile("osascript", fmt.Sprintf("#!/bin/sh\necho %d\n", window.PID), 0o755)
+		run.Expect("ready")
+		run.Signal(syscall.SIGTERM)
+		b.WantExit(run.Wait(), 143)
+		run.ExpectStderr(fmt.Sprintf("in use: actor (%d), as it has a window", window.PID))
+		b.wantAlive(window)
+		b.wantGone(unused)
+	})
 }
