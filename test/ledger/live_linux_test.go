@@ -38,6 +38,14 @@ func (l live) match(pattern string) {
 	l.Await(pattern, regexp.MustCompile("(?m)"+pattern).MatchString)
 }
 
+// shrinkTo waits for the terminal, which tmux resizes some time after it has cut its own screen.
+func (l live) shrinkTo(lines string) {
+	l.bed.t.Helper()
+	l.Do("resize-window", "-x", "80", "-y", lines)
+	terminal := strings.TrimSpace(l.Do("display-message", "-p", "#{pane_tty}"))
+	l.bed.Eventually("the terminal has shrunk", func() bool { return l.bed.Run("stty", "-F", terminal, "size").Stdout == lines+" 80\n" })
+}
+
 func (l live) wantSelected(process testbed.Pinned) {
 	l.bed.t.Helper()
 	l.match(`^> \D+ ` + itoa(process.PID) + ` `)
@@ -115,7 +123,7 @@ func TestLiveEndsMarkedRowsWithOneQuestionOnceEachHasBeenShown(t *testing.T) {
 		l.match(`^.\*\D+ ` + itoa(job.PID) + ` `)
 	}
 	l.See("2 rows marked")
-	l.Do("resize-window", "-x", "80", "-y", "6")
+	l.shrinkTo("6")
 	l.match(`\A(.*\n){5}↑↓ move .*\n\z`)
 	l.Press("x")
 	l.See("End 2 rows?", "2 processes will go", "y show the next rows")
@@ -149,7 +157,7 @@ func TestLiveEndsNothingOnAScreenTooSmallToShowIt(t *testing.T) {
 	l.wantSelected(r.ready[0])
 	l.Press("x")
 	l.See("will go")
-	l.Do("resize-window", "-x", "80", "-y", "2")
+	l.shrinkTo("2")
 	l.match(`\A.*\ny end them.*\n\z`)
 	for _, key := range []string{"y", "x"} {
 		l.Press(key)

@@ -97,6 +97,7 @@ func (s *session) loop() (ended syscall.Signal, err error) {
 			s.endings--
 			s.look()
 		case keys, open := <-typed:
+			s.width, s.height = s.terminal.size() // a key can overtake SIGWINCH
 			if quit, err := s.press(keys); quit || !open || err != nil {
 				return 0, err
 			}
