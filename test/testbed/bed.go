@@ -45,7 +45,8 @@ func New(t T) *Bed {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	b := &Bed{t: t, Dir: dir, Ledger: filepath.Join(dir, "ledger"), Patience: Patience}
 	b.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DIEWITH_") })
-	b.Env = append(b.Env, "DIEWITH_STATE_DIR="+b.Ledger)
+	// Without SHELL, tmux and screen would start the login shell of nobody, which exits at once.
+	b.Env = append(b.Env, "DIEWITH_STATE_DIR="+b.Ledger, "SHELL=/bin/sh")
 	return b
 }
 

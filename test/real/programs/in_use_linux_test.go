@@ -41,7 +41,7 @@ func TestTmuxServerStaysWithItsPanesOnlyWhileAClientIsAttached(t *testing.T) {
 	for name, attached := range map[string]bool{"attached": true, "detached": false} {
 		t.Run(name, func(t *testing.T) {
 			b := newBed(t)
-			b.Env = append(b.Env, "SHELL=/bin/sh", "HOME="+b.Dir, "TMUX=")
+			b.Env = append(b.Env, "HOME="+b.Dir, "TMUX=")
 			tmux := []string{testbed.RequireTool(t, "tmux"), "-f", "/dev/null", "-S", b.Dir + "/tmux"}
 			// The pane's job has lost its parent, and so is tied to it by its session alone.
 			pane := "(" + recordsPID + " &); exec sh"

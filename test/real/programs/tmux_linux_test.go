@@ -13,7 +13,7 @@ import (
 // function that it returns runs a command there, and returns the output.
 func startTmux(t *testing.T, b *testbed.Bed) func(args ...string) string {
 	t.Helper()
-	b.Env = append(b.Env, "SHELL=/bin/sh", "HOME="+b.Dir, "TMUX=")
+	b.Env = append(b.Env, "HOME="+b.Dir, "TMUX=")
 	// The server outlives its client, so it must hold none of the bed's descriptors.
 	client := shell(`exec "$@" 3>&- 4>&-`, testbed.RequireTool(t, "tmux"), "-f", "/dev/null", "-S", b.Dir+"/tmux")
 	tmux := func(args ...string) string {
