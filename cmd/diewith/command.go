@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,9 +25,22 @@ type command struct {
 	epilogue func() string
 	// usageCode is the exit status for a bad command line; 0 means the usual.
 	usageCode int
-	// run gets what follows the flags. A usageError gives usageCode.
-	run func(rest []string) (code int, err error)
+	operands  operandRule
+	// run gets the words that are not flags. A usageError gives usageCode, and any
+	// other error with a code of 0 gives spawn.ExitFailure.
+	run func(operands []string) (code int, err error)
 }
+
+// operandRule says where a command takes words that are not flags.
+type operandRule int
+
+const (
+	noOperands operandRule = iota
+	// amongFlags lets flags follow them, as in `diewith orphans 4222 --end`.
+	amongFlags
+	// afterFlags takes all from the first such word on, with any "--", as a program's own line.
+	afterFlags
+)
 
 type subcommand struct {
 	name, summary string
@@ -46,6 +60,15 @@ func subcommands() []subcommand {
 		{"doctor", "show what is protected, and prove that diewith works here", doctorCommand},
 		{"pause", "run no command; reap orphans until SIGTERM or SIGINT", pauseCommand},
 	}
+}
+
+// listSubcommands takes the format of a subcommand's name.
+func listSubcommands(format string, all []subcommand) string {
+	help := "Subcommands (each has its own -h):\n"
+	for _, sub := range all {
+		help += fmt.Sprintf("  "+format+"  %s\n", sub.name, sub.summary)
+	}
+	return help
 }
 
 type usageError struct{ error }
@@ -78,7 +101,7 @@ func (c *command) help() string {
 }
 
 func (c *command) execute(args []string) int {
-	rest, err := append(c.allFlags(), c.refused...).Parse(args, os.Getenv)
+	operands, err := c.parse(args)
 	if reply, ok := errors.AsType[answer](err); ok {
 		fmt.Print(reply)
 		return 0
@@ -87,15 +110,41 @@ func (c *command) execute(args []string) int {
 	if err != nil {
 		err = usageError{err}
 	} else {
-		code, err = c.run(rest)
+		code, err = c.run(operands)
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
-		code = spawn.ExitUsage
-		if c.usageCode != 0 {
-			code = c.usageCode
-		}
+		code = cmp.Or(c.usageCode, spawn.ExitUsage)
+	} else if err != nil {
+		code = cmp.Or(code, spawn.ExitFailure)
 	}
 	return complain(code, err)
+}
+
+// parse applies the flags, and returns the other words.
+func (c *command) parse(args []string) ([]string, error) {
+	set := append(c.allFlags(), c.refused...)
+	rest, err := set.Parse(args, os.Getenv)
+	switch {
+	case err != nil || len(rest) == 0 || c.operands == afterFlags:
+		return rest, err
+	case c.operands == amongFlags:
+		return parseMixed(set, rest)
+	}
+	return nil, notAProgram(strings.Fields(c.usage)[1], rest)
+}
+
+// parseMixed applies the flags that come before any "--", and returns all other words.
+func parseMixed(set flags.Set, args []string) (operands []string, err error) {
+	for {
+		args, err = set.Parse(args, nil)
+		if err != nil || len(args) == 0 {
+			return operands, err
+		}
+		if args[0] == "--" {
+			return append(operands, args[1:]...), nil
+		}
+		operands, args = append(operands, args[0]), args[1:]
+	}
 }
 
 // complain prints err, if there is one, and returns code.
@@ -110,11 +159,9 @@ func complain(code int, err error) int {
 	return code
 }
 
-// noArguments guards a subcommand against a wrapped command of the same name.
-func noArguments(name string, rest []string) error {
-	if len(rest) == 0 {
-		return nil
-	}
+// notAProgram refuses the arguments of a subcommand that has none. They were probably meant
+// for a program of the same name.
+func notAProgram(name string, rest []string) error {
 	return usagef("diewith %s takes no arguments; to run the program %s, write: diewith -- %s", name, name, shellLine(append([]string{name}, rest...)))
 }
 

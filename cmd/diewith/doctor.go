@@ -23,10 +23,7 @@ func doctorCommand() *command {
 			"covered. Then show what this machine offers, run a small tree and kill its launcher.\n" +
 			"Exit 1 if the tree survives.",
 		flags: append(early.WithVariables(flags.Set{early.BackendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
-		run: func(rest []string) (code int, err error) {
-			if err := noArguments("doctor", rest); err != nil {
-				return 0, err
-			}
+		run: func([]string) (code int, err error) {
 			protected := readProtection()
 			report := doctor.Examine(backend, early.CheckBPF)
 			if asJSON {

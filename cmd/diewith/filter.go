@@ -3,15 +3,6 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
-
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/runs"
@@ -68,45 +59,5 @@ func describeRun(run *runs.Run, processes int) runJSON {
 	return runJSON{
 		ID: run.ID, Name: run.Name, Scope: run.Scope, State: run.State, PID: run.Spawn.Command.PID,
 		DiewithPID: run.Front.PID, LauncherPID: run.Launcher.PID, Processes: processes,
-	}
-}
-
-func printJSON(value any) error {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// JSON lets DEL, the C1 controls and the bidirectional marks through to
-	// the terminal.
-	out := make([]byte, 0, encoded.Len())
-	for _, r := range encoded.String() {
-		if r > '~' && r <= 0xffff && !strconv.IsPrint(r) {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	_, err := os.Stdout.Write(out)
-	return err
-}
-
-// withOperands lets flags follow the operands, as in `diewith orphans 4222 --end`.
-func (c *command) withOperands(run func(words []string) (int, error)) func([]string) (int, error) {
-	return func(rest []string) (int, error) {
-		end := slices.Index(rest, "--")
-		if end < 0 {
-			end = len(rest)
-		}
-		words, err := operands(c.allFlags(), rest[:end])
-		if reply, ok := errors.AsType[answer](err); ok {
-			fmt.Print(reply)
-			return 0, nil
-		} else if err != nil {
-			return 0, usageError{err}
-		}
-		return run(append(words, rest[min(end+1, len(rest)):]...))
 	}
 }

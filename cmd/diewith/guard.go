@@ -11,7 +11,6 @@ import (
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/run/guard"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func guardCommand() *command {
@@ -28,19 +27,14 @@ func guardCommand() *command {
 			},
 			{Long: "grace", Value: "DURATION", Set: flags.Into(&options.Grace, flags.Grace), Help: "from SIGTERM to SIGKILL (default 3s)"},
 		},
-		run: func(rest []string) (int, error) {
-			if err := noArguments("guard", rest); err != nil {
-				return 0, err
-			}
+		run: func([]string) (int, error) {
 			log := eventlog.New(eventlog.Options{}, syscall.Stderr)
 			defer log.Flush()
-			switch err := guard.Run(options, log); {
-			case errors.Is(err, guard.ErrSharedGroup):
-				return 0, usageError{err}
-			case err != nil:
-				return spawn.ExitFailure, err
+			err := guard.Run(options, log)
+			if errors.Is(err, guard.ErrSharedGroup) {
+				err = usageError{err}
 			}
-			return 0, nil
+			return 0, err
 		},
 	}
 }

@@ -8,6 +8,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/diewith/diewith/internal/role"
@@ -37,7 +38,7 @@ func dispatch(args []string) int {
 	if len(args) > 1 && (args[1] == "help" || args[1] == "version") {
 		// "help ps" is "ps --help".
 		if len(args) > 2 && !slices.Contains(subcommandNames()[2:], args[2]) {
-			return complain(spawn.ExitUsage, noArguments(args[1], args[2:]))
+			return complain(spawn.ExitUsage, notAProgram(args[1], args[2:]))
 		}
 		args = slices.Concat(args[:1], args[2:], []string{"--" + args[1]})
 	}
@@ -49,4 +50,19 @@ func dispatch(args []string) int {
 		}
 	}
 	return runCommand(args[1:]).execute(args[1:])
+}
+
+// release is set by the linker in make build and make dist.
+var release string
+
+// version is the release, or else what the go command recorded of the source.
+// It records nothing outside a git checkout, or with -buildvcs=false.
+func version() string {
+	if release != "" {
+		return release
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
+		return build.Main.Version
+	}
+	return "devel"
 }

@@ -4,14 +4,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/diewith/diewith/internal/format/flags"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func mcpSubcommands() []subcommand {
@@ -25,15 +23,9 @@ func mcpSubcommands() []subcommand {
 
 func mcpCommand() *command {
 	return &command{
-		usage: "diewith mcp list|wrap|unwrap [flags] [FILE...]\n       diewith mcp run [flags] [--] SERVER [ARG...]",
-		about: "Protect the servers in MCP hosts' configs. With no FILE, find this user's configs.",
-		epilogue: func() string {
-			help := "Subcommands (each has its own -h):\n"
-			for _, sub := range mcpSubcommands() {
-				help += fmt.Sprintf("  diewith mcp %-6s  %s\n", sub.name, sub.summary)
-			}
-			return help
-		},
+		usage: "diewith mcp list|wrap|unwrap [flags] [FILE...]\n       diewith mcp run [flags] [--] SERVER [ARG...]", operands: afterFlags,
+		about:    "Protect the servers in MCP hosts' configs. With no FILE, find this user's configs.",
+		epilogue: func() string { return listSubcommands("diewith mcp %-6s", mcpSubcommands()) },
 		run: func(rest []string) (int, error) {
 			if len(rest) == 0 {
 				return 0, usagef("diewith mcp needs a subcommand: list, wrap, unwrap or run")
@@ -57,19 +49,14 @@ type mcpChoice struct {
 }
 
 // command completes a subcommand, whose flags may come before or after its files.
-func (m *mcpChoice) command(c *command, run func() (int, error)) *command {
+func (m *mcpChoice) command(c *command, run func() error) *command {
 	c.flags = slices.Insert(c.flags, 0, flag{
 		Long: "server", Value: "NAME", Set: flags.Onto(&m.servers, flags.Verbatim[string]), Help: "only the entries with this name (repeatable)",
 	})
-	c.run = func(rest []string) (int, error) {
-		if len(rest) > 0 && rest[0] != "--" {
-			m.files = append(m.files, rest[0])
-			return c.execute(rest[1:]), nil
-		}
-		if len(rest) > 0 {
-			m.files = append(m.files, rest[1:]...)
-		}
-		return run()
+	c.operands = amongFlags
+	c.run = func(files []string) (int, error) {
+		m.files = files
+		return 0, run()
 	}
 	return c
 }
@@ -123,13 +110,6 @@ func (s *mcpConfigs) fail(err error) {
 	if err != nil && !slices.ContainsFunc(s.Failures, func(known error) bool { return known.Error() == err.Error() }) {
 		s.Failures = append(s.Failures, err)
 	}
-}
-
-func (s *mcpConfigs) outcome() (int, error) {
-	if len(s.Failures) > 0 {
-		return spawn.ExitFailure, errors.Join(s.Failures...)
-	}
-	return 0, nil
 }
 
 func (m *mcpChoice) noServers() string {

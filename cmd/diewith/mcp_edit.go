@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -18,7 +19,6 @@ import (
 	"github.com/diewith/diewith/internal/format/text"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
 	"github.com/diewith/diewith/internal/sys/signals"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // mcpEditor shows changes to hosts' configs, and makes them.
@@ -53,10 +53,10 @@ func (e *mcpEditor) build(about string) *command {
 	}, e.run)
 }
 
-func (e *mcpEditor) run() (int, error) {
+func (e *mcpEditor) run() error {
 	configs, err := e.read()
 	if err != nil {
-		return spawn.ExitFailure, err
+		return err
 	}
 	changes := e.propose(configs)
 	if len(changes) > 0 {
@@ -66,7 +66,7 @@ func (e *mcpEditor) run() (int, error) {
 			saveChanges(configs, changes, "wrapped")
 		}
 	}
-	return configs.outcome()
+	return errors.Join(configs.Failures...)
 }
 
 func (e *mcpEditor) plan(wrapper mcpconfig.Wrapper, config *mcpconfig.Config) (*mcpconfig.Change, error) {

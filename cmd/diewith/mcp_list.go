@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -15,7 +16,6 @@ import (
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
 	"github.com/diewith/diewith/internal/mcp/container"
 	"github.com/diewith/diewith/internal/mcp/proxy"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // serverRow is a server as list shows it. It has no arguments and no environment, as those may be secret.
@@ -49,10 +49,10 @@ func mcpListCommand() *command {
 			"With no FILE, find this user's configs, the current directory's, and those of plugins\n" +
 			"and extensions.",
 		flags: []flag{flags.Switch("json", "print JSON", &asJSON)},
-	}, func() (int, error) {
+	}, func() error {
 		configs, err := choice.read()
 		if err != nil {
-			return spawn.ExitFailure, err
+			return err
 		}
 		for _, err := range configs.Warnings {
 			warn("%v", err)
@@ -66,7 +66,7 @@ func mcpListCommand() *command {
 			fmt.Println(text.Printable(choice.noServers()))
 		}
 		configs.fail(err)
-		return configs.outcome()
+		return errors.Join(configs.Failures...)
 	})
 }
 

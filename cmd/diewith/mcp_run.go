@@ -17,7 +17,7 @@ func mcpRunCommand() *command {
 	server := early.NewServer()
 	var sleeping sleep.Options
 	return &command{
-		usage: "diewith mcp run [flags] [--] SERVER [ARG...]",
+		usage: "diewith mcp run [flags] [--] SERVER [ARG...]", operands: afterFlags,
 		about: "Run a stdio server, with the flags of any run and the defaults that a server needs.\n" +
 			"Once the host closes stdin, the server has 5s to exit, and is then stopped. What is\n" +
 			"in use is spared. The container of a docker run, or the like, ends with the run.",

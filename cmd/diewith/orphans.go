@@ -32,8 +32,8 @@ type orphansOptions struct {
 
 func orphansCommand() *command {
 	o := &orphansOptions{}
-	c := &command{
-		usage: "diewith orphans [flags] [PID...]",
+	return &command{
+		usage: "diewith orphans [flags] [PID...]", operands: amongFlags,
 		about: "List this user's leftovers: process trees whose parent has died, whoever started them.\n" +
 			"An abandoned one has lost the other ends of its stdin and stdout, and is writing nothing.\n" +
 			"A suspect has lost one stream, its terminal or its directory, or was started by an agent.\n" +
@@ -53,28 +53,28 @@ func orphansCommand() *command {
 			flags.Switch("dry-run", "with --watch or --end, only say what would be ended", &o.watcher.DryRun),
 			flags.Switch("history", "list what the watcher has ended, or would have", &o.history),
 		},
+		run: o.run,
 	}
-	c.run = c.withOperands(func(words []string) (int, error) {
-		for _, word := range words {
-			pid, err := flags.PID(word)
-			if err != nil {
-				return 0, usagef("%w; diewith orphans does not choose by name, and lists the PIDs when given none", err)
-			}
-			o.request.PIDs = append(o.request.PIDs, pid)
+}
+
+func (o *orphansOptions) run(words []string) (int, error) {
+	for _, word := range words {
+		pid, err := flags.PID(word)
+		if err != nil {
+			return 0, usagef("%w; diewith orphans does not choose by name, and lists the PIDs when given none", err)
 		}
-		if conflict := o.conflict(); conflict != "" {
-			return 0, usagef("%s", conflict)
-		}
-		switch {
-		case o.watch:
-			o.watcher.After, o.watcher.Ending = cmp.Or(o.watcher.After, watcher.DefaultAfter), o.ending
-			return runWatcher(o.watcher)
-		case o.history:
-			return showHistory(o.asJSON)
-		}
-		return o.run()
-	})
-	return c
+		o.request.PIDs = append(o.request.PIDs, pid)
+	}
+	switch conflict := o.conflict(); {
+	case conflict != "":
+		return 0, usagef("%s", conflict)
+	case o.watch:
+		o.watcher.After, o.watcher.Ending = cmp.Or(o.watcher.After, watcher.DefaultAfter), o.ending
+		return runWatcher(o.watcher)
+	case o.history:
+		return 0, showHistory(o.asJSON)
+	}
+	return o.listOrEnd()
 }
 
 // conflict says which flags do not go together, or returns "". None may be ignored in
@@ -103,10 +103,10 @@ func (o *orphansOptions) conflict() string {
 
 func parsePort(value string) (int, error) { return flags.Number(value, "a port", 1, math.MaxUint16) }
 
-func (o *orphansOptions) run() (int, error) {
+func (o *orphansOptions) listOrEnd() (int, error) {
 	list, err := o.look(nil)
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	list.warn()
 	asks := !o.yes && terminalWidth(os.Stdin) > 0
@@ -130,7 +130,7 @@ func (o *orphansOptions) run() (int, error) {
 		}
 	}
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	return o.endChosen(list)
 }
@@ -171,7 +171,7 @@ func (o *orphansOptions) ask(list *orphanList) (agreed bool, _ error) {
 func (o *orphansOptions) endChosen(list *orphanList) (int, error) {
 	plan, err := o.plan(list)
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	if !o.watcher.DryRun {
 		err = plan.CarryOut(context.Background())

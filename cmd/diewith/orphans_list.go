@@ -226,7 +226,7 @@ func (l *orphanList) printSuspectsLeft() {
 	case l.request.Suspects:
 		for _, row := range suspects {
 			why := cmp.Or(row.tree.Wanted(), "it was not in the list that you agreed to")
-			fmt.Println(text.Printable(fmt.Sprintf("left %s (%d), as %s", row.tree.Root().Name, row.PID, why)))
+			fmt.Println(text.Printable("left " + row.tree.Root().Describe() + ", as " + why))
 		}
 	default:
 		fmt.Printf("left %s; to end them: diewith orphans --end --suspects\n", display.Count(len(suspects), "suspect"))

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,7 +18,6 @@ import (
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/history"
 	"github.com/diewith/diewith/internal/survey/watcher"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 // exitWatcherRunning is given for no other failure, so that a service manager can tell
@@ -35,7 +33,6 @@ func parseAfter(value string) (time.Duration, error) {
 }
 
 func runWatcher(options watcher.Options) (int, error) {
-	runtime.GOMAXPROCS(1) // each further processor would keep memory of its own
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	// Losing the reader of the log must not end the watcher in the middle of a stop.
@@ -43,31 +40,22 @@ func runWatcher(options watcher.Options) (int, error) {
 	options.Say = func(line string) { fmt.Println(line) }
 	options.Complain = func(err error) { complain(0, err) }
 	err := watcher.Run(ctx, options)
-	switch {
-	case errors.Is(err, watcher.ErrRunning):
+	if errors.Is(err, watcher.ErrRunning) {
 		return exitWatcherRunning, err
-	case err != nil:
-		return spawn.ExitFailure, err
 	}
-	return 0, nil
+	return 0, err
 }
 
-func showHistory(asJSON bool) (int, error) {
+func showHistory(asJSON bool) error {
 	entries, unread := history.Read()
 	if unread != nil && len(entries) == 0 {
-		return spawn.ExitFailure, unread
+		return unread
 	}
 	complain(0, unread)
-	var err error
 	if asJSON {
-		err = printJSON(entries)
-	} else {
-		err = printHistory(entries)
+		return printJSON(entries)
 	}
-	if err != nil {
-		return spawn.ExitFailure, err
-	}
-	return 0, nil
+	return printHistory(entries)
 }
 
 func printHistory(entries []history.Entry) error {

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"os"
 	"slices"
 
 	"github.com/diewith/diewith/internal/format/flags"
@@ -13,32 +12,21 @@ import (
 // tini's own usage line shows. Any other line is left as it is, so that a flag
 // after the command is the command's.
 func permuted(set flags.Set, rest []string) ([]string, error) {
-	end := slices.Index(rest, "--")
-	if end <= 0 || isSet("POSIXLY_CORRECT") {
+	if slices.Index(rest, "--") <= 0 || isSet("POSIXLY_CORRECT") {
 		return rest, nil
 	}
 	rehearsal := slices.Clone(set)
 	for i := range rehearsal {
 		rehearsal[i].Set = func(string) error { return nil }
 	}
-	if _, err := operands(rehearsal, rest[:end]); err != nil {
+	if _, err := parseMixed(rehearsal, rest); err != nil {
 		return rest, nil //nolint:nilerr // the flags are the command's
 	}
-	words, err := operands(set, rest[:end])
+	words, err := parseMixed(set, rest)
 	if err != nil {
 		return nil, usageError{err}
 	}
-	return append(words, rest[end+1:]...), nil
-}
-
-// operands applies the flags among args, and returns the other words.
-func operands(set flags.Set, args []string) (words []string, err error) {
-	for {
-		if args, err = set.Parse(args, os.Getenv); err != nil || len(args) == 0 {
-			return words, err
-		}
-		words, args = append(words, args[0]), args[1:]
-	}
+	return words, nil
 }
 
 // permuting has a command read its line as permuted does.

@@ -14,7 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/survey/live"
 	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 type psOptions struct {
@@ -34,10 +33,7 @@ func psCommand() *command {
 			flags.Switch("live", "show all that and the leftovers on a full screen, and end them from there", &o.isLive),
 			flags.Switch("all", "list the agents in the table or JSON too; with --live, the detached leftovers", &o.withAll),
 			flags.Switch("json", "print JSON", &o.asJSON)),
-		run: func(rest []string) (int, error) {
-			if err := noArguments("ps", rest); err != nil {
-				return 0, err
-			}
+		run: func([]string) (int, error) {
 			if o.isLive {
 				return o.runLive()
 			}
@@ -70,13 +66,11 @@ func (o *psOptions) runLive() (int, error) {
 	if err := live.Check(); err != nil {
 		return 0, usagef("%w; diewith ps --tree prints the agents and runs once", err)
 	}
-	switch ended, err := live.Run(o.observer(), o.withAll); {
-	case err != nil:
-		return spawn.ExitFailure, err
-	case ended != 0:
+	ended, err := live.Run(o.observer(), o.withAll)
+	if ended != 0 {
 		return 128 + int(ended), nil
 	}
-	return 0, nil
+	return 0, err
 }
 
 func (o *psOptions) run() (int, error) {
@@ -90,7 +84,7 @@ func (o *psOptions) run() (int, error) {
 		complain(0, skipped)
 	}
 	if view.Failed {
-		return spawn.ExitFailure, view.Err
+		return 0, view.Err
 	}
 	measured := view.Parts
 	if !drawsTree && !o.withAll {
@@ -110,10 +104,7 @@ func (o *psOptions) run() (int, error) {
 	if hints {
 		o.printHint(view)
 	}
-	if err = errors.Join(err, view.Err); err != nil {
-		return spawn.ExitFailure, err
-	}
-	return 0, nil
+	return 0, errors.Join(err, view.Err)
 }
 
 // listedParts returns the runs that match, oldest first, and then any agents that are in no run.

@@ -98,10 +98,10 @@ func describeRunPart(part *overview.Part, holder *runs.Run, withTree bool) psRow
 		row.Sleep = &sleepJSON{sleep.Asleep, time.Unix(sleep.Since, 0).UTC(), sleep.Why, part.Saved}
 	}
 	for _, member := range run.Members {
-		resident, _ := proc.Memory(member.PID()) // 0 if it has exited
+		resident, _ := proc.Memory(member.PID) // 0 if it has exited
 		row.Memory += resident
 		if withTree {
-			row.Tree = append(row.Tree, processJSON{member.PID(), member.Info().PPID, member.Info().Name, resident})
+			row.Tree = append(row.Tree, processJSON{member.PID, member.PPID, member.Name, resident})
 		}
 	}
 	if withTree {

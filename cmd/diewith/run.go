@@ -3,10 +3,8 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/text"
@@ -21,6 +19,7 @@ func runCommand(args []string) *command {
 	showVersion.Heading = "Other"
 	return &command{
 		usage:    "diewith [flags] [--] COMMAND [ARG...]",
+		operands: afterFlags,
 		about:    "Run COMMAND, and end its whole process tree when whatever launched it dies.",
 		examples: runExamples,
 		flags:    append(early.RunFlags(&request), showVersion),
@@ -56,13 +55,7 @@ func subcommandNames() []string {
 }
 
 func runEpilogue() string {
-	var help strings.Builder
-	help.WriteString("Subcommands (each has its own -h):\n")
-	for _, sub := range subcommands() {
-		fmt.Fprintf(&help, "  diewith %-7s  %s\n", sub.name, sub.summary)
-	}
-	help.WriteString("\n" + environmentNote + "\n\n" + exitStatusNote + "\n")
-	return help.String()
+	return listSubcommands("diewith %-7s", subcommands()) + "\n" + environmentNote + "\n\n" + exitStatusNote + "\n"
 }
 
 const (

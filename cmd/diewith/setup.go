@@ -13,7 +13,6 @@ import (
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
 	"github.com/diewith/diewith/internal/setup"
 	"github.com/diewith/diewith/internal/survey/watcher"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 const (
@@ -39,19 +38,16 @@ func setupCommand() *command {
 			"leftovers on this machine, and start it as a service of the user's own. Show the whole\n" +
 			"plan, and ask first. Run it again whenever you have added a server.",
 		flags: append(s.editor.switches(), flags.Switch("undo", "take out what setup has put in, and keep any changes made since", &undo)),
-		run: func(rest []string) (int, error) {
-			if err := noArguments("setup", rest); err != nil {
-				return 0, err
-			}
+		run: func([]string) (int, error) {
 			if err := s.read(undo); err != nil {
-				return spawn.ExitFailure, err
+				return 0, err
 			}
 			act := s.install
 			if undo {
 				act = s.undo
 			}
 			s.configs.fail(act())
-			return s.configs.outcome()
+			return 0, errors.Join(s.configs.Failures...)
 		},
 	}
 }

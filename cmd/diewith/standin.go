@@ -89,7 +89,7 @@ func tiniCommand(name string) *command {
 		showVersion = func() string { return "tini version 0.19.0\n" }
 	}
 	return &command{
-		usage: name + " [flags] [--] COMMAND [ARG...]", usageCode: 1,
+		usage: name + " [flags] [--] COMMAND [ARG...]", usageCode: 1, operands: afterFlags,
 		about: "This is diewith, standing in for tini: run COMMAND, forward signals to it and reap orphans.",
 		flags: flags.Set{
 			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &options.Subreaper),
@@ -126,7 +126,7 @@ func dumbInitCommand() *command {
 	options := &standin.Options{Placement: launch.OwnSessionWithTerminal, SuspendSelf: true, TermOnExit: true}
 	single, verbose := os.Getenv("DUMB_INIT_SETSID") == "0", os.Getenv("DUMB_INIT_DEBUG") == "1"
 	return &command{
-		usage: "dumb-init [flags] [--] COMMAND [ARG...]", usageCode: 1,
+		usage: "dumb-init [flags] [--] COMMAND [ARG...]", usageCode: 1, operands: afterFlags,
 		about: "This is diewith, standing in for dumb-init: run COMMAND in a session of its own,\n" +
 			"forward signals to its process group and reap orphans.",
 		flags: flags.Set{
@@ -172,7 +172,7 @@ func catatonitCommand() *command {
 	options.Subreaper = os.Getpid() != 1
 	var pauses bool
 	return &command{
-		usage: "catatonit [flags] [--] COMMAND [ARG...]", usageCode: 1,
+		usage: "catatonit [flags] [--] COMMAND [ARG...]", usageCode: 1, operands: afterFlags,
 		about: "This is diewith, standing in for catatonit: run COMMAND, forward signals to it and reap orphans.",
 		flags: flags.Set{
 			shortSwitch('g', "", "signal the command's process group", &options.Group),
@@ -190,4 +190,17 @@ func catatonitCommand() *command {
 			return runInit(options, rest, nil, func(int) int { return 1 })
 		},
 	}
+}
+
+func pauseCommand() *command {
+	return &command{
+		usage: "diewith pause",
+		about: "Run no command. Reap orphans until SIGTERM or SIGINT, then exit 0.",
+		run:   func([]string) (int, error) { return pause() },
+	}
+}
+
+func pause() (int, error) {
+	runtime.LockOSThread()
+	return 0, standin.Pause()
 }

@@ -27,8 +27,8 @@ type stopOptions struct {
 
 func stopCommand() *command {
 	o := &stopOptions{ending: ending.Options{Caller: "stop"}}
-	c := &command{
-		usage: "diewith stop [flags] [RUN|PID]...",
+	return &command{
+		usage: "diewith stop [flags] [RUN|PID]...", operands: amongFlags,
 		about: "End runs and jobs, and return when they are gone.\n" +
 			"A RUN is an ID from diewith ps, or a name that only one run has.\n" +
 			"A PID or a port means its job, with the npm and sh that started it, wrapped or not.\n" +
@@ -42,15 +42,8 @@ func stopCommand() *command {
 			flags.Switch("dry-run", "print the plan, and end nothing", &o.dryRun),
 			graceFlag(&o.ending),
 			flags.Switch("json", "print JSON", &o.asJSON)),
+		run: o.run,
 	}
-	c.run = c.withOperands(func(words []string) (int, error) {
-		o.request.Words, o.request.OnlyRuns = words, o.among != filter{}
-		if err := o.checkRequest(); err != nil {
-			return 0, err
-		}
-		return o.run()
-	})
-	return c
 }
 
 // parseDirectory refuses an empty path, which an unset variable in a hook would give.
@@ -84,10 +77,14 @@ func (o *stopOptions) checkRequest() error {
 
 var errNothingStopped = errors.New("nothing was stopped")
 
-func (o *stopOptions) run() (int, error) {
+func (o *stopOptions) run(words []string) (int, error) {
+	o.request.Words, o.request.OnlyRuns = words, o.among != filter{}
+	if err := o.checkRequest(); err != nil {
+		return 0, err
+	}
 	survey, err := o.among.survey()
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	choice, refusals := choose.Targets(survey, o.request)
 	if len(refusals) > 0 {
@@ -96,7 +93,7 @@ func (o *stopOptions) run() (int, error) {
 	o.ending.Runs = survey
 	plan, err := ending.Prepare(o.ending, choice.Targets...)
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	complain(0, survey.Refused)
 	for _, passed := range choice.Passed {
@@ -107,7 +104,7 @@ func (o *stopOptions) run() (int, error) {
 		return 0, nil
 	}
 	if o.dryRun {
-		return failureIf(printSteps(plan.Steps, o.asJSON, true))
+		return 0, printSteps(plan.Steps, o.asJSON, true)
 	}
 	if choice.NeedsConsent && !o.yes && len(plan.Steps) > 0 {
 		printPlan(os.Stderr, plan.Steps)
@@ -123,14 +120,7 @@ func (o *stopOptions) run() (int, error) {
 	if err == nil && slices.ContainsFunc(plan.Steps, func(step *ending.Step) bool { return step.Left.Count+step.Ancestors.Count > 0 }) {
 		return exitSurvivors, nil
 	}
-	return failureIf(err)
-}
-
-func failureIf(err error) (int, error) {
-	if err != nil {
-		return spawn.ExitFailure, err
-	}
-	return 0, nil
+	return 0, err
 }
 
 // explainRefusals prints each, with the runs to choose from, and returns the exit status.

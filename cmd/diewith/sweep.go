@@ -12,7 +12,6 @@ import (
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/runs"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 type sweepOptions struct {
@@ -32,22 +31,17 @@ func sweepCommand() *command {
 			flags.Switch("dry-run", "say what would be ended, and change nothing", &o.dryRun),
 			graceFlag(&o.ending),
 			flags.Switch("json", "print JSON", &o.asJSON)),
-		run: func(rest []string) (int, error) {
-			if err := noArguments("sweep", rest); err != nil {
-				return 0, err
-			}
-			return o.run()
-		},
+		run: o.run,
 	}
 }
 
-func (o *sweepOptions) run() (code int, _ error) {
+func (o *sweepOptions) run([]string) (code int, _ error) {
 	if o.active && !o.all && o.only == (filter{}) {
 		return 0, usagef("--active would end every live run; add --name, --scope or --launcher, or --all if you mean that")
 	}
 	survey, err := o.only.survey()
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	if !o.active {
 		survey.KeepOrphaned()
@@ -59,7 +53,7 @@ func (o *sweepOptions) run() (code int, _ error) {
 	o.ending.Runs = survey
 	plan, err := ending.Prepare(o.ending, ending.OfSweep(survey)...)
 	if err != nil {
-		return spawn.ExitFailure, err
+		return 0, err
 	}
 	if !o.dryRun {
 		err = plan.CarryOut(context.Background())
@@ -69,9 +63,6 @@ func (o *sweepOptions) run() (code int, _ error) {
 		fmt.Println("To look for leftovers that diewith did not start: diewith orphans")
 	}
 	err = errors.Join(err, printSteps(plan.Steps, o.asJSON, o.dryRun), survey.Refused)
-	if err != nil {
-		code = spawn.ExitFailure
-	}
 	if slices.ContainsFunc(plan.Steps, func(step *ending.Step) bool { return step.Left.Count > 0 }) {
 		code = exitSurvivors
 	}

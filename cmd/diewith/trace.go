@@ -13,37 +13,29 @@ import (
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/run/keeper"
-	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
 func traceCommand() *command {
 	var options eventlog.Options
-	c := &command{
-		usage: "diewith trace [flags] PID",
+	return &command{
+		usage: "diewith trace [flags] PID", operands: amongFlags,
 		about: "Log every fork, exec and exit of PID and its descendants, until they are gone or\n" +
 			"diewith is interrupted. It ends nothing. It needs eBPF.",
 		flags: early.LogFlags(&options, false),
+		run: func(words []string) (int, error) {
+			if len(words) == 0 {
+				return 0, usagef("no process was given; write: diewith trace PID")
+			}
+			pid, err := flags.PID(words[0])
+			if err != nil {
+				return 0, usagef("%w; to trace a new command, write: diewith --trace -- COMMAND", err)
+			}
+			if len(words) > 1 {
+				return 0, usagef("only one process can be traced; write: diewith trace PID")
+			}
+			return 0, traceRunning(pid, options)
+		},
 	}
-	c.run = func(rest []string) (int, error) {
-		if len(rest) == 0 {
-			return 0, usagef("no process was given; write: diewith trace PID")
-		}
-		pid, err := flags.PID(rest[0])
-		if err != nil {
-			return 0, usagef("%w; to trace a new command, write: diewith --trace -- COMMAND", err)
-		}
-		// Flags may follow the PID too.
-		if rest, err = c.flags.Parse(rest[1:], func(string) string { return "" }); err != nil {
-			return 0, usageError{err}
-		} else if len(rest) > 0 {
-			return 0, usagef("only one process can be traced; write: diewith trace PID")
-		}
-		if err := traceRunning(pid, options); err != nil {
-			return spawn.ExitFailure, err
-		}
-		return 0, nil
-	}
-	return c
 }
 
 func traceRunning(pid int, options eventlog.Options) error {

@@ -5,7 +5,6 @@
 package setup
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,10 +14,11 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/mcp/config"
 )
 
-const recordFormat = 1
+const recordName, recordFormat = "setup.json", 1
 
 // Record is what setup has changed. Of a server it has only diewith's own words, and
 // so none of the server's arguments or variables.
@@ -41,14 +41,14 @@ type changedServer struct {
 
 // ReadRecord returns an empty record if setup has not been run.
 func ReadRecord() (*Record, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil, fmt.Errorf("setup needs a home directory: %w", err)
+	dirs := ledger.StateDirectories()
+	if len(dirs) == 0 {
+		return nil, errors.New("setup needs a home directory; set HOME")
 	}
-	r := &Record{Path: filepath.Join(home, ".local/state/diewith/setup.json"), Format: recordFormat}
-	// A record in the usual place stays there, so that setting the variable does not lose it.
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) && !r.Exists() {
-		r.Path = filepath.Join(state, "diewith/setup.json")
+	// A record in the usual place stays there, so that setting XDG_STATE_HOME does not lose it.
+	r := &Record{Path: filepath.Join(dirs[len(dirs)-1], recordName), Format: recordFormat}
+	if !r.Exists() {
+		r.Path = filepath.Join(dirs[0], recordName)
 	}
 	content, err := os.ReadFile(r.Path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -135,7 +135,7 @@ func (r *Record) Save() error {
 	r.NoteNewDirectories(filepath.Dir(r.Path))
 	content, err := json.MarshalIndent(r, "", "  ")
 	if err == nil {
-		err = replaceFile(r.Path, string(content)+"\n", 0o600)
+		err = ledger.ReplaceFile(r.Path, append(content, '\n'), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed, as setup cannot keep the record that --undo needs: %w", err)
@@ -154,22 +154,4 @@ func (r *Record) Remove() error {
 		_ = syscall.Rmdir(dir)
 	}
 	return nil
-}
-
-// replaceFile writes a file in one step, and makes its directory.
-func replaceFile(path, content string, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".diewith-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // after the rename there is none
-	_, err = draft.WriteString(content)
-	err = cmp.Or(err, draft.Chmod(mode), draft.Sync(), draft.Close())
-	if err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

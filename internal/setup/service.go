@@ -103,7 +103,7 @@ func (s *Service) Install(line []string) error {
 		return err
 	}
 	if !s.IsEdited() {
-		if err := replaceFile(s.Path, s.contentFor(line), 0o644); err != nil {
+		if err := ledger.ReplaceFile(s.Path, []byte(s.contentFor(line)), 0o644); err != nil {
 			return fmt.Errorf("cannot write the watcher's service: %w", err)
 		}
 	}

@@ -114,7 +114,7 @@ type sighting struct {
 
 // chooseStaying takes the environment that the run was started with.
 func (a *Agent) chooseStaying(seen []sighting, inherited environment) map[proc.Identity]string {
-	slices.SortFunc(seen, func(x, y sighting) int { return cmp.Or(cmp.Compare(x.Birth, y.Birth), cmp.Compare(x.PID, y.PID)) })
+	slices.SortFunc(seen, func(x, y sighting) int { return proc.ByAge(x.Info, y.Info) })
 	present, daemonRunsJobs := map[int]bool{}, false
 	for _, p := range seen {
 		match := Identify(p.args)

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/sys/usage"
 )
 
 // A fork is followed by a scan at once, until those scans have used forkBurst of
@@ -53,17 +54,10 @@ func (d *Driver) followForks() (scanned bool) {
 	}
 	d.forks.pending = forks.Happened() || d.forks.pending
 	if scanned = d.forks.pending && d.forks.due() <= d.now(); scanned {
-		before := processorTime()
+		before := usage.OwnCPU()
 		d.scan()
-		d.forks.charge(d.now(), processorTime()-before)
+		d.forks.charge(d.now(), usage.OwnCPU()-before)
 		d.forks.pending = forks.Happened()
 	}
 	return scanned
-}
-
-// processorTime, unlike the clock, does not count a busy machine against us.
-func processorTime() time.Duration {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // fails only for an unknown subject
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -3,7 +3,6 @@
 package jobs
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/agents"
@@ -85,7 +84,7 @@ func (s splitter) split(processes []proc.Info) *Tree {
 			living = append(living, tree.nodes[p.PID])
 		}
 	}
-	slices.SortFunc(living, func(a, b *node) int { return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID)) })
+	slices.SortFunc(living, func(a, b *node) int { return proc.ByAge(a.Info, b.Info) })
 	var roots []*node
 	for _, n := range living {
 		// A parent that is younger than its child is a stranger with a reused PID.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // Why is the ground on which a job or the command was blamed.
@@ -113,7 +112,7 @@ func (w weights) add(job *jobs.Job, weigh weigher) {
 // takes the newest, which has the least work to lose.
 func (w weights) heaviestIn(job *jobs.Job) (chosen []*jobs.Job, weight float64) {
 	const aboutTheSame = 0.9
-	byAge := slices.SortedFunc(slices.Values(job.Jobs), func(a, b *jobs.Job) int { return snapshot.ByAge(a.Root, b.Root) })
+	byAge := slices.SortedFunc(slices.Values(job.Jobs), func(a, b *jobs.Job) int { return proc.ByAge(a.Root, b.Root) })
 	most := 0.0
 	for _, nested := range byAge {
 		if most = max(most, w.all[nested]); most > 0 && w.all[nested] >= aboutTheSame*most {

@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -38,13 +36,8 @@ func startGauge() realGauge {
 	return g
 }
 
-func (realGauge) MachineLevel() usage.Level { return usage.MachineLevel() }
-func (realGauge) Estimate(pid int) uint64   { return usage.Estimate(pid) }
-func (realGauge) Held(pid int) uint64       { return usage.Held(pid) }
-func (g realGauge) Aside(work func())       { g <- work }
-
-func (realGauge) ProcessorTime() time.Duration {
-	var own unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for an unknown subject
-	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
-}
+func (realGauge) MachineLevel() usage.Level    { return usage.MachineLevel() }
+func (realGauge) Estimate(pid int) uint64      { return usage.Estimate(pid) }
+func (realGauge) Held(pid int) uint64          { return usage.Held(pid) }
+func (g realGauge) Aside(work func())          { g <- work }
+func (realGauge) ProcessorTime() time.Duration { return usage.OwnCPU() }

@@ -3,6 +3,7 @@ package limit
 import (
 	"time"
 
+	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
@@ -70,4 +71,50 @@ func (s *sample) measure(held, estimate func(pid int) uint64) {
 		lost := before - min(before, after)
 		s.memory[row.PID], s.lost = min(exact[i]-min(exact[i], lost), after), s.lost+lost
 	}
+}
+
+// confirmation is the last exact figure. A tree of forks can have an estimate over
+// the limit all its life, and this says when measuring it again is worth the cost.
+type confirmation struct {
+	// held errs upwards, as too low a figure would put the next measuring off.
+	held     uint64
+	at, cost time.Duration
+	// estimate and level are the lowest since then of the run and of the machine.
+	estimate, level uint64
+}
+
+// project returns what the run holds if all that its estimate has gained is new
+// memory, and whether the exact figure is wanted.
+func (c *confirmation) project(s *sample, limit uint64) (held uint64, wanted bool) {
+	estimate := s.total().Memory
+	c.estimate, c.level = min(c.estimate, estimate), min(c.level, s.level.Memory)
+	held = min(estimate, c.held+estimate-c.estimate)
+	// Writing to a page that a fork shares takes memory, and changes no estimate.
+	share := time.Duration(2 * calmShare)
+	if c.held+aboveNoise(s.level.Memory-c.level, memoryNoise) > limit {
+		share = tightShare
+	}
+	return held, limit != 0 && estimate > limit && (held > limit || s.at >= c.at+share*c.cost)
+}
+
+// peaks keeps the most that a run has held. Memory is always an exact figure, so
+// it says when one is worth its cost though no limit is in sight.
+type peaks struct {
+	result.Peak
+	// last and highest are among the estimates of the samples that were measured.
+	last, highest uint64
+	// paidOff is when the last measuring will have averaged out to its share of a core.
+	paidOff time.Duration
+}
+
+func (p *peaks) worthMeasuring(at time.Duration, estimate uint64) bool {
+	// A record by a tenth can come only so many times, so it need not wait.
+	record := estimate > p.highest+p.highest/10
+	return p.HasMemory && estimate > p.Memory && (record || differs(p.last, estimate) && at >= p.paidOff)
+}
+
+func (p *peaks) measuring(estimate uint64) { p.last, p.highest = estimate, max(p.highest, estimate) }
+
+func (p *peaks) measured(at, cost time.Duration, held uint64) {
+	p.Memory, p.paidOff = max(p.Memory, held), at+tightShare*cost
 }

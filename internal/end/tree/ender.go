@@ -118,6 +118,14 @@ func (e *Ender) Judge() {
 	}
 }
 
+func (e *Ender) lookAndJudge() look {
+	l := e.look()
+	if e.keeping != nil {
+		e.judge(l)
+	}
+	return l
+}
+
 // Begin marks the start of the stop of the whole tree, and must come before its first
 // signal. A process that starts later is assumed to be cleaning up, so it gets no
 // SIGTERM while its parent lives.
@@ -169,11 +177,7 @@ func (e *Ender) Each(visit func(*Member)) Census {
 // Plan says what a stop would do if it began now, and signals nobody. goes has parents
 // first, and the Aftermath names what stays.
 func (e *Ender) Plan() (goes []proc.Info, stays result.Aftermath) {
-	l := e.look()
-	if e.keeping != nil {
-		e.judge(l)
-	}
-	e.scan(l, func(member *Member) bool {
+	e.scan(e.lookAndJudge(), func(member *Member) bool {
 		goes = append(goes, member.Info())
 		return false
 	})
@@ -182,10 +186,7 @@ func (e *Ender) Plan() (goes []proc.Info, stays result.Aftermath) {
 
 // Staying returns the processes that a stop would leave running.
 func (e *Ender) Staying() (stay []proc.Info) {
-	l := e.look()
-	if e.keeping != nil {
-		e.judge(l)
-	}
+	l := e.lookAndJudge()
 	e.applyStandingRules(l)
 	for _, member := range l.members {
 		if e.isSpared(member) || e.keeps(member) {

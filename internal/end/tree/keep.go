@@ -10,7 +10,6 @@ import (
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // keeping decides at a stop what stays because it is in use, or an agent means it to. The verdict is made again
@@ -91,10 +90,7 @@ func (e *Ender) scanToSignal(l look, act func(*Member) (fresh bool)) Census {
 func (e *Ender) judge(l look) {
 	k := e.keeping
 	members := e.unspared(l)
-	rows := make([]proc.Info, len(members))
-	for i, member := range members {
-		rows[i] = member.Info()
-	}
+	rows := RowsOf(members)
 	split := e.place(members, rows)
 	k.due, k.kept, k.members, k.uses = false, nil, nil, map[proc.Identity]peers.Use{}
 	if !slices.ContainsFunc(members, e.mayKeep) {
@@ -223,7 +219,7 @@ func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, socket
 			continue
 		}
 		olderStays := slices.ContainsFunc(pipes.sockets[own.Peer], func(other *Member) bool {
-			return staying(other) && snapshot.ByAge(other.Info(), member.Info()) < 0
+			return staying(other) && proc.ByAge(other.Info(), member.Info()) < 0
 		})
 		// A client's socket has no name either, but the socket that serves it has.
 		if olderStays && slices.ContainsFunc(sockets, func(s peers.SocketInfo) bool { return s.ID == own.Peer && s.Path == "" }) {

@@ -80,10 +80,16 @@ func (m *Member) String() string {
 	if m.pid < 0 {
 		return "process group " + strconv.Itoa(-m.pid)
 	}
-	if name := m.Info().Name; name != "" {
-		return name + " (" + strconv.Itoa(m.pid) + ")"
+	return m.Info().Describe()
+}
+
+// RowsOf returns the members' rows of the process table.
+func RowsOf(members []*Member) []proc.Info {
+	rows := make([]proc.Info, len(members))
+	for i, member := range members {
+		rows[i] = member.Info()
 	}
-	return "process " + strconv.Itoa(m.pid)
+	return rows
 }
 
 // NamesOf names members.

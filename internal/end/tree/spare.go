@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/diewith/diewith/internal/sys/proc"
 )
@@ -124,8 +123,7 @@ func (s *sparing) matchesPattern(info proc.Info) bool {
 	if len(s.patterns) == 0 {
 		return false
 	}
-	args, err := proc.WholeArgs(info.PID)
-	line := strings.TrimRight(strings.Join(args, " "), " ") // a rewritten title is padded
+	line, err := proc.WholeLine(info.PID)
 	return err == nil && slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(line) })
 }
 

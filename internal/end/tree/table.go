@@ -89,7 +89,7 @@ func (s *Table) Freshen() error {
 }
 
 func (s *Table) load(table []proc.Info) {
-	slices.SortFunc(table, snapshot.ByAge)
+	slices.SortFunc(table, proc.ByAge)
 	nameLeaderlessSessions(table, &s.Snapshot)
 	s.Load(table)
 	s.earlier, s.markers = s.markers, make(map[proc.Identity]marker, len(s.markers))

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // Evidence is what tells a run's processes from strangers when no subreaper
@@ -119,7 +118,7 @@ func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
 			}
 		}
 	}
-	for _, info := range slices.SortedFunc(maps.Values(t.members), snapshot.ByAge) {
+	for _, info := range slices.SortedFunc(maps.Values(t.members), proc.ByAge) {
 		if !t.hasParent(info) {
 			descend(info, nil)
 		}

@@ -1,3 +1,17 @@
+// Package watch tells when the launcher, or anything else that a run depends
+// on, is gone.
+//
+// Events are hints; one check decides. A pidfd, a parent-death signal, a kqueue
+// event, an eBPF record and a poll tick all lead to the same question, whether
+// this exact process has exited, so a wrong or repeated wake-up ends nothing.
+//
+// Without a pidfd, the parent is gone once getppid no longer names it. Any other
+// process is gone once its PID is vacant, is a zombie's, or has another start time.
+// A failed read is not a death, and a start time never overrules intact ancestry.
+//
+// A launcher can die before we have looked for it. That shows in a parent that is in
+// another session, or that adopts orphans. The command is then not started if stdin
+// and stdout have lost their other ends, and otherwise runs with a warning.
 package watch
 
 import (
@@ -183,4 +197,12 @@ func (s *Set) parent() (pid int, known bool) {
 	info, err := proc.Read(s.child)
 	// Once the child has been reaped, its number may be anyone's.
 	return info.PPID, err == nil && os.Getppid() == s.child
+}
+
+// Await waits for a descriptor or for the time to pass. An early return is
+// harmless, as every caller checks for itself what is due.
+func Await(fds []unix.PollFd, wait time.Duration) {
+	if err := poll(fds, min(max(wait, 0), 24*time.Hour)); err != nil && !errors.Is(err, unix.EINTR) {
+		time.Sleep(time.Millisecond) // ENOMEM is temporary, and spinning would not help
+	}
 }

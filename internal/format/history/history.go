@@ -46,18 +46,12 @@ type Entry struct {
 	Command   string `json:"command"`
 }
 
-// directories lists where a history may be. The watcher writes to the first. A service
-// and a shell may disagree on XDG_STATE_HOME, so a reader also looks in the usual place.
-func directories() (dirs []string) {
+// directories lists where a history may be. The watcher writes to the first.
+func directories() []string {
 	if dir := os.Getenv(ledger.DirectoryVariable); dir != "" {
 		return []string{filepath.Clean(dir)}
 	}
-	for _, state := range []string{os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state")} {
-		if filepath.IsAbs(state) {
-			dirs = append(dirs, filepath.Join(state, "diewith"))
-		}
-	}
-	return slices.Compact(dirs)
+	return ledger.StateDirectories()
 }
 
 // Check says why no history can be written, or returns nil.
@@ -132,19 +126,5 @@ func Append(entries ...Entry) error {
 	for len(content) > sizeLimit {
 		_, content, _ = bytes.Cut(content, []byte("\n"))
 	}
-	return replace(filepath.Join(dir, fileName), content)
-}
-
-// replace always uses the same draft, so drafts of killed writers do not pile up.
-func replace(path string, content []byte) error {
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	err = errors.Join(err, draft.Sync(), draft.Close())
-	if err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return ledger.ReplaceFile(filepath.Join(dir, fileName), content, 0o600)
 }

@@ -119,3 +119,14 @@ var errRefused = errors.New("the ledger's directory is refused")
 
 // IsRefusal reports whether err is about a directory that is not safe to use.
 func IsRefusal(err error) bool { return errors.Is(err, errRefused) }
+
+// StateDirectories lists where the files that outlast a boot may be: under XDG_STATE_HOME if
+// that is set, and then in the usual place. A service and a shell may disagree on the variable.
+func StateDirectories() (dirs []string) {
+	for _, state := range []string{os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state")} {
+		if filepath.IsAbs(state) {
+			dirs = append(dirs, filepath.Join(state, "diewith"))
+		}
+	}
+	return slices.Compact(dirs)
+}

@@ -1,10 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -109,4 +112,22 @@ func writeAt(dir int, name string, flags int, data []byte) error {
 		return unix.ENOSPC
 	}
 	return err
+}
+
+// ReplaceFile writes a file in one step, and makes its directory. The draft always has the
+// same name, so the drafts of killed writers do not pile up.
+func ReplaceFile(path string, content []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(content)
+	err = cmp.Or(err, draft.Sync(), draft.Close())
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return os.Rename(draft.Name(), path)
 }

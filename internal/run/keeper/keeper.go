@@ -98,17 +98,17 @@ func RunAsPID1(p *plan.Plan, hooks Hooks, log *eventlog.Logger, status *result.S
 // TakeOver ends the tree in the place of a keeper that was killed. adopts says
 // that the caller's descendants are the tree, no more and no less.
 func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.PipeID, log *eventlog.Logger) result.Result {
-	started := state.Command.PID != 0
+	hasStarted := state.Command.PID != 0
 	if p.Contain == plan.PIDNamespace {
 		state.Command = proc.Info{} // its PID was of a namespace that is no more
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
-	job := &launch.Started{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
-	loop := k.supervisor(supervise.Supervised{Started: job, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
+	started := &launch.Started{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
+	loop := k.supervisor(supervise.Supervised{Started: started, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
 	k.report(outcome, true)
-	if started && !state.Concluded {
+	if hasStarted && !state.Concluded {
 		k.runOnStop()
 	}
 	k.cleanUp(outcome)
@@ -171,9 +171,9 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 
 // insure tells the kernel, the front and the ledger who the command is, before it
 // runs. Each of them cleans up if we are killed.
-func (k *keeper) insure(job *launch.Started) {
-	command := job.Command.Info()
-	k.plan.Tripwire.Arm(job)
+func (k *keeper) insure(started *launch.Started) {
+	command := started.Command.Info()
+	k.plan.Tripwire.Arm(started)
 	k.upstream.HandOver(link.State{Command: command})
 	// In a PID namespace, our PIDs are not those of the ledger's readers.
 	if k.plan.Record.ID != "" && k.plan.Contain != plan.PIDNamespace {

@@ -26,7 +26,7 @@ type gate interface {
 	close()
 }
 
-func (o *Options) startThroughGate(job *Started, attr *syscall.SysProcAttr, leaveSession bool, beforeExec func(*Started)) error {
+func (o *Options) startThroughGate(started *Started, attr *syscall.SysProcAttr, leaveSession bool, beforeExec func(*Started)) error {
 	gate, pid, err := o.startForkGate(attr)
 	if gate == nil && err == nil {
 		gate, pid, err = o.startProgramGate(attr)
@@ -35,12 +35,12 @@ func (o *Options) startThroughGate(job *Started, attr *syscall.SysProcAttr, leav
 		return err
 	}
 	if leaveSession {
-		job.leaveSession()
+		started.leaveSession()
 	}
 	o.Scheduling.giveTo(pid)
-	child := job.adopt(pid, o.Program(), attr.Pgid)
+	child := started.adopt(pid, o.Program(), attr.Pgid)
 	if beforeExec != nil {
-		beforeExec(job)
+		beforeExec(started)
 	}
 	err = gate.open(o.Command, o.environmentFor(pid))
 	gate.close()
@@ -69,12 +69,12 @@ func awaitAnswer(gate int, socket unix.PollFd) (ready bool) {
 // leaveSession takes the keeper out of the front's session. Another group in the same
 // session would not do: it would keep the command's group from being orphaned, and
 // Ctrl-Z could then stop a job that no shell is there to resume.
-func (j *Started) leaveSession() {
+func (s *Started) leaveSession() {
 	_, _ = unix.Setsid()
 	// Until now we were in the group, and the command was not there to be signalled.
 	for _, arrival := range signals.Take(nil) {
-		if sig := arrival.Signal; sig == unix.SIGTERM || j.Placement == SharedGroup && sig != unix.SIGCHLD {
-			j.Missed = append(j.Missed, sig)
+		if sig := arrival.Signal; sig == unix.SIGTERM || s.Placement == SharedGroup && sig != unix.SIGCHLD {
+			s.Missed = append(s.Missed, sig)
 		}
 	}
 }

@@ -91,9 +91,9 @@ type Hooks struct {
 
 // Start starts the command. spawn.FailureOf reads its error.
 func Start(options Options, hooks Hooks) (*Started, error) {
-	job := &Started{Origin: options.Origin, Placement: options.Placement}
-	job.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
-	attr := job.attributes()
+	started := &Started{Origin: options.Origin, Placement: options.Placement}
+	started.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
+	attr := started.attributes()
 	if options.Cgroup != "" {
 		group, err := options.Cgroup.Create()
 		if err != nil {
@@ -105,11 +105,11 @@ func Start(options Options, hooks Hooks) (*Started, error) {
 	// A keeper must be out of the front's process group before the command can
 	// fork. It stays in the session only to keep a group of the command's own from
 	// being orphaned, which would make it deaf to Ctrl-Z.
-	leaveSession := job.Origin.PID != os.Getpid() && job.Origin.Terminal
-	if leaveSession && job.Placement == OwnGroup && !job.Origin.orphaned() {
+	leaveSession := started.Origin.PID != os.Getpid() && started.Origin.Terminal
+	if leaveSession && started.Placement == OwnGroup && !started.Origin.orphaned() {
 		leaveSession = unix.Setpgid(0, 0) != nil
 	}
-	if job.Placement == NewGroup {
+	if started.Placement == NewGroup {
 		leader, err := options.startGroup()
 		if err != nil {
 			return nil, spawn.Explain(options.Program(), err)
@@ -122,18 +122,18 @@ func Start(options Options, hooks Hooks) (*Started, error) {
 	}
 	var err error
 	if hooks.BeforeExec != nil || leaveSession || options.needsGate() {
-		err = options.startThroughGate(job, attr, leaveSession, hooks.BeforeExec)
+		err = options.startThroughGate(started, attr, leaveSession, hooks.BeforeExec)
 	} else {
-		err = options.startDirectly(job, attr)
+		err = options.startDirectly(started, attr)
 	}
 	if err == nil {
 		signals.CatchRest()
-		setSessionNice(job.Command.Info().SID, options.SessionNice)
+		setSessionNice(started.Command.Info().SID, options.SessionNice)
 	}
-	if job.Placement == OwnGroup && job.Origin.Terminal {
+	if started.Placement == OwnGroup && started.Origin.Terminal {
 		terminal.AllowBackgroundUse() // the command may have taken the foreground
 	}
-	return job, err
+	return started, err
 }
 
 func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavailable: %w", err) }
@@ -143,33 +143,33 @@ func (o *Options) needsGate() bool {
 	return o.Cgroup != "" || o.Scheduling != (Scheduling{}) || o.Preparation.needsGate() || slices.ContainsFunc(o.Environment, o.Origin.isNamedBy)
 }
 
-func (o *Options) startDirectly(job *Started, attr *syscall.SysProcAttr) error {
+func (o *Options) startDirectly(started *Started, attr *syscall.SysProcAttr) error {
 	return o.run(o.Environment, func(path string, args []string) error {
 		pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Env: o.Environment, Files: []uintptr{0, 1, 2}, Sys: attr})
 		if err == nil {
-			job.adopt(pid, o.Program(), attr.Pgid)
+			started.adopt(pid, o.Program(), attr.Pgid)
 		}
 		return err
 	})
 }
 
 // adopt makes a new child the job's command, described as it was placed. It may have moved since.
-func (j *Started) adopt(pid int, program string, newGroup int) *tree.Child {
+func (s *Started) adopt(pid int, program string, newGroup int) *tree.Child {
 	var info proc.Info
-	if j.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
+	if s.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
 		info, _ = proc.Read(pid)
 	}
 	info.Name = filepath.Base(program) // a gate still has our name
-	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), j.Origin.Session
+	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), s.Origin.Session
 	switch {
-	case j.Placement == SharedGroup:
-		info.PGID = j.FrontGroup
-	case j.Placement >= OwnSession:
+	case s.Placement == SharedGroup:
+		info.PGID = s.FrontGroup
+	case s.Placement >= OwnSession:
 		info.SID = pid
-	case !j.Origin.Terminal:
+	case !s.Origin.Terminal:
 		info.SID, _ = unix.Getsid(0)
 	}
 	child := tree.Spawned(info)
-	j.Command, child.Group = child, newGroup
+	s.Command, child.Group = child, newGroup
 	return child
 }

@@ -33,10 +33,10 @@ func NewTripwire() (t Tripwire) {
 
 // Arm aims the tripwire at a job. The kernel holds on to the process or group
 // itself, so a later one with the same number is safe.
-func (t Tripwire) Arm(job *Started) {
-	command := job.Command.Info()
+func (t Tripwire) Arm(started *Started) {
+	command := started.Command.Info()
 	targets := []int{-command.PGID, -command.PID}
-	if job.Placement == SharedGroup {
+	if started.Placement == SharedGroup {
 		targets[0] = command.PID // the rest of that group is the launcher's
 	}
 	if t.CommandOnly {
@@ -78,7 +78,7 @@ func setSessionNice(leader, nice int) {
 		return
 	}
 	// Ordinary users share a limit of one such write in 100 ms.
-	fd, err := unix.Open("/proc/"+strconv.Itoa(leader)+"/autogroup", unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(proc.Path(leader, "autogroup"), unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}

@@ -115,19 +115,19 @@ func (o Origin) orphaned() bool {
 	return err == nil
 }
 
-func (j *Started) attributes() *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{Setsid: j.Placement >= OwnSession}
+func (s *Started) attributes() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Setsid: s.Placement >= OwnSession}
 	switch {
-	case j.Placement == OwnGroup:
+	case s.Placement == OwnGroup:
 		attr.Setpgid, attr.Foreground = true, terminal.HeldOn(unix.Stdin)
-	case j.Placement == OwnSessionWithTerminal && j.Origin.Session == j.Origin.PID && terminal.HeldOn(unix.Stdin):
+	case s.Placement == OwnSessionWithTerminal && s.Origin.Session == s.Origin.PID && terminal.HeldOn(unix.Stdin):
 		if !terminal.Release() {
 			// On macOS and the BSDs a session's leader cannot give its terminal up.
-			j.Placement = OwnGroup
-			return j.attributes()
+			s.Placement = OwnGroup
+			return s.attributes()
 		}
 		attr.Setctty = true
-		j.Echoes = slices.DeleteFunc([]syscall.Signal{unix.SIGHUP, unix.SIGCONT}, signals.WasIgnored)
+		s.Echoes = slices.DeleteFunc([]syscall.Signal{unix.SIGHUP, unix.SIGCONT}, signals.WasIgnored)
 	}
 	return attr
 }

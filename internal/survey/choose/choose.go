@@ -115,5 +115,5 @@ func JobOf(survey *runs.Survey, process proc.Identity) (ending.Target, error) {
 	if !c.IsAlive(process) {
 		return ending.Target{Kind: ending.Job, Processes: []proc.Info{{Identity: process}}}, nil // it has gone
 	}
-	return c.targetOf(process.PID, describe(c.At(process.PID)))
+	return c.targetOf(process.PID, c.At(process.PID).Describe())
 }

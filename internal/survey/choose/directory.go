@@ -36,7 +36,7 @@ func (c *chooser) addDirectories() error {
 		switch {
 		case len(job) == 0:
 		case reason != "":
-			c.choice.Passed = append(c.choice.Passed, fmt.Sprintf("left %s, as %s", describe(process), reason))
+			c.choice.Passed = append(c.choice.Passed, fmt.Sprintf("left %s, as %s", process.Describe(), reason))
 		default:
 			c.add(target)
 		}
@@ -50,7 +50,7 @@ func (c *chooser) addDirectories() error {
 func (c *chooser) judgeInside(process proc.Info, inside map[int]bool, leftovers *orphans.Findings) (_ ending.Target, covers []proc.Info, reason string) {
 	tree, run := c.treeOf(process), c.runOf(process.PID)
 	job := tree.Innermost(process.PID)
-	if job == nil || run == nil && c.OnlyRuns || run != nil && !slices.Contains(run.PIDs(), process.PID) {
+	if job == nil || run == nil && c.OnlyRuns || run != nil && !run.HasMember(process.PID) {
 		return ending.Target{}, nil, ""
 	}
 	if workplace := c.workplace(tree, process); workplace != "" {

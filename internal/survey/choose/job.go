@@ -25,13 +25,13 @@ func (c *chooser) targetOf(pid int, what string) (ending.Target, error) {
 	case !alive:
 		return ending.Target{}, fmt.Errorf("no run matches %d, and no process has that PID", pid)
 	case pid == 1 || c.IsOurs(pid):
-		return ending.Target{}, fmt.Errorf("%s cannot be ended from here, as this command descends from %s", what, describe(process))
+		return ending.Target{}, fmt.Errorf("%s cannot be ended from here, as this command descends from %s", what, process.Describe())
 	}
 	if reason, remedy := orphans.Managed(c.survey, pid); reason != "" {
-		return ending.Target{}, fmt.Errorf("%s is left to its manager, as %s. %s", describe(process), reason, remedy)
+		return ending.Target{}, fmt.Errorf("%s is left to its manager, as %s. %s", process.Describe(), reason, remedy)
 	}
 	if !c.mayName(process) {
-		return ending.Target{}, fmt.Errorf("%s belongs to another user; to end it: sudo diewith stop %d", describe(process), pid)
+		return ending.Target{}, fmt.Errorf("%s belongs to another user; to end it: sudo diewith stop %d", process.Describe(), pid)
 	}
 	return c.jobTarget(c.jobsAround(process), process, nil), nil
 }
@@ -60,7 +60,7 @@ func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Targe
 // nor up to a process that outside, which may be nil, reports.
 func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.Info) bool) ending.Target {
 	around := tree.Around(named.PID, func(p proc.Info) bool {
-		return p.PID == 1 || m.IsOurs(p.PID) || m.Owner(p) != m.Owner(named) || outside != nil && outside(p) || m.hasWindow(p)
+		return p.PID == 1 || m.IsOurs(p.PID) || m.Owner(p) != m.Owner(named) || outside != nil && outside(p) || m.inspector.HasWindow(p)
 	})
 	target, left := ending.Target{Kind: ending.Job, Named: []proc.Info{named}}, map[int]bool{}
 	// Whoever names an editor or a browser means its own helpers too.
@@ -73,7 +73,7 @@ func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.
 		isHelper := p.PID == named.PID || isWorkplace && tree.Innermost(p.PID) == tree.Innermost(named.PID)
 		if workplace := m.workplace(tree, p); workplace != "" && !isHelper {
 			left[p.PID] = true
-			target.Unnamed.Add(func() string { return describe(p) + ", which is " + workplace })
+			target.Unnamed.Add(func() string { return p.Describe() + ", which is " + workplace })
 			continue
 		}
 		target.Processes = append(target.Processes, p)
@@ -88,7 +88,7 @@ func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.
 // workplace says what a person works in that a process is, as in "an interactive shell",
 // or returns "". Such a process is ended only when its own PID, or its run, is named.
 func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
-	if name := tree.Workplace(p.PID); name != "" || !m.hasWindow(p) {
+	if name := tree.Workplace(p.PID); name != "" || !m.inspector.HasWindow(p) {
 		return name
 	}
 	return "a window"
@@ -96,10 +96,8 @@ func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
 
 // treeOf returns the jobs of a process's run, or outside a run those around it.
 func (m *machine) treeOf(p proc.Info) *jobs.Tree {
-	if run := m.runOf(p.PID); run != nil && slices.Contains(run.PIDs(), p.PID) {
+	if run := m.runOf(p.PID); run != nil && run.HasMember(p.PID) {
 		return run.Split(m.agents)
 	}
 	return m.jobsAround(p)
 }
-
-func describe(p proc.Info) string { return fmt.Sprintf("%s (%d)", p.Name, p.PID) }

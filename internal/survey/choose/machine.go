@@ -1,7 +1,6 @@
 package choose
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/inspect"
-	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/snapshot"
 )
@@ -64,22 +62,6 @@ func (m *machine) jobsAround(p proc.Info) *jobs.Tree {
 	return m.families[p.PGID]
 }
 
-// hasWindow reports whether a process is connected to a display. A connection that its
-// parent holds too was only inherited.
-func (m *machine) hasWindow(p proc.Info) bool {
-	// The person is shown the plan, or has a run's policy, so what is hidden counts as no window.
-	windows, _ := peers.Windows()
-	sockets, _ := m.inspector.Sockets(p.PID)
-	if len(sockets) > 0 {
-		parents, _ := m.inspector.Sockets(p.PPID)
-		sockets = slices.DeleteFunc(sockets, func(own peers.SocketInfo) bool {
-			return slices.ContainsFunc(parents, func(s peers.SocketInfo) bool { return s.ID == own.ID })
-		})
-	}
-	_, uses := append(sockets, windows...).Uses()
-	return uses[p.PID].Display != ""
-}
-
 // mayName reports whether a process is this user's. Root may name anyone's.
 func (m *machine) mayName(p proc.Info) bool { return os.Geteuid() == 0 || m.Owner(p) == os.Getuid() }
 
@@ -87,6 +69,6 @@ func (m *machine) mayName(p proc.Info) bool { return os.Geteuid() == 0 || m.Owne
 // ("mnt") as we do. One in a container does not.
 func sharesNamespace(pid int, kind string) bool {
 	own, _ := os.Readlink("/proc/self/ns/" + kind)
-	its, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/%s", pid, kind))
+	its, err := os.Readlink(proc.Path(pid, "ns/"+kind))
 	return err != nil || its == own
 }

@@ -32,7 +32,7 @@ func (c *chooser) addPort(port int) error {
 			return fmt.Errorf("%s: %w", what, err)
 		}
 		if workplace := c.workplace(c.treeOf(holder), holder); workplace != "" {
-			return fmt.Errorf("%s is held by %s, which is %s; to end that: diewith stop %d", what, describe(holder), workplace, holder.PID)
+			return fmt.Errorf("%s is held by %s, which is %s; to end that: diewith stop %d", what, holder.Describe(), workplace, holder.PID)
 		}
 		// The port is not free until each of them has gone, in use or not.
 		target.Named = holders
@@ -71,7 +71,7 @@ func (m *machine) whyNoHolder(port int) error {
 	for _, p := range m.Rows {
 		if args, _ := proc.Args(p.PID); !m.mayName(p) && slices.Contains(args, strconv.Itoa(port)) {
 			if reason, remedy := orphans.Managed(m.survey, p.PID); reason != "" {
-				return fmt.Errorf("port %d seems to be held by %s, which is left to its manager, as %s. %s", port, describe(p), reason, remedy)
+				return fmt.Errorf("port %d seems to be held by %s, which is left to its manager, as %s. %s", port, p.Describe(), reason, remedy)
 			}
 		}
 	}

@@ -1,3 +1,4 @@
+// Package doctor finds out what this machine offers, by using it.
 package doctor
 
 import (

@@ -21,7 +21,7 @@ func (s *Step) What() string {
 	case s.Kind == Run:
 		name = fmt.Sprintf("%s (%s, pid %d)", name, s.Run.State, s.Run.Spawn.Command.PID)
 	case s.Kind == Leftover:
-		name = fmt.Sprintf("%s (%d)", s.Processes[0].Name, s.Processes[0].PID)
+		name = s.Processes[0].Describe()
 	case s.Run != nil:
 		name = fmt.Sprintf("the job %s (pid %d) in %s", s.Processes[0].Name, s.Processes[0].PID, name)
 	default:

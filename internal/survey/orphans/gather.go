@@ -34,7 +34,6 @@ func (m *machine) gather() (adopted []*process, _ error) {
 		visit(top, nil)
 	}
 	sortByAge(adopted)
-	m.inspector.Peers() // made here, as the goroutines share it
 	failures := make([]error, len(adopted))
 	proc.InParallel(len(adopted), func(i int) { failures[i] = m.examine(adopted[i]) })
 	return adopted, cmp.Or(failures...)
@@ -69,10 +68,10 @@ func (m *machine) examine(top *process) error {
 	if !mayBeDivided && v.state == Detached {
 		return nil
 	}
-	failures := make([]error, len(family)-1)
-	proc.InParallel(len(failures), func(i int) { failures[i] = m.readDescriptors(family[i+1]) })
-	if err := cmp.Or(failures...); err != nil {
-		return err
+	for _, p := range family[1:] {
+		if err := m.readDescriptors(p); err != nil {
+			return err
+		}
 	}
 	return m.readSockets(family)
 }

@@ -25,16 +25,16 @@ func (m *machine) whyInUse(process proc.Info) string {
 	case len(m.Children(process.PID)) > 0 && m.managesServices(process):
 		return "it is a service manager"
 	case !m.adopted(process):
-		return "its launcher, " + describe(m.At(process.PPID)) + ", is alive"
+		return "its launcher, " + m.At(process.PPID).Describe() + ", is alive"
 	}
 	if service, is := m.service(process); is {
 		if service.Name == "" {
-			return "it is a service of " + describe(m.At(process.PPID))
+			return "it is a service of " + m.At(process.PPID).Describe()
 		}
-		return fmt.Sprintf("it is the service %s of %s", service.Name, describe(m.At(process.PPID)))
+		return fmt.Sprintf("it is the service %s of %s", service.Name, m.At(process.PPID).Describe())
 	}
 	if program := m.launchedWriter(m.outputOf(process)); program.PID != 0 {
-		return "it shares its stdout with " + describe(program) + ", whose launcher is alive"
+		return "it shares its stdout with " + program.Describe() + ", whose launcher is alive"
 	}
 	return ""
 }

@@ -27,8 +27,8 @@ func newLedgerView(table *snapshot.Snapshot, survey *runs.Survey) *ledgerView {
 	}
 	for _, run := range survey.Runs {
 		for _, member := range run.Members {
-			v.runOf[member.PID()] = run
-			v.watched[member.PID()] = v.watched[member.PID()] || run.State == runs.Active
+			v.runOf[member.PID] = run
+			v.watched[member.PID] = v.watched[member.PID] || run.State == runs.Active
 		}
 		if table.IsAlive(proc.Identity(run.Front)) {
 			v.diewiths[run.Front.PID], v.runOf[run.Front.PID] = true, run
@@ -98,10 +98,7 @@ func (m *machine) orphanedRuns() (trees []*Tree) {
 		if run.State != runs.Orphaned || len(run.Members) == 0 || run.HoldsUs() {
 			continue
 		}
-		tree := &Tree{State: Abandoned, RunID: run.ID, run: run, Reasons: []string{"it is the run " + run.Name + ", whose diewith is gone"}}
-		for _, member := range run.Members {
-			tree.Members = append(tree.Members, member.Info())
-		}
+		tree := &Tree{Members: run.Members, State: Abandoned, RunID: run.ID, run: run, Reasons: []string{"it is the run " + run.Name + ", whose diewith is gone"}}
 		tree.OrphanedRun, tree.Signs = true, m.signsOf(tree.Root(), m.environmentOf(tree.Root()))
 		tree.OnTerminal = m.streamsOf(tree.Root()).holds(peers.Terminal)
 		tree.InLiveRun = m.kept(run.Leader())
@@ -111,7 +108,7 @@ func (m *machine) orphanedRuns() (trees []*Tree) {
 		input := m.streamsOf(tree.Root()).stream(stdin)
 		if launcher := proc.Identity(run.Launcher); m.IsAlive(launcher) && input.Near.HasPeer() && !input.PeerGone {
 			tree.Fed = true
-			tree.doubt("its launcher, " + describe(m.At(launcher.PID)) + ", is alive, and its stdin is still connected")
+			tree.doubt("its launcher, " + m.At(launcher.PID).Describe() + ", is alive, and its stdin is still connected")
 		}
 		sockets, _ := m.socketsUnder(tree.Root(), tree.PIDs()) // the ledger's word stands without them
 		tree.Ports = sockets.Ports()

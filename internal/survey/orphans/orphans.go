@@ -14,7 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
-	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
 // State is how strong the evidence against a tree is.
@@ -94,13 +93,7 @@ func (e *Evidence) Wanted() string { return cmp.Or(e.Use.String(), MeantToStay(e
 func (t *Tree) Root() proc.Info { return t.Members[0] }
 
 // PIDs lists the members.
-func (t *Tree) PIDs() []int {
-	pids := make([]int, len(t.Members))
-	for i, member := range t.Members {
-		pids[i] = member.PID
-	}
-	return pids
-}
+func (t *Tree) PIDs() []int { return proc.PIDs(t.Members) }
 
 // Request names processes to ask about. The zero value asks for all that are
 // abandoned or suspect.
@@ -182,7 +175,7 @@ func In(ledger *runs.Survey, request Request) (_ *Findings, err error) {
 			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
 		}
 	}
-	slices.SortFunc(s.Trees, func(a, b *Tree) int { return snapshot.ByAge(a.Root(), b.Root()) })
+	slices.SortFunc(s.Trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
 	return s, err
 }
 
@@ -221,11 +214,4 @@ func (s *Findings) Narrow(earlier *Findings) {
 	for _, tree := range s.Trees {
 		tree.Chosen = tree.Chosen && agreed[tree.Root().Identity]
 	}
-}
-
-func describe(process proc.Info) string {
-	if process.Name == "" {
-		return fmt.Sprintf("process %d", process.PID)
-	}
-	return fmt.Sprintf("%s (%d)", process.Name, process.PID)
 }

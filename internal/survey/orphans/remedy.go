@@ -75,10 +75,10 @@ func (m *machine) remedy(process proc.Info) string {
 		return remedy
 	}
 	if os.Geteuid() != 0 && m.Owner(process) != os.Getuid() {
-		return fmt.Sprintf("To end %s anyway: sudo kill %d", describe(process), process.PID)
+		return fmt.Sprintf("To end %s anyway: sudo kill %d", process.Describe(), process.PID)
 	}
 	if run := m.runOf[process.PID]; run != nil && m.endsByItsRun(process.PID) {
-		return fmt.Sprintf("To end its whole run, %s included: diewith stop %s", describe(run.Leader()), run.ID)
+		return fmt.Sprintf("To end its whole run, %s included: diewith stop %s", run.Leader().Describe(), run.ID)
 	}
-	return fmt.Sprintf("To end %s anyway: diewith stop %d", describe(process), process.PID)
+	return fmt.Sprintf("To end %s anyway: diewith stop %d", process.Describe(), process.PID)
 }

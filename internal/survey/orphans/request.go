@@ -81,7 +81,7 @@ func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree
 	}
 	return &Tree{
 		Members: members, State: leftover.State, RunID: leftover.RunID, Directory: m.directoryOf(members[0]),
-		Reasons: []string{"it is a job of the leftover " + describe(leftover.Root())},
+		Reasons: []string{"it is a job of the leftover " + leftover.Root().Describe()},
 	}
 }
 
@@ -123,7 +123,7 @@ func (m *machine) explain(process proc.Info, why string) *Tree {
 	}
 	var names []string
 	for _, ancestor := range m.Ancestors(process) {
-		names = append(names, describe(ancestor))
+		names = append(names, ancestor.Describe())
 	}
 	if len(names) > 0 {
 		tree.Reasons = append(tree.Reasons, "it runs under "+strings.Join(names, ", under "))

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/sys/peers"
-	"github.com/diewith/diewith/internal/sys/snapshot"
+	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // judge divides adopted processes and their descendants into trees, and gives
@@ -117,9 +117,9 @@ func (d *division) grow(stages pipeline) {
 // explain gives the reasons, and leaves Abandoned only to what nobody looks after.
 func (t *Tree) explain(root *process, v verdict) {
 	if root.parent == nil {
-		t.Reasons = []string{"it was adopted by " + describe(root.adopter)}
+		t.Reasons = []string{"it was adopted by " + root.adopter.Describe()}
 	} else {
-		t.doubt("it was started by " + describe(root.parent.Info) + ", a leftover that it can outlive")
+		t.doubt("it was started by " + root.parent.Describe() + ", a leftover that it can outlive")
 	}
 	switch {
 	case t.unseen:
@@ -217,10 +217,10 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 // use. A helper that detached itself is as much in use as its program.
 func allowForHelpers(trees []*Tree) {
 	programs := map[peers.Stream]*Tree{}
-	slices.SortFunc(trees, func(a, b *Tree) int { return snapshot.ByAge(a.Root(), b.Root()) })
+	slices.SortFunc(trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
 	for _, tree := range trees {
 		if program := programs[tree.output]; program != nil && tree.State == Abandoned {
-			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is in use")
+			tree.doubt("it shares its stdout with " + program.Root().Describe() + ", which is in use")
 		} else if program == nil && tree.output.HasPeer() && tree.Use != (peers.Use{}) {
 			programs[tree.output] = tree
 		}
@@ -238,5 +238,5 @@ func (t *Tree) doubt(reason string) {
 }
 
 func sortByAge(processes []*process) {
-	slices.SortFunc(processes, func(a, b *process) int { return snapshot.ByAge(a.Info, b.Info) })
+	slices.SortFunc(processes, func(a, b *process) int { return proc.ByAge(a.Info, b.Info) })
 }

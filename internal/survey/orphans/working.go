@@ -36,7 +36,7 @@ func (m *machine) doubtWorking(trees []*Tree) {
 	}
 	for _, tree := range trees {
 		if program := working[tree.output]; program != nil && tree.State == Abandoned && tree.output.HasPeer() {
-			tree.doubt("it shares its stdout with " + describe(program.Root()) + ", which is still writing")
+			tree.doubt("it shares its stdout with " + program.Root().Describe() + ", which is still writing")
 		}
 	}
 }

@@ -40,7 +40,7 @@ func arrange(found []*runs.Run, table []proc.Info, facts ownAgents) []*Part {
 			a.owners[pid] = nil
 		}
 		for _, member := range run.Members {
-			a.owners[member.PID()] = run
+			a.owners[member.PID] = run
 		}
 	}
 	top := a.ofAgents(table)

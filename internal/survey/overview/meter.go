@@ -9,6 +9,7 @@ import (
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -104,47 +105,51 @@ type sample struct {
 	readAt  time.Time
 }
 
-// measure fills in the parts, and all that they hold. nameServer may be nil.
-func (m *meter) measure(parts []*Part, view View, nameServer func(args []string, project string) string) {
+// measure fills in the parts, and all that they hold.
+func (m *meter) measure(parts []*Part, table *snapshot.Snapshot, inspector *inspect.Inspector) {
 	now, mark, earlier := time.Now(), proc.Now(), m.samples
-	m.samples = make(map[proc.Identity]*sample, len(earlier))
-	reaped := reapedTime(earlier, parts)
+	var processes []proc.Info
 	for part := range All(parts...) {
-		for _, process := range part.Own {
-			s := earlier[process.Identity]
-			if s == nil {
-				s = m.firstSample(process, now.Sub(m.last), mark)
-			} else {
-				s.advance(usage.CPU(process.PID), reaped[process.PID], now.Sub(m.last))
-			}
-			// A young process may call exec or listen with no work to speak of.
-			young := mark.Age(process.Identity)-now.Sub(s.readAt) < time.Second
-			if s.readAt.IsZero() || now.Sub(s.readAt) > rereadAge || s.CPU-s.readCPU > rereadCPU || s.name != process.Name || young {
-				s.read(process, now, view.inspector)
-			}
-			s.parent, s.Zombies = process.PPID, view.zombies[process.PID]
-			m.samples[process.Identity] = s
-			part.Add(s.Usage)
+		processes = append(processes, part.Own...)
+	}
+	reaped, samples := reapedTime(earlier, processes), make([]*sample, len(processes))
+	proc.InParallel(len(processes), func(i int) {
+		process := processes[i]
+		s := earlier[process.Identity]
+		if s == nil {
+			s = m.firstSample(process, now.Sub(m.last), mark)
+		} else {
+			s.advance(usage.CPU(process.PID), reaped[process.PID], now.Sub(m.last))
 		}
-		m.describe(part, mark)
+		// A young process may call exec or listen with no work to speak of.
+		young := mark.Age(process.Identity)-now.Sub(s.readAt) < time.Second
+		if s.readAt.IsZero() || now.Sub(s.readAt) > rereadAge || s.CPU-s.readCPU > rereadCPU || s.name != process.Name || young {
+			s.read(process, now, inspector)
+		}
+		s.parent, s.Zombies, samples[i] = process.PPID, table.Zombies(process.PID), s
+	})
+	m.samples, m.last = make(map[proc.Identity]*sample, len(samples)), now
+	for i, process := range processes {
+		m.samples[process.Identity] = samples[i]
 	}
-	m.last = now
-	if nameServer != nil {
-		m.nameServers(parts, nameServer)
-	}
+	all := slices.Collect(All(parts...))
+	proc.InParallel(len(all), func(i int) {
+		for _, process := range all[i].Own {
+			all[i].Add(m.samples[process.Identity].Usage)
+		}
+		m.describe(all[i], mark)
+	})
 }
 
 // reapedTime gives the CPU time of the processes that have gone since the last reading,
 // by the PID of the ancestor whose own time has now jumped by that much.
-func reapedTime(earlier map[proc.Identity]*sample, parts []*Part) map[int]time.Duration {
+func reapedTime(earlier map[proc.Identity]*sample, living []proc.Info) map[int]time.Duration {
 	gone := make(map[int]*sample, len(earlier))
 	for id, s := range earlier {
 		gone[id.PID] = s
 	}
-	for part := range All(parts...) {
-		for _, process := range part.Own {
-			delete(gone, process.PID)
-		}
+	for _, process := range living {
+		delete(gone, process.PID)
 	}
 	reaped := map[int]time.Duration{}
 	for _, s := range gone {

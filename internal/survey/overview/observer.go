@@ -52,8 +52,6 @@ type View struct {
 	Failed bool
 
 	inspector *inspect.Inspector
-	// zombies counts the children that each process has yet to reap.
-	zombies map[int]int
 }
 
 // Look finds the parts. It leaves their figures to Measure.
@@ -64,7 +62,7 @@ func (o *Observer) Look(reach Reach) View {
 		return View{Err: err, Failed: true}
 	}
 	table := o.table.Rows
-	view := View{Err: survey.Refused, Skipped: survey.Skipped, inspector: &inspect.Inspector{}, zombies: countZombies(table)}
+	view := View{Err: survey.Refused, Skipped: survey.Skipped, inspector: &inspect.Inspector{}}
 	// A dead run that is left on record costs each look a second reading.
 	if err := survey.Prune(); err != nil {
 		view.Skipped = append(view.Skipped, err)
@@ -86,16 +84,11 @@ func (o *Observer) Look(reach Reach) View {
 }
 
 // Measure fills in the figures and labels of some of a view's parts, and of all that they hold.
-func (o *Observer) Measure(view View, parts []*Part) { o.meter.measure(parts, view, o.NameServer) }
-
-func countZombies(table []proc.Info) map[int]int {
-	zombies := map[int]int{}
-	for _, process := range table {
-		if process.Zombie {
-			zombies[process.PPID]++
-		}
+func (o *Observer) Measure(view View, parts []*Part) {
+	o.meter.measure(parts, &o.table.Snapshot, view.inspector)
+	if o.NameServer != nil {
+		o.meter.nameServers(parts, o.NameServer)
 	}
-	return zombies
 }
 
 func holdersIn(parts []*Part) map[*runs.Run]*runs.Run {

@@ -130,7 +130,7 @@ func (p *Part) Note() string {
 func (p *Part) WhereAndWho() string {
 	var names result.Names
 	for _, process := range p.Own {
-		names.Add(func() string { return fmt.Sprintf("%s (%d)", process.Name, process.PID) })
+		names.Add(process.Describe)
 	}
 	if p.Directory == "" {
 		return names.String()

@@ -9,27 +9,23 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// PIDs lists the members.
-func (r *Run) PIDs() []int {
-	pids := make([]int, len(r.Members))
-	for i, member := range r.Members {
-		pids[i] = member.PID()
-	}
-	return pids
+// HasMember reports whether the survey found a PID in the run's tree.
+func (r *Run) HasMember(pid int) bool {
+	return slices.ContainsFunc(r.Members, func(member proc.Info) bool { return member.PID == pid })
 }
 
 // Leader returns the command, or once that has exited the oldest member. It is
 // zero if there is no member.
 func (r *Run) Leader() proc.Info {
 	for _, member := range r.Members {
-		if member.PID() == r.Spawn.Command.PID {
-			return member.Info()
+		if member.PID == r.Spawn.Command.PID {
+			return member
 		}
 	}
 	if len(r.Members) == 0 {
 		return proc.Info{}
 	}
-	return r.Members[0].Info()
+	return r.Members[0]
 }
 
 // ShortID is how many characters of an ID it takes to name a run. A number or a word that
@@ -76,7 +72,7 @@ func (r *Run) has(pid int) bool {
 			return true
 		}
 	}
-	return slices.Contains(r.Diewith(), pid) || slices.Contains(r.PIDs(), pid)
+	return slices.Contains(r.Diewith(), pid) || r.HasMember(pid)
 }
 
 func (s *Survey) where(keep func(*Run) bool) []*Run {

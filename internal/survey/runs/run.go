@@ -27,7 +27,7 @@ type Run struct {
 	ledger.Entry
 	State State
 	// Members is the tree as it was surveyed, parents first.
-	Members []*tree.Member
+	Members []proc.Info
 	// Shielded holds the members that are this process or its ancestors.
 	Shielded []*tree.Member
 
@@ -97,7 +97,7 @@ func (s shielding) Doubtful() []*tree.Member { return s.tracked.Doubtful() }
 // survey finds the members, and reports whether there is anything to end.
 func (r *Run) survey() (live bool) {
 	r.Members = nil
-	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member) })
+	r.tracked.Walk(func(member *tree.Member) { r.Members = append(r.Members, member.Info()) })
 	standing := tree.Options{Command: r.command(), Spare: tree.SpareRules{Patterns: r.Spare, Detached: r.SpareDetached}}
 	census := tree.NewEnder(r.Finder(), standing).Each(func(*tree.Member) {})
 	return r.IsWatched() || census.Live+len(r.Shielded) > 0 || r.HasContained()
@@ -114,7 +114,7 @@ func (r *Run) HoldsUs() bool { return len(r.Shielded) > 0 }
 // member's parent. Start times then read differently here than in the record, so nothing
 // can be trusted.
 func (r *Run) misread() bool {
-	isKeepersChild := func(member *tree.Member) bool { return member.Info().PPID == r.Keeper.PID }
+	isKeepersChild := func(member proc.Info) bool { return member.PPID == r.Keeper.PID }
 	if r.IsWatched() || !slices.ContainsFunc(r.Members, isKeepersChild) {
 		return false
 	}
@@ -157,7 +157,7 @@ func (r *Run) stranded() bool {
 func (r *Run) Subject() drive.Subject {
 	command := tree.Process(r.command())
 	subject := drive.Subject{Finder: r.Finder(), Command: tree.Gone{Process: command}}
-	if slices.Contains(r.PIDs(), command.PID) && !slices.Contains(r.shield, command.PID) {
+	if r.HasMember(command.PID) && !slices.Contains(r.shield, command.PID) {
 		subject.Command = command
 	}
 	if r.HoldsUs() {
@@ -174,9 +174,5 @@ func (r *Run) Subject() drive.Subject {
 
 // Split divides the run into jobs. The runs nested in it are included.
 func (r *Run) Split(facts jobs.Facts) *jobs.Tree {
-	rows := make([]proc.Info, len(r.Members))
-	for i, member := range r.Members {
-		rows[i] = member.Info()
-	}
-	return jobs.SplitRun(rows, proc.Identity(r.Spawn.Command), facts)
+	return jobs.SplitRun(r.Members, proc.Identity(r.Spawn.Command), facts)
 }

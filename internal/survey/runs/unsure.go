@@ -2,9 +2,7 @@ package runs
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/tree"
@@ -48,10 +46,9 @@ func (s *Survey) Unsure(r *Run) (names result.Names) {
 		return names
 	}
 	for _, daemon := range s.opaqueDaemons() {
-		isMember := slices.ContainsFunc(r.Members, func(m *tree.Member) bool { return m.PID() == daemon.PID })
 		// Whoever adopted a process of the run was there before the run.
-		if !isMember && daemon.user == r.User && daemon.Birth >= r.Keeper.Birth && daemon.parentBirth <= r.Front.Birth {
-			names.Add(func() string { return fmt.Sprintf("%s (%d)", daemon.Name, daemon.PID) })
+		if !r.HasMember(daemon.PID) && daemon.user == r.User && daemon.Birth >= r.Keeper.Birth && daemon.parentBirth <= r.Front.Birth {
+			names.Add(daemon.Describe)
 		}
 	}
 	return names

@@ -4,8 +4,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/diewith/diewith/internal/end/agents"
@@ -97,7 +95,7 @@ func isForeign(process proc.Info) bool {
 	if ours == "" {
 		return false
 	}
-	theirs, _ := os.Readlink("/proc/" + strconv.Itoa(process.PID) + "/ns/pid") // one that cannot be read is not ours
+	theirs, _ := os.Readlink(proc.Path(process.PID, "ns/pid")) // one that cannot be read is not ours
 	return theirs != ours
 }
 
@@ -106,7 +104,6 @@ func (o *observer) spares(process proc.Info) bool {
 	if len(o.spare) == 0 {
 		return false
 	}
-	args, err := proc.WholeArgs(process.PID)
-	line := strings.TrimRight(strings.Join(args, " "), " ") // a rewritten title is padded
+	line, err := proc.WholeLine(process.PID)
 	return err != nil || slices.ContainsFunc(o.spare, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
 }

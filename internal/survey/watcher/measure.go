@@ -7,6 +7,7 @@ import (
 	"github.com/diewith/diewith/internal/end/jobs"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/sys/proc"
+	"github.com/diewith/diewith/internal/sys/snapshot"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
@@ -15,21 +16,16 @@ type meter struct {
 	Measures
 	*jobs.Tree
 	ownAgents map[int]Agent
-	// leftovers holds the members of every leftover, and zombies counts each process's.
+	table     *snapshot.Snapshot
+	// leftovers holds the members of every leftover.
 	leftovers map[int]bool
-	zombies   map[int]int
 }
 
 func measure(s Look, table agents.Reader, trees []*orphans.Tree) Measures {
-	m := meter{Measures: Measures{At: s.At}, ownAgents: map[int]Agent{}, leftovers: map[int]bool{}, zombies: map[int]int{}}
+	m := meter{Measures: Measures{At: s.At}, ownAgents: map[int]Agent{}, leftovers: map[int]bool{}, table: table.Snapshot}
 	m.Capacity, _ = usage.Capacity() // with 0, no agent's memory is too much
 	for _, agent := range s.Agents {
 		m.ownAgents[agent.PID] = agent
-	}
-	for _, process := range table.Rows {
-		if process.Zombie {
-			m.zombies[process.PPID]++
-		}
 	}
 	var unwanted []proc.Info
 	for _, tree := range trees {
@@ -55,7 +51,7 @@ func (m *meter) visit(job *jobs.Job, agent string, typed bool) {
 	case at >= 0:
 		use, all := AgentUse{Agent: m.ownAgents[job.Own[at].PID]}, job.All()
 		for _, process := range all {
-			use.Processes += 1 + m.zombies[process.PID]
+			use.Processes += 1 + m.table.Zombies(process.PID)
 		}
 		use.Memory = memoryNear(m.Capacity/shareOfMemory, all)
 		m.Agents, agent, typed = append(m.Agents, use), use.Name, false

@@ -18,8 +18,6 @@ import (
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/overview"
 	"github.com/diewith/diewith/internal/sys/inspect"
-	"github.com/diewith/diewith/internal/sys/notify"
-	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/usage"
 )
@@ -196,7 +194,7 @@ func (w *Loop) tell(snapshot Look, trees []*orphans.Tree) error {
 	for _, notice := range notices {
 		line := notice.Text
 		if notice.Job.PID != 0 {
-			if hasWindow(notice.Job) {
+			if new(inspect.Inspector).HasWindow(notice.Job) {
 				continue // the user can see what a game or a browser is doing
 			}
 			const longest = 60
@@ -212,14 +210,7 @@ func (w *Loop) tell(snapshot Look, trees []*orphans.Tree) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return notify.Send("diewith", strings.Join(lines, "\n"))
-}
-
-func hasWindow(process proc.Info) bool {
-	sockets, _ := new(inspect.Inspector).Sockets(process.PID) // in doubt, the user is told
-	windows, _ := peers.Windows()
-	_, uses := append(sockets, windows...).Uses()
-	return uses[process.PID].Display != ""
+	return notify("diewith", strings.Join(lines, "\n"))
 }
 
 // trial watches for a moment, and returns what a watcher would end if nothing changed.

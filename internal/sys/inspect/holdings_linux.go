@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -43,13 +42,9 @@ func WatchesOf(pid int) (watches Watches, _ error) {
 
 // eachDescriptor gives what each descriptor refers to, and the path of its fdinfo file.
 func eachDescriptor(pid int, visit func(target, infoPath string)) error {
-	links, err := proc.DescriptorLinks(pid)
-	if len(links) == 0 {
-		pid = peers.LiveThread(pid)
-		links, err = proc.DescriptorLinks(pid)
-	}
+	thread, links, err := proc.DescriptorLinks(pid)
 	for _, link := range links {
-		visit(link.Target, entry(pid, "fdinfo/"+strconv.Itoa(link.FD)))
+		visit(link.Target, proc.Path(thread, "fdinfo/"+strconv.Itoa(link.FD)))
 	}
 	return err
 }

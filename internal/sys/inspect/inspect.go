@@ -8,7 +8,9 @@ package inspect
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -44,16 +46,15 @@ type Visit struct{ Client, Server peers.Address }
 // Inspector reads each of the kernel's socket tables once, when it is first
 // needed, so a fresh look takes a new Inspector. The zero value is ready.
 type Inspector struct {
-	peers *peers.Inspector
+	makePeers sync.Once
+	peers     *peers.Inspector
 	// visits are by the server's port.
 	visits map[int][]Visit
 }
 
 // Peers returns an inspector that knows of TCP and UDP sockets too.
 func (in *Inspector) Peers() *peers.Inspector {
-	if in.peers == nil {
-		in.peers = in.newPeers()
-	}
+	in.makePeers.Do(func() { in.peers = in.newPeers() })
 	return in.peers
 }
 
@@ -67,6 +68,21 @@ func (in *Inspector) Visits(ports []int) (visits []Visit) {
 
 // Sockets returns the sockets of the processes that can be examined.
 func (in *Inspector) Sockets(pids ...int) (peers.Sockets, error) { return in.Peers().Sockets(pids...) }
+
+// HasWindow reports whether a process is seen to be connected to a display. A connection
+// that its parent holds too was only inherited.
+func (in *Inspector) HasWindow(process proc.Info) bool {
+	windows, _ := peers.Windows()
+	sockets, _ := in.Sockets(process.PID)
+	if len(sockets) > 0 {
+		parents, _ := in.Sockets(process.PPID)
+		sockets = slices.DeleteFunc(sockets, func(own peers.SocketInfo) bool {
+			return slices.ContainsFunc(parents, func(s peers.SocketInfo) bool { return s.ID == own.ID })
+		})
+	}
+	_, uses := append(sockets, windows...).Uses()
+	return uses[process.PID].Display != ""
+}
 
 // Service is the job of a service manager that a process is in.
 type Service struct {

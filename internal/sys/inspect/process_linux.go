@@ -11,17 +11,14 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/diewith/diewith/internal/sys/peers"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
-	directory, err := os.Readlink(entry(pid, "cwd"))
+	directory, err := os.Readlink(proc.Path(pid, "cwd"))
 	if err != nil {
-		directory, _ = os.Readlink(entry(peers.LiveThread(pid), "cwd"))
+		directory, _ = os.Readlink(proc.Path(proc.LiveThread(pid), "cwd"))
 	}
 	return directory
 }

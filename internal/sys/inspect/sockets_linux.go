@@ -89,7 +89,7 @@ func (*Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) 
 // readTables reads the TCP and UDP tables of a process's network namespace.
 func readTables(pid int) (streams, datagrams procfs.NetIPSocket, _ error) {
 	// /proc/PID/net is there even where /proc is mounted with subset=pid.
-	fs, err := procfs.NewFS(entry(pid, ""))
+	fs, err := procfs.NewFS(proc.Path(pid, ""))
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read this system's socket tables: %w", err)
 	}

@@ -81,7 +81,7 @@ func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
 
 func isUnixStream(pid, fd int) bool {
 	var name [32]byte
-	n, err := unix.Getxattr(entry(pid, "fd/"+strconv.Itoa(fd)), "system.sockprotoname", name[:])
+	n, err := unix.Getxattr(proc.Path(pid, "fd/"+strconv.Itoa(fd)), "system.sockprotoname", name[:])
 	return err == nil && bytes.HasPrefix(name[:n], []byte("UNIX")) // older kernels do not add -STREAM
 }
 
@@ -178,7 +178,7 @@ func (in *Inspector) homeNetwork() *network {
 }
 
 func (in *Inspector) networkOf(pid int) *network {
-	name, err := os.Readlink(entry(pid, "ns/net"))
+	name, err := os.Readlink(proc.Path(pid, "ns/net"))
 	if err != nil {
 		name = strconv.Itoa(pid) // a sandbox hides the name, but not the tables
 	}
@@ -197,7 +197,7 @@ func (in *Inspector) networkOf(pid int) *network {
 func (n *network) readWithoutPeers(pid int) {
 	const flagsAt, stateAt, inodeAt, accepting, connected = 3, 5, 6, "00010000", "03"
 	// /proc/PID/net is there even where /proc is mounted with subset=pid.
-	table, err := os.ReadFile(entry(pid, "net/unix"))
+	table, err := os.ReadFile(proc.Path(pid, "net/unix"))
 	if err != nil {
 		n.err = fmt.Errorf("cannot read this system's socket tables: %w", err)
 	}

@@ -13,18 +13,6 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-func entry(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
-// LiveThread returns a number under which /proc shows what a process holds. That
-// is not its PID once its first thread has exited.
-func LiveThread(pid int) int {
-	threads, _ := proc.NumberedEntries(entry(pid, "task"))
-	if len(threads) < 2 {
-		return pid
-	}
-	return threads[1]
-}
-
 // openStream is a descriptor, and what it refers to.
 type openStream struct {
 	fd int
@@ -33,12 +21,7 @@ type openStream struct {
 
 // streamsOf leaves out the kind Other. It also returns the thread that it read them through.
 func streamsOf(pid int) (thread int, streams []openStream, _ error) {
-	links, err := proc.DescriptorLinks(pid)
-	thread = pid
-	if len(links) == 0 {
-		thread = LiveThread(pid)
-		links, err = proc.DescriptorLinks(thread)
-	}
+	thread, links, err := proc.DescriptorLinks(pid)
 	if err != nil {
 		return pid, nil, ErrHidden
 	}
@@ -52,9 +35,9 @@ func streamsOf(pid int) (thread int, streams []openStream, _ error) {
 
 // StreamOf says what a descriptor refers to. Its only error is ErrHidden.
 func StreamOf(pid, fd int) (Stream, error) {
-	target, err := os.Readlink(entry(pid, "fd/"+strconv.Itoa(fd)))
+	target, err := os.Readlink(proc.Path(pid, "fd/"+strconv.Itoa(fd)))
 	if err != nil {
-		target, err = os.Readlink(entry(LiveThread(pid), "fd/"+strconv.Itoa(fd)))
+		target, err = os.Readlink(proc.Path(proc.LiveThread(pid), "fd/"+strconv.Itoa(fd)))
 	}
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return Stream{}, ErrHidden
@@ -151,7 +134,7 @@ func pipePeerGone(pid, fd, flags int, inode uint64) (bool, error) {
 	}
 	// O_PATH opens nothing yet. The descriptor may be a device by now, and opening
 	// one of those can have effects.
-	pinned, err := unix.Open(entry(pid, "fd/"+strconv.Itoa(fd)), unix.O_PATH|unix.O_CLOEXEC, 0)
+	pinned, err := unix.Open(proc.Path(pid, "fd/"+strconv.Itoa(fd)), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false, ErrHidden
 	}
@@ -175,7 +158,7 @@ func pipePeerGone(pid, fd, flags int, inode uint64) (bool, error) {
 }
 
 func openFlags(pid, fd int) (int, error) {
-	file, err := unix.Open(entry(pid, "fdinfo/"+strconv.Itoa(fd)), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	file, err := unix.Open(proc.Path(pid, "fdinfo/"+strconv.Itoa(fd)), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}

@@ -35,7 +35,7 @@ func ReadActivity(pid int) (Activity, error) {
 
 // Pipes lists a process's pipes, FIFOs and sockets, or none if we may not look.
 func Pipes(pid int) (pipes []Pipe) {
-	dir, err := openDirectory("/proc/" + strconv.Itoa(pid) + "/fd")
+	dir, err := openDirectory(Path(pid, "fd"))
 	if err != nil {
 		return nil
 	}
@@ -56,14 +56,14 @@ func Pipes(pid int) (pipes []Pipe) {
 
 // PipeAt returns what a process's descriptor is, if it is a pipe, a FIFO or a socket.
 func PipeAt(pid, fd int) (Pipe, bool) {
-	pipe, err := pipeIn(unix.AT_FDCWD, "/proc/"+strconv.Itoa(pid)+"/fd/", fd)
+	pipe, err := pipeIn(unix.AT_FDCWD, Path(pid, "fd/"), fd)
 	return pipe, err == nil
 }
 
 // HasStdin is false once a process has closed its stdin.
 func HasStdin(pid int) bool {
 	var link unix.Stat_t
-	return !errors.Is(unix.Lstat("/proc/"+strconv.Itoa(pid)+"/fd/0", &link), unix.ENOENT) || Check() != nil
+	return !errors.Is(unix.Lstat(Path(pid, "fd/0"), &link), unix.ENOENT) || Check() != nil
 }
 
 var errNoPipe = errors.New("it is no pipe, FIFO or socket")

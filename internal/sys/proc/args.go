@@ -22,5 +22,8 @@ func Args(pid int) ([]string, error) {
 	return args, err
 }
 
-// WholeArgs is Args with nothing cut off, for matching against a pattern.
-func WholeArgs(pid int) ([]string, error) { return readArgs(pid, math.MaxInt) }
+// WholeLine joins all of the process's arguments with spaces, for matching against a pattern.
+func WholeLine(pid int) (string, error) {
+	args, err := readArgs(pid, math.MaxInt)
+	return strings.TrimRight(strings.Join(args, " "), " "), err // a rewritten title is padded
+}

@@ -15,7 +15,7 @@ func childrenOf(pid int, threads []int) (children, parents []int, err error) {
 	if err := Check(); err != nil {
 		return nil, nil, err
 	}
-	dir := "/proc/" + strconv.Itoa(pid) + "/task/"
+	dir := Path(pid, "task/")
 	if threads == nil {
 		if threads, err = threadsOf(pid, dir); err != nil {
 			return nil, nil, entryError(pid, dir, err)

@@ -49,7 +49,7 @@ func numberedEntriesIn(fd int) ([]int, error) {
 
 // Descriptors lists a process's open descriptors, or none if we may not look.
 func Descriptors(pid int) []int {
-	fds, _ := NumberedEntries("/proc/" + strconv.Itoa(pid) + "/fd")
+	fds, _ := NumberedEntries(Path(pid, "fd"))
 	return fds
 }
 
@@ -59,9 +59,29 @@ type DescriptorLink struct {
 	Target string
 }
 
-// DescriptorLinks says what each of a process's descriptors refers to.
-func DescriptorLinks(pid int) ([]DescriptorLink, error) {
-	dir, err := openDirectory("/proc/" + strconv.Itoa(pid) + "/fd")
+// LiveThread returns a number under which /proc shows what a process holds. That
+// is not its PID once its first thread has exited.
+func LiveThread(pid int) int {
+	threads, _ := NumberedEntries(Path(pid, "task"))
+	if len(threads) < 2 {
+		return pid
+	}
+	return threads[1]
+}
+
+// DescriptorLinks says what each of a process's descriptors refers to, and under which
+// thread's number /proc shows them.
+func DescriptorLinks(pid int) (thread int, links []DescriptorLink, err error) {
+	links, err = readLinks(pid)
+	if len(links) == 0 {
+		pid = LiveThread(pid)
+		links, err = readLinks(pid)
+	}
+	return pid, links, err
+}
+
+func readLinks(pid int) ([]DescriptorLink, error) {
+	dir, err := openDirectory(Path(pid, "fd"))
 	if err != nil {
 		return nil, err
 	}
@@ -79,3 +99,6 @@ func DescriptorLinks(pid int) ([]DescriptorLink, error) {
 	}
 	return links, err
 }
+
+// IsProcess is false for a thread's number too. Signal 0 sends nothing.
+func IsProcess(pid int) bool { return !errors.Is(unix.Tgkill(pid, pid, 0), unix.ESRCH) }

@@ -6,7 +6,9 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
+	"strconv"
 	"time"
 )
 
@@ -53,6 +55,29 @@ type Info struct {
 	// Lineage is zero except on macOS.
 	Lineage Lineage
 }
+
+// Describe gives the name and the PID, as in "node (4222)". The name is untrusted text.
+func (i Info) Describe() string {
+	if i.Name == "" {
+		return "process " + strconv.Itoa(i.PID)
+	}
+	return i.Name + " (" + strconv.Itoa(i.PID) + ")"
+}
+
+// ByAge orders processes, the oldest first.
+func ByAge(a, b Info) int { return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID)) }
+
+// PIDs returns the PIDs of some rows.
+func PIDs(rows []Info) []int {
+	pids := make([]int, len(rows))
+	for i, row := range rows {
+		pids[i] = row.PID
+	}
+	return pids
+}
+
+// Path returns the path of an entry in a process's directory in Linux's /proc.
+func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Leaderless is the SID of a process on OpenBSD once its session's leader has
 // exited. The kernel then no longer says which session that is.

@@ -143,7 +143,7 @@ func readArgs(pid, enough int) ([]string, error) { return readList(pid, "cmdline
 // GuessArgs is Args without the time that Check takes. The answer may be about
 // another namespace's process, so a caller must Read before it acts on it.
 func GuessArgs(pid int) []string {
-	data, _ := ReadFile("/proc/"+strconv.Itoa(pid)+"/cmdline", nil)
+	data, _ := ReadFile(Path(pid, "cmdline"), nil)
 	return splitList(data)
 }
 
@@ -203,10 +203,8 @@ func Executable() (string, error) {
 func readList(pid int, name string, enough int) ([]string, error) {
 	data, err := readEntryUpTo(pid, name, nil, enough)
 	if len(data) == 0 && !errors.Is(err, ErrGone) {
-		// A first thread that has exited has no memory to read; the others do.
-		threads, _ := threadsOf(pid, "/proc/"+strconv.Itoa(pid)+"/task/")
-		if len(threads) > 1 {
-			data, err = readEntryUpTo(pid, "task/"+strconv.Itoa(threads[1])+"/"+name, nil, enough)
+		if thread := LiveThread(pid); thread != pid {
+			data, err = readEntryUpTo(thread, name, nil, enough)
 		}
 	}
 	return splitList(data), err
@@ -228,7 +226,7 @@ func readEntryUpTo(pid int, name string, buf []byte, enough int) ([]byte, error)
 	if err := Check(); err != nil {
 		return nil, err
 	}
-	path := "/proc/" + strconv.Itoa(pid) + "/" + name
+	path := Path(pid, name)
 	data, err := readUpTo(path, buf, enough)
 	if err != nil {
 		return nil, entryError(pid, path, err)

@@ -4,6 +4,7 @@ package proc
 
 import (
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -138,8 +139,8 @@ func TestArgs(t *testing.T) {
 		if name == "empty first" {
 			cmd.Args[0] = ""
 		}
-		if got := must(WholeArgs(start(t, cmd)))(t); !slices.Equal(got, cmd.Args) {
-			t.Errorf("%s: WholeArgs = %.50q, want %.50q", name, got, cmd.Args)
+		if got := must(readArgs(start(t, cmd), math.MaxInt))(t); !slices.Equal(got, cmd.Args) {
+			t.Errorf("%s: the arguments are %.50q, want %.50q", name, got, cmd.Args)
 		}
 	}
 }

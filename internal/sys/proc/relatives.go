@@ -4,7 +4,10 @@ package proc
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
@@ -37,4 +40,13 @@ func Session(pid int) (int, error) {
 // it attaches to, so that a new getppid is no proof that the parent has died.
 func DebuggersReparent() bool {
 	return kernel.System == kernel.MacOS || kernel.System == kernel.OpenBSD || kernel.System == kernel.NetBSD
+}
+
+// executableFromArgs finds this program the way that its launcher did.
+func executableFromArgs() (string, error) {
+	path, err := exec.LookPath(os.Args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return "", fmt.Errorf("cannot find this program's own file (start it by its full path): %w", err)
+	}
+	return filepath.Abs(path)
 }

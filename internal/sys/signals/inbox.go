@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -114,4 +115,12 @@ func Raise(sig syscall.Signal) { _ = unix.Kill(os.Getpid(), sig) }
 func hasInput(fd int) bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	return ready > 0
+}
+
+// SuspendGroup sends SIGTSTP to our process group, as a terminal does for Ctrl-Z, and
+// returns once we are continued. The kernel ignores it if no shell could continue us.
+func SuspendGroup() {
+	_ = unix.Kill(0, unix.SIGTSTP) // we may always signal ourselves
+	// Another thread may take the signal, and stop this one a moment later.
+	time.Sleep(100 * time.Millisecond)
 }

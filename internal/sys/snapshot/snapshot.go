@@ -4,7 +4,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"sync"
@@ -50,7 +49,7 @@ func Of(rows []proc.Info) *Snapshot {
 
 // Load replaces the rows with those of a later reading, which it sorts.
 func (s *Snapshot) Load(rows []proc.Info) {
-	slices.SortFunc(rows, ByAge)
+	slices.SortFunc(rows, proc.ByAge)
 	s.Rows, s.Tops, s.ours, s.taken = rows, nil, nil, proc.Mark{}
 	s.index, s.children = make(map[int]int, len(rows)), map[int][]proc.Info{}
 	for i, row := range rows {
@@ -76,11 +75,6 @@ func (s *Snapshot) Load(rows []proc.Info) {
 
 // Loads counts the readings so far.
 func (s *Snapshot) Loads() int { return s.loads }
-
-// ByAge orders processes, the oldest first.
-func ByAge(a, b proc.Info) int {
-	return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID))
-}
 
 // Row returns the row with a PID.
 func (s *Snapshot) Row(pid int) (proc.Info, bool) {
@@ -116,6 +110,16 @@ func (s *Snapshot) IsAlive(id proc.Identity) bool {
 
 // Children is oldest first.
 func (s *Snapshot) Children(pid int) []proc.Info { return s.children[pid] }
+
+// Zombies counts the children that a process has yet to reap.
+func (s *Snapshot) Zombies(pid int) (count int) {
+	for _, child := range s.children[pid] {
+		if child.Zombie {
+			count++
+		}
+	}
+	return count
+}
 
 // Ancestors is nearest first.
 func (s *Snapshot) Ancestors(process proc.Info) (chain []proc.Info) {

@@ -28,3 +28,6 @@ func candidates() []int {
 	}
 	return open
 }
+
+// mayBeLocked is always true, as a process cannot ask for its own locks here.
+func mayBeLocked(int) bool { return true }

@@ -1,6 +1,10 @@
 package spawn
 
-import "github.com/diewith/diewith/internal/sys/proc"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/proc"
+)
 
 // candidates lists the descriptors that may be open.
 func candidates() []int {
@@ -8,4 +12,11 @@ func candidates() []int {
 		return open
 	}
 	return probeDescriptors()
+}
+
+// mayBeLocked reports whether a file has an fcntl lock. This kind of query, unlike
+// F_GETLK, also shows the caller's own.
+func mayBeLocked(fd int) bool {
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	return unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK && lock.Pid > 0
 }

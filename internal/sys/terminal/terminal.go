@@ -1,3 +1,5 @@
+// Package terminal answers questions about the controlling terminal. It holds
+// no descriptor between calls, since one would delay the terminal's EOF.
 package terminal
 
 import (
@@ -142,4 +144,22 @@ func foregroundGroup(fd int) (int, error) {
 		return 0, unix.ENOTTY
 	}
 	return kernel.ForegroundGroup(fd)
+}
+
+// SaveModes returns a function that gives the terminal its present modes back, if
+// our group is in the foreground then.
+func SaveModes() (restore func()) {
+	var modes *unix.Termios
+	with(func(fd int) {
+		if saved, err := unix.IoctlGetTermios(fd, getModes); err == nil {
+			modes = saved
+		}
+	})
+	return func() {
+		with(func(fd int) {
+			if modes != nil && HeldOn(fd) {
+				_ = unix.IoctlSetTermios(fd, setModes, modes)
+			}
+		})
+	}
 }

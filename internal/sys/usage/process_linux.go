@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,7 +64,7 @@ func Held(pid int) uint64 {
 // that share pages, and the resident size. Where the first is hidden, it gives the second twice.
 func ShareAndResident(pid int) (share, resident uint64) {
 	var buf [2048]byte
-	rollup, err := proc.ReadFile(directoryOf(pid)+"smaps_rollup", buf[:0])
+	rollup, err := proc.ReadFile(proc.Path(pid, "smaps_rollup"), buf[:0])
 	if err != nil || len(rollup) == 0 {
 		dir, status := statusOf(pid, nil)
 		if rollup, err = proc.ReadFile(dir+"smaps_rollup", buf[:0]); err != nil {
@@ -99,29 +98,24 @@ func WorkOf(pid int) (Work, error) {
 		return Work{}, err
 	}
 	var buf [256]byte
-	channel, _ := proc.ReadFile(directoryOf(pid)+"wchan", buf[:0]) // the kernel function that it waits in
+	channel, _ := proc.ReadFile(proc.Path(pid, "wchan"), buf[:0]) // the kernel function that it waits in
 	inSleepCall := bytes.Contains(channel, []byte("nanosleep"))
-	io, err := proc.ReadFile(directoryOf(pid)+"io", buf[:0])
+	io, err := proc.ReadFile(proc.Path(pid, "io"), buf[:0])
 	return Work{
 		CPU: cpuOf(stat), Reaped: stat.ReapedFaults, Running: stat.Running(), InSleepCall: inSleepCall,
 		Written: number(io, "wchar:"), WriteCalls: number(io, "syscw:"), Dirtied: number(io, "write_bytes:"),
 	}, err
 }
 
-func directoryOf(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
-
 // statusOf returns the directory that describes a process's memory, and the status
 // file in it. A first thread that has exited has no memory; the others do.
 func statusOf(pid int, buf []byte) (dir string, status []byte) {
-	dir = directoryOf(pid)
-	status, _ = proc.ReadFile(dir+"status", buf)
+	status, _ = proc.ReadFile(proc.Path(pid, "status"), buf)
 	if !has(status, "VmRSS:") && number(status, "Threads:") > 1 {
-		if threads, _ := proc.NumberedEntries(dir + "task"); len(threads) > 1 {
-			dir += "task/" + strconv.Itoa(threads[1]) + "/"
-			status, _ = proc.ReadFile(dir+"status", buf)
-		}
+		pid = proc.LiveThread(pid)
+		status, _ = proc.ReadFile(proc.Path(pid, "status"), buf)
 	}
-	return dir, status
+	return proc.Path(pid, ""), status
 }
 
 // sameMemory reports whether a child runs in its parent's address space, as it does

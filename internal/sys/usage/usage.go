@@ -7,7 +7,11 @@
 // is in bytes, and is 0 for a process that is gone or that cannot be read.
 package usage
 
-import "time"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Work is what a process has done since it started, and what it is doing now. Its
 // figures only grow, and include those of the children that it has reaped, except
@@ -42,4 +46,12 @@ type Level struct {
 func Share(pid int) uint64 {
 	share, _ := ShareAndResident(pid)
 	return share
+}
+
+// OwnCPU is the processor time that this process has used. Unlike the clock, it does not
+// count a busy machine against us.
+func OwnCPU() time.Duration {
+	var own unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for an unknown subject
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/plan"
+	"github.com/diewith/diewith/internal/sys/title"
 )
 
 func init() {
@@ -59,3 +60,10 @@ func hasFlagVariables() bool {
 		return strings.HasPrefix(name, VariablePrefix) && name != ledger.DirectoryVariable && name != tree.MarkerVariable
 	})
 }
+
+// A run hides its arguments from ps, so they must be copied before any is parsed.
+// Variables are initialised before every init function, whatever its file.
+var _ = func() bool {
+	title.Detach()
+	return true
+}()

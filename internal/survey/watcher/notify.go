@@ -1,5 +1,4 @@
-// Package notify shows a desktop notification, through a program that the desktop has.
-package notify
+package watcher
 
 import (
 	"context"
@@ -12,11 +11,14 @@ import (
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
-// Send shows a title, which must be our own words, and a body, which may be anyone's.
-func Send(title, body string) error {
+// notify shows a desktop notification, through a program that the desktop has. The title
+// must be our own words, and the body may be anyone's.
+func notify(title, body string) error {
 	var failures []error
-	for _, command := range commands(kernel.System, title, body) {
-		err := run(command)
+	for _, command := range notifyCommands(kernel.System, title, body) {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		err := exec.CommandContext(ctx, command[0], command[1:]...).Run()
+		cancel()
 		if err == nil {
 			return nil
 		}
@@ -25,8 +27,8 @@ func Send(title, body string) error {
 	return fmt.Errorf("cannot show a notification: %w", errors.Join(failures...))
 }
 
-// commands lists the ways to try. The body is only ever an argument of its own.
-func commands(system, title, body string) [][]string {
+// notifyCommands lists the ways to try. The body is only ever an argument of its own.
+func notifyCommands(system, title, body string) [][]string {
 	if system == kernel.MacOS {
 		// The title comes first, so that osascript takes nothing after it for an option.
 		const script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
@@ -40,11 +42,4 @@ func commands(system, title, body string) [][]string {
 		// The arguments are a name, an ID to replace, an icon, the text, no actions, no hints and the usual timeout.
 		{"busctl", "--user", "--", "call", service, object, service, "Notify", "susssasa{sv}i", "diewith", "0", "", title, body, "0", "0", "-1"},
 	}
-}
-
-func run(command []string) error {
-	const timeLimit = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
-	defer cancel()
-	return exec.CommandContext(ctx, command[0], command[1:]...).Run()
 }

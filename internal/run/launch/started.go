@@ -28,24 +28,24 @@ type Started struct {
 
 // FollowGroup deals with a signal that was sent to the front's whole group. The
 // command has had it too, unless it is in a group of its own.
-func (j *Started) FollowGroup(sig syscall.Signal) {
-	if j.Origin.Group == j.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
-		j.Command.SignalGroup(sig)
+func (s *Started) FollowGroup(sig syscall.Signal) {
+	if s.Origin.Group == s.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+		s.Command.SignalGroup(sig)
 	}
 }
 
 // PassJobSignal passes on SIGCONT or a signal that suspends, which are meant for
 // a whole group. It reports false if the caller should deal with it as any other.
-func (j *Started) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
-	command := j.Command.Info().PID
-	wasSuspended := j.suspended
-	j.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
+func (s *Started) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
+	command := s.Command.Info().PID
+	wasSuspended := s.suspended
+	s.suspended = sig != unix.SIGCONT && (wasSuspended || !toGroup)
 	switch {
-	case j.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
-		if sig == unix.SIGCONT && j.Placement == OwnGroup && !j.Command.Exited() {
-			terminal.Pass(j.Origin.Group, command)
+	case s.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
+		if sig == unix.SIGCONT && s.Placement == OwnGroup && !s.Command.Exited() {
+			terminal.Pass(s.Origin.Group, command)
 		}
-		return j.Command.SignalGroup(sig)
+		return s.Command.SignalGroup(sig)
 	case sig == unix.SIGCONT && toGroup && !wasSuspended:
 		info, err := proc.Read(command)
 		return err == nil && !info.Stopped // then it has had this one
@@ -55,23 +55,23 @@ func (j *Started) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 
 // Stopped deals with the command's stop by sig, or its continuation if sig is 0.
 // It reports whether the launcher should see the same happen to the front.
-func (j *Started) Stopped(sig syscall.Signal) (mirror bool) {
-	if (j.Placement == OwnGroup || j.Placement == NewGroup) && j.stoppedInError(sig) {
-		j.Command.SignalGroup(unix.SIGCONT)
+func (s *Started) Stopped(sig syscall.Signal) (mirror bool) {
+	if (s.Placement == OwnGroup || s.Placement == NewGroup) && s.stoppedInError(sig) {
+		s.Command.SignalGroup(unix.SIGCONT)
 		return false
 	}
-	return j.Placement != OwnSession
+	return s.Placement != OwnSession
 }
 
 // stoppedInError reports whether a direct run would not have been stopped by
 // sig, and removes the cause.
-func (j *Started) stoppedInError(sig syscall.Signal) bool {
+func (s *Started) stoppedInError(sig syscall.Signal) bool {
 	switch sig {
 	case unix.SIGTSTP:
-		return j.Origin.orphaned()
+		return s.Origin.orphaned()
 	case unix.SIGTTIN, unix.SIGTTOU:
 		// fg gives a running job the terminal, and sends no signal to say so.
-		return !j.Origin.Terminal && j.Origin.orphaned() || terminal.Pass(j.Origin.Group, j.Command.Info().PID)
+		return !s.Origin.Terminal && s.Origin.orphaned() || terminal.Pass(s.Origin.Group, s.Command.Info().PID)
 	default:
 		return false
 	}

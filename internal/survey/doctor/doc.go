@@ -1,2 +1,0 @@
-// Package doctor finds out what this machine offers, by using it.
-package doctor
