@@ -116,6 +116,49 @@ func TestACallersOwnGraceOverridesTheRuns(t *testing.T) {
 	}
 }
 
+func TestACallersLongerGraceHoldsForALiveRun(t *testing.T) {
+	for _, args := range []string{"stop work", "sweep --active --all"} {
+		t.Run(args, func(t *testing.T) {
+			isolated(t, func(b bed) {
+				run := b.Start(wrap("--name work --grace 10ms", act("on TERM [ sleep 700ms say drained exit 0 ] say ready hold")...)...)
+				run.Expect("ready")
+				b.record()
+				b.want(b.diewith(strings.Fields(args+" --grace 1h")...), 0, "ended work")
+				run.Expect("drained")
+			})
+		})
+	}
+}
+
+// Many servers take a second SIGTERM for an order to quit at once.
+func TestAProcessThatNeedsSIGKILLIsAskedOnceAndNamed(t *testing.T) {
+	const stubborn = "report TERM say stubborn hold"
+	for name, c := range map[string]struct {
+		line []string
+		stop string
+	}{
+		"the run's grace":        {wrap("--name work --grace 300ms", act(stubborn)...), "stop work"},
+		"a shorter grace":        {wrap("--name work --grace 1h", act(stubborn)...), "stop work --grace 300ms"},
+		"a longer grace":         {wrap("--name work --grace 10ms", act(stubborn)...), "stop work --grace 300ms"},
+		"an outer run's shorter": {wrap("--name work --grace 1s", wrap("--grace 1h", act(stubborn)...)...), "stop work"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			isolated(t, func(b bed) {
+				run := b.Start(c.line...)
+				process := b.pin(run, "stubborn")
+				stopped := b.diewith(strings.Fields(c.stop)...)
+				b.want(stopped, 0, "SIGKILL was needed for ")
+				if run.Finish(); run.Count("got-TERM") > 1 {
+					t.Errorf("the reports are %q", run.Reports())
+				}
+				if !strings.Contains(name, "outer") { // there, the kernel may kill it as soon as its own diewith is gone
+					b.want(stopped, 0, process.Describe())
+				}
+			})
+		})
+	}
+}
+
 func TestRunsWithDifferentGracePeriodsAreEndedSideBySide(t *testing.T) {
 	isolated(t, func(b bed) {
 		var runs []*testbed.Process

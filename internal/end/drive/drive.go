@@ -105,6 +105,11 @@ func (d *Driver) Resume(progress Progress) {
 	}
 }
 
+// SetGrace replaces the grace period of a stop that has yet to begin.
+func (d *Driver) SetGrace(grace time.Duration) {
+	d.options.Policy.Grace, d.options.Policy.SignalGrace = grace, grace
+}
+
 // Fire hands the stop sequence an event, and does what it answers.
 func (d *Driver) Fire(event stop.Event, why result.Cause) {
 	before := d.State.Phase

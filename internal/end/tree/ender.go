@@ -71,6 +71,8 @@ type record struct {
 	lastChance bool
 	// doomed marks one that KillAsked is to kill, whichever scan finds it.
 	doomed bool
+	// hurried says that a nested keeper has been told to ask it.
+	hurried bool
 	// byOthers says that it was someone else who asked it.
 	byOthers bool
 }

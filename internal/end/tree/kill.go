@@ -127,13 +127,14 @@ func (e *Ender) isDumpingCore(member *Member) bool {
 	return activity.DumpingCore
 }
 
-// mayDrain reports whether a process may outlive the deadline by the draining time.
-// That is a reader, and whoever has had no stop signal so far, which it gets now.
+// mayDrain reports whether a process may outlive the deadline by the draining time. That is
+// a reader, and a process that neither we nor its own keeper have asked to exit, which is asked now.
 func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
-	if known := e.recordOf(member); known.asked {
+	known := e.recordOf(member)
+	if known.asked {
 		return known.lastChance
 	}
-	return e.isReading(member) || e.askLate(member, sig)
+	return e.isReading(member) || !e.delegated && !known.hurried && e.askLate(member, sig)
 }
 
 // AskLastReaders gives the stop signal to the readers that are still waiting for it

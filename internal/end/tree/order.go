@@ -52,6 +52,10 @@ func (e *Ender) AskAll(turn Turn) Census {
 			return false
 		}
 		if member.leftToParent = e.leftToParent(member, turn) || nested; member.leftToParent {
+			if known := e.recordOf(member); !turn.ParentsWait {
+				known.identity, known.hurried = member.Info().Identity, true
+				e.records[member.pid] = known
+			}
 			return false
 		}
 		return e.Ask(member, cmp.Or(e.recordOf(member).signal, turn.Signal)) == nil

@@ -110,23 +110,56 @@ func mayContain(dir int, name, text string) bool {
 }
 
 func readRecord(dir int, name string) (Record, error) {
-	// O_NONBLOCK keeps a FIFO from hanging the open.
-	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	file, err := openRecord(dir, name)
 	if err != nil {
 		return Record{}, err
 	}
+	defer file.Close()
+	return parseFile(file)
+}
+
+func openRecord(dir int, name string) (*os.File, error) {
+	// O_NONBLOCK keeps a FIFO from hanging the open.
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
 	var st unix.Stat_t
 	if unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Record{}, errors.Join(errors.New("it is not a regular file"), unix.Close(fd))
+		return nil, errors.Join(errors.New("it is not a regular file"), unix.Close(fd))
 	}
 	_ = unix.SetNonblock(fd, false) // or os.NewFile would start the poller
-	file := os.NewFile(uintptr(fd), name)
-	defer file.Close()
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func parseFile(file *os.File) (Record, error) {
 	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if err != nil {
 		return Record{}, err
 	}
 	return Parse(data)
+}
+
+// Follow opens the record, and returns a function that reads its later lines and closes it.
+// That works even once the run has removed the record. It gives nothing for a record that
+// cannot be read, or once half of the allowed descriptors are in use.
+func (f File) Follow() (finish func() Additions) {
+	var (
+		file  *os.File
+		limit unix.Rlimit
+	)
+	_ = f.inDirectory(func(dir int) (err error) {
+		file, err = openRecord(dir, f.ID+recordSuffix)
+		return err
+	})
+	if file != nil && unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(file.Fd()) > uint64(limit.Cur)/2 { //nolint:unconvert // its type differs by system
+		_ = file.Close()
+	}
+	return func() Additions {
+		defer file.Close()
+		record, _ := parseFile(file)
+		return record.Additions
+	}
 }
 
 // removeStaleDraft clears up after a run that was killed as it wrote.

@@ -9,7 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -86,9 +87,19 @@ type Record struct {
 	Sleep *Sleep `json:"sleep,omitempty"`
 
 	// Spawn is zero until the command has started.
-	Spawn Spawn `json:"-"`
+	Spawn     Spawn `json:"-"`
+	Additions `json:"-"`
+}
+
+// Additions is what a record's further lines say. Each line sets some of the fields.
+type Additions struct {
+	// StopGrace is the grace period, in nanoseconds, that whoever is stopping the run has asked for.
+	StopGrace *time.Duration `json:"stop_grace,omitempty"`
+	// KilledCount counts the processes that needed the keeper's SIGKILL, and Killed names the first few.
+	KilledCount int      `json:"killed_count,omitempty"`
+	Killed      []string `json:"killed,omitempty"`
 	// Survivors are the processes that the keeper had to leave.
-	Survivors []Process `json:"-"`
+	Survivors []Process `json:"survivors,omitempty"`
 }
 
 // Sleep is the state of an MCP server under mcp run --sleep.
@@ -131,118 +142,9 @@ type Spawn struct {
 	SessionToken string  `json:"session_token"`
 }
 
-// survivorsLine is a record's third line.
-type survivorsLine struct {
-	Survivors *[]Process `json:"survivors"`
-}
-
 // SpawnOf describes a command that has just been started.
 func SpawnOf(command proc.Info) Spawn {
 	return Spawn{Command: Process(command.Identity), Group: command.PGID, Session: command.SID, SessionToken: proc.SessionToken(command.SID)}
-}
-
-// object builds one line of JSON. encoding/json would cost every run its
-// reflection set-up; a test holds the two to the same result.
-type object []byte
-
-func (o object) key(name string) object {
-	opener := byte(',')
-	if len(o) == 0 {
-		opener = '{'
-	}
-	return append(text.AppendJSON(append(o, opener), name), ':')
-}
-
-func (o object) text(name, value string) object { return text.AppendJSON(o.key(name), value) }
-
-func (o object) number(name string, value int) object {
-	return strconv.AppendInt(o.key(name), int64(value), 10)
-}
-
-// numbers takes at least one value.
-func (o object) numbers(name string, values []int) object {
-	o, opener := o.key(name), byte('[')
-	for _, value := range values {
-		o, opener = strconv.AppendInt(append(o, opener), int64(value), 10), ','
-	}
-	return append(o, ']')
-}
-
-func (o object) unsigned(name string, value uint64) object {
-	return strconv.AppendUint(o.key(name), value, 10)
-}
-
-func (o object) flag(name string, value bool) object { return strconv.AppendBool(o.key(name), value) }
-
-func (o object) list(name string, values []string) object {
-	return text.AppendJSONList(o.key(name), values)
-}
-
-func (o object) process(name string, p Process) object {
-	inner := object(nil).number("pid", p.PID).unsigned("birth", uint64(p.Birth))
-	if p.Serial != 0 {
-		inner = inner.unsigned("serial", p.Serial)
-	}
-	return append(append(o.key(name), inner...), '}')
-}
-
-func (o object) line() []byte { return append(o, "}\n"...) }
-
-func (r *Record) encode() []byte {
-	o := make(object, 0, 512).number("version", Version).text("id", r.ID).text("name", r.Name).text("scope", r.Scope).
-		list("within", r.Within).text("boot", r.Boot).text("namespace", r.Namespace)
-	if r.TimeNamespace != "" {
-		o = o.text("time_namespace", r.TimeNamespace)
-	}
-	if r.Directory != "" {
-		o = o.text("directory", r.Directory)
-	}
-	if r.Grace != "" {
-		o = o.text("grace", r.Grace)
-	}
-	if r.Signal != 0 {
-		o = o.number("signal", r.Signal).number("command_signal", r.CommandSignal)
-	}
-	if r.Order != "" {
-		o = o.text("order", r.Order)
-	}
-	if r.SpareJobsInUse {
-		o = o.flag("spare_jobs_in_use", true)
-	}
-	if r.SpareAgent != "" {
-		o = o.text("spare_agent", r.SpareAgent)
-	}
-	if len(r.Adopters) > 0 {
-		o = o.numbers("adopters", r.Adopters)
-	}
-	if r.Coalition != 0 {
-		o = o.unsigned("coalition", r.Coalition)
-	}
-	if r.NoLauncher {
-		o = o.flag("no_launcher", true)
-	}
-	if r.SpareInUse {
-		o = o.flag("spare_in_use", true)
-	}
-	if r.NoSubreaper {
-		o = o.flag("no_subreaper", true)
-	}
-	if r.Sleep != nil {
-		inner := object(strconv.AppendInt(object(nil).flag("asleep", r.Sleep.Asleep).key("since"), r.Sleep.Since, 10)).text("why", r.Sleep.Why)
-		if r.Sleep.Saved != 0 {
-			inner = inner.unsigned("saved", r.Sleep.Saved)
-		}
-		o = append(append(o.key("sleep"), inner...), '}')
-	}
-	return o.number("uid", r.User).unsigned("tty", r.Terminal).
-		process("launcher", r.Launcher).process("front", r.Front).process("keeper", r.Keeper).
-		list("spare", r.Spare).flag("spare_detached", r.SpareDetached).
-		text("contain", r.Contain).text("cgroup", r.Cgroup).line()
-}
-
-func (s Spawn) encode() []byte {
-	return object(nil).process("command", s.Command).number("pgid", s.Group).number("sid", s.Session).
-		text("session_token", s.SessionToken).line()
 }
 
 // Parse reads a record's file.
@@ -250,7 +152,7 @@ func Parse(data []byte) (Record, error) {
 	if len(data) > MaxSize {
 		return Record{}, fmt.Errorf("it is larger than %d bytes", MaxSize)
 	}
-	first, second, _ := bytes.Cut(data, []byte{'\n'})
+	first, rest, _ := bytes.Cut(data, []byte{'\n'})
 	var record Record
 	// A newer format may give a field another type, and the version is still
 	// filled in then.
@@ -263,16 +165,18 @@ func Parse(data []byte) (Record, error) {
 	case record.Version < 1 || record.ID == "" || record.Front.PID <= 0 || record.Keeper.PID <= 1:
 		return Record{}, errors.New("it lacks a version, an ID or diewith's processes")
 	}
-	// A second line without its end is being written, or was cut off by a full
-	// disk. The first is enough to find the tree by.
-	line, third, whole := bytes.Cut(second, []byte{'\n'})
-	if whole {
-		if err := json.Unmarshal(line, &record.Spawn); err != nil {
+	for i, line := range slices.Collect(bytes.Lines(rest)) {
+		// A line without its end is being written, or was cut off by a full disk.
+		if !bytes.HasSuffix(line, []byte{'\n'}) {
+			break
+		}
+		err := json.Unmarshal(line, &struct {
+			*Spawn
+			*Additions
+		}{&record.Spawn, &record.Additions})
+		if err != nil && i == 0 { // the first two lines are enough to act on
 			return Record{}, fmt.Errorf("its second line is damaged: %w", err)
 		}
-	}
-	if bytes.HasSuffix(third, []byte{'\n'}) {
-		_ = json.Unmarshal(third, &survivorsLine{&record.Survivors}) // the rest is enough to act on
 	}
 	return record, nil
 }

@@ -71,10 +71,10 @@ func (f File) AddSpawn(spawn Spawn) error {
 	return f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, spawn.encode()) })
 }
 
-// AddSurvivors appends the third line. A failure only makes a sweep less thorough.
-func (f File) AddSurvivors(survivors []Process) {
-	survivors = survivors[:min(len(survivors), 256)]
-	line, _ := json.Marshal(survivorsLine{&survivors})
+// Add appends a line. A failure costs only what the line would have told.
+func (f File) Add(more Additions) {
+	more.Survivors = more.Survivors[:min(len(more.Survivors), 256)]
+	line, _ := json.Marshal(more)
 	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, append(line, '\n')) })
 }
 

@@ -226,7 +226,7 @@ func (k *keeper) supervisor(run supervise.Supervised, inherited *tree.Inherited)
 		subject.Inherited = tree.GuessInherited(subject.Finder)
 	}
 	k.beginLimits(run.Limiter, subject, command.Info())
-	run.Upstream, run.Log = k.upstream, k.log
+	run.Upstream, run.Log, run.Record = k.upstream, k.log, p.Record
 	loop := supervise.New(p.Supervise, run, subject)
 	k.ender = loop.Ender()
 	return loop

@@ -42,10 +42,13 @@ func (k *keeper) conclude(outcome result.Result) result.Result {
 		// A sweep may not be allowed to read their environment, and so their marker.
 		var survivors []ledger.Process
 		ender.Each(func(member *tree.Member) { survivors = append(survivors, ledger.Process(member.Info().Identity)) })
-		k.plan.Record.AddSurvivors(survivors)
+		k.plan.Record.Add(ledger.Additions{Survivors: survivors})
 	}
 	outcome.Aftermath = ender.Aftermath()
 	outcome.Left = left
+	if killed := outcome.Killed; killed.Count > 0 { // for a diewith stop that is waiting for us
+		k.plan.Record.Add(ledger.Additions{KilledCount: killed.Count, Killed: killed.First})
+	}
 	return outcome
 }
 

@@ -73,7 +73,18 @@ func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
 	case !m.InStop && state.Phase >= stop.StoppingCommand && !state.Requested && !state.Termed && to == s.commandSignal:
 		to = 0
 	}
+	s.takeRequestedGrace()
 	s.driver.FireSignal(event, to, s.signalCause(m.Signal))
+}
+
+// takeRequestedGrace obeys the --grace of a diewith stop or sweep, unless the stop has begun.
+func (s *Supervisor) takeRequestedGrace() {
+	if s.driver.State.Phase >= stop.StoppingCommand {
+		return
+	}
+	if grace := s.Record.Follow()().StopGrace; grace != nil {
+		s.driver.SetGrace(*grace)
+	}
 }
 
 func (s *Supervisor) signalCause(sig syscall.Signal) result.Cause {

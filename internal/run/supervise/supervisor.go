@@ -18,6 +18,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/eventlog"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/run/control"
 	"github.com/diewith/diewith/internal/run/launch"
 	"github.com/diewith/diewith/internal/run/link"
@@ -47,6 +48,8 @@ type Supervised struct {
 	// OnReap, if set, is told of each child that is reaped.
 	OnReap func(tree.Change)
 	Log    *eventlog.Logger
+	// Record is where whoever stops the run from outside asks for another grace period.
+	Record ledger.File
 }
 
 // Supervisor is the loop's state.

@@ -99,6 +99,7 @@ func (f *Front) read(s *Supervisor) {
 func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
 	switch arrival.Signal {
 	case unix.SIGTERM:
+		s.takeRequestedGrace()
 		s.driver.Fire(stop.Died, s.signalCause(unix.SIGTERM))
 	case tree.HurrySignal:
 		s.driver.Fire(stop.Hurry, result.Cause{})

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/diewith/diewith/internal/end/drive"
+	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -35,14 +37,21 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 	})
 	var first, afterKeepers []*drive.Driver
 	for _, step := range steps {
-		if step.Kind == Run && p.options.Grace == nil && step.Run.IsWatched() && !step.Run.HoldsUs() {
-			waiting := drive.Subject{Finder: nobody{}, Command: tree.Gone{}, Keeper: step.Run.Subject().Keeper}
-			first = append(first, drive.New(drive.Default(stop.Forever), waiting))
-			// Something is left only if its diewith fails, or is killed during the stop.
-			afterKeepers = append(afterKeepers, step.driver)
-		} else {
+		if !step.isLeftToKeeper() {
 			first = append(first, step.driver)
+			continue
 		}
+		step.keepersReport = step.Run.KeepersRecord().Follow()
+		if p.options.Grace != nil {
+			// We keep the deadline too, as the keeper may be stuck, or be in a longer stop already.
+			step.Run.KeepersRecord().Add(ledger.Additions{StopGrace: p.options.Grace})
+			first = append(first, step.driver)
+			continue
+		}
+		waiting := drive.Subject{Finder: nobody{}, Command: tree.Gone{}, Keeper: step.Run.Subject().Keeper}
+		first = append(first, drive.New(drive.Default(stop.Forever), waiting))
+		// Something is left only if its diewith fails, or is killed during the stop.
+		afterKeepers = append(afterKeepers, step.driver)
 	}
 	drive.End(ctx, p.Refresh, first...)
 	drive.End(ctx, p.Refresh, afterKeepers...)
@@ -68,6 +77,11 @@ func (s *Step) conclude() {
 	left := ender.Survivors()
 	s.Aftermath = ender.Aftermath()
 	s.Left, s.Doubtful = left, doubtful
+	if s.keepersReport != nil {
+		if report := s.keepersReport(); report.KilledCount > s.Killed.Count {
+			s.Killed = result.Names{Count: report.KilledCount, First: report.Killed}
+		}
+	}
 	// Some exit with their parent, or at their diewith's signal, and so get none from us.
 	gone := 0
 	for _, process := range s.Goes {

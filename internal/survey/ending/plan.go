@@ -11,6 +11,7 @@ import (
 	"github.com/diewith/diewith/internal/end/result"
 	"github.com/diewith/diewith/internal/end/stop"
 	"github.com/diewith/diewith/internal/end/tree"
+	"github.com/diewith/diewith/internal/format/ledger"
 	"github.com/diewith/diewith/internal/run/plan"
 	"github.com/diewith/diewith/internal/survey/runs"
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -22,8 +23,7 @@ const DefaultGrace = 2 * time.Second
 // Options are the caller's own say in an ending. With the zero value, each target is
 // ended as its run would end it.
 type Options struct {
-	// Grace, if set, replaces each target's own grace period. A run's living diewith may
-	// still kill sooner.
+	// Grace, if set, replaces each target's own grace period.
 	Grace *time.Duration
 	// Caller is the subcommand, for the report.
 	Caller string
@@ -62,6 +62,8 @@ type Step struct {
 	snapshot   *tree.Table
 	// part is nil for a whole run.
 	part *tree.Part
+	// keepersReport is nil unless the run's own keeper carries out the stop.
+	keepersReport func() ledger.Additions
 	// driver is nil if the run has gone.
 	driver *drive.Driver
 }
@@ -111,7 +113,7 @@ func (p *Plan) aim(step *Step) {
 		step.options.Policy.Grace, step.options.Policy.SignalGrace = *grace, *grace
 	}
 	switch {
-	case step.Kind == Run && step.Run.IsWatched() && !step.Run.HoldsUs():
+	case step.isLeftToKeeper():
 		// Its diewith keeps the order. We only see to what is left when our time is up.
 		step.options.Policy.MainFirst = false
 		if p.options.Grace == nil && step.options.Policy.Grace == stop.Forever {
@@ -130,6 +132,9 @@ func (p *Plan) aim(step *Step) {
 	}
 	step.driver = step.newDriver(step.options)
 }
+
+// isLeftToKeeper reports whether the target is a run whose own diewith can be told to stop it.
+func (s *Step) isLeftToKeeper() bool { return s.Kind == Run && s.Run.IsWatched() && !s.Run.HoldsUs() }
 
 func (s *Step) newDriver(options drive.Options) *drive.Driver {
 	if s.part == nil {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -171,6 +172,10 @@ func (r *Run) Subject() drive.Subject {
 	}
 	return subject
 }
+
+// KeepersRecord returns the record that the run's keeper reads and writes. For a proxy
+// whose server is awake, that is the server's.
+func (r *Run) KeepersRecord() ledger.File { return cmp.Or(r.server, r).File }
 
 // Split divides the run into jobs. The runs nested in it are included.
 func (r *Run) Split(facts jobs.Facts) *jobs.Tree {
