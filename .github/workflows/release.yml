@@ -1,5 +1,5 @@
 # Pushing a tag such as v1.2.3 builds a release once, tests those files, and publishes them.
-# docs/releasing.md has what must be set up first.
+# packaging/README.md has what must be set up first.
 name: release
 
 on:

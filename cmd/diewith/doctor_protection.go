@@ -100,7 +100,7 @@ func (p *protection) print() {
 	row := func(title, content string) { fmt.Printf("%-14s %s\n", title, text.Printable(content)) }
 	switch {
 	case !p.Watcher.Running:
-		row("watcher", "not running, so leftovers stay; diewith setup starts it")
+		row("watcher", "not running, so leftovers stay; diewith setup starts it, or says how to")
 	case p.Watcher.DryRun:
 		row("watcher", fmt.Sprintf("running as process %d, but as a dry run, so it ends nothing", p.Watcher.PID))
 	default:

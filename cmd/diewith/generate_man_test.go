@@ -59,8 +59,8 @@ func manPage() string {
 		"then SIGKILL. diewith exits as soon as the tree is empty.")
 	page.after(".PP", "The command gets diewith's own stdin, stdout and stderr. The -- can be left out\n"+
 		"unless the command has the name of a subcommand.")
-	page.after(".PP", "A browser, tmux server or ssh master that was first started inside the tree dies with it,\n"+
-		"unless --spare, --spare-in-use or --spare-detached covers it.")
+	page.after(".PP", "A job that has a window, or a client outside the tree, is left running. An idle tmux\n"+
+		"server or ssh master is ended, unless --spare or --spare-detached covers it.")
 	page.after(".SH OPTIONS", "A DURATION is seconds, as in 2.5, or has a unit, as in 500ms.\nA SIGNAL is spelled TERM, sigterm or 15.")
 	page.flags(run.allFlags())
 
@@ -77,7 +77,7 @@ func manPage() string {
 
 	fmt.Fprintln(page, ".SH EXAMPLES")
 	page.item("diewith mcp run -- npx -y @modelcontextprotocol/server-everything", "Run an MCP server that cannot outlive its host.")
-	page.item("diewith --grace 10 --spare firefox -- ./server", "Allow ten seconds to clean up, and leave a browser running.")
+	page.item("diewith --grace 10 --spare GradleDaemon -- ./build", "Allow ten seconds to clean up, and leave a build daemon running.")
 	page.item("diewith mcp wrap", "Protect the servers in this user's MCP hosts, after showing the changes.")
 	page.item("diewith sweep --dry-run", "Show the trees that have lost their diewith.")
 	page.after(`.SH "SEE ALSO"`, "kill(1), ps(1), and the pages under docs/ in diewith's source.")

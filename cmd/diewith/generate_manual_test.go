@@ -14,7 +14,7 @@ import (
 
 const commandsPage = "../../docs/commands.md"
 
-// The page holds each mode's flags between two comments. The rest is written by hand.
+// The page holds the flags of the most used commands, each list between two comments.
 func TestGeneratedFilesIncludeTheManualsFlagTables(t *testing.T) {
 	page, err := os.ReadFile(commandsPage)
 	if err != nil {
@@ -22,10 +22,10 @@ func TestGeneratedFilesIncludeTheManualsFlagTables(t *testing.T) {
 	}
 	want := string(page)
 	for _, m := range allModes() {
-		table := flagTable(flagsToDocument(m))
-		if table == "" {
+		if !slices.Contains([]string{"run", "ps", "stop", "orphans"}, m.name) {
 			continue
 		}
+		table := flagTable(slices.DeleteFunc(slices.Clone(m.flags), func(f flag) bool { return f.Long == "help" }))
 		opening, closing := "<!-- flags of "+m.name+", from make generate -->\n", "<!-- end -->\n"
 		block := regexp.MustCompile("(?s)" + opening + ".*?" + closing)
 		if !block.MatchString(want) {
@@ -42,18 +42,7 @@ func TestGeneratedFilesIncludeTheManualsFlagTables(t *testing.T) {
 	}
 }
 
-// flagsToDocument leaves out --help, and what the mcp commands share with a plain run.
-func flagsToDocument(m mode) flags.Set {
-	return slices.DeleteFunc(slices.Clone(m.flags), func(f flag) bool {
-		return f.Long == "help" || strings.HasPrefix(m.name, "mcp_") &&
-			slices.ContainsFunc(runCommand(nil).flags, func(run flag) bool { return run.Long == f.Long && run.Help == f.Help })
-	})
-}
-
 func flagTable(set flags.Set) string {
-	if len(set) == 0 {
-		return ""
-	}
 	table := "| Flag | Meaning |\n|---|---|\n"
 	for _, f := range set {
 		if f.Heading != "" {

@@ -88,7 +88,8 @@ func (e *mcpEditor) plan(wrapper mcpconfig.Wrapper, config *mcpconfig.Config) (*
 		e.caution("pnpm has diewith's version in its path, so run this again after each upgrade")
 	}
 	if !config.UserLevel {
-		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it",
+		e.caution("%s is not a user-level config, and %s is a path on this machine; anyone who shares the file may not have it, "+
+			"and you must name the file to diewith mcp unwrap before you remove diewith",
 			config.Path, wrapper.Path)
 	}
 	if config.Travels != "" {
@@ -220,8 +221,8 @@ func (e *mcpEditor) reportUnasked(configs *mcpConfigs) {
 	}
 }
 
-// saveWhole holds back the signals that would leave a copy of the config, secrets
-// and all, and then dies of any that has arrived.
+// saveWhole saves a change with the fatal signals held back, and then dies of any that arrived.
+// Otherwise Ctrl-C could leave a draft of the config, with its secrets.
 func saveWhole(change *mcpconfig.Change) error {
 	arrived := make(chan os.Signal, 1)
 	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {

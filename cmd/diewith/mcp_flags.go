@@ -40,7 +40,8 @@ type writtenFlag struct {
 	repeatable  bool
 }
 
-// rival reports whether a flag takes the other's place.
+// rival reports whether two flags cannot both stand in an entry, so that the later replaces the
+// earlier.
 func (w writtenFlag) rival(other writtenFlag) bool {
 	levels := []string{"verbose", "quiet"}
 	return w.name == other.name && (!w.repeatable || w.value == other.value) || slices.Contains(levels, w.name) && slices.Contains(levels, other.name)
@@ -60,7 +61,8 @@ type entryFlags struct {
 	tried map[string]error
 }
 
-// table returns the flags of mcp run. Each checks its value, and is then noted.
+// table returns the flags of mcp run, as flags of mcp wrap. Each checks its value as usual, and is
+// then added to given.
 func (e *entryFlags) table() (offered, refused flags.Set) {
 	heading := ""
 	for _, f := range mcpRunCommand().flags {

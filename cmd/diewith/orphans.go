@@ -87,7 +87,7 @@ func (o *orphansOptions) conflict() string {
 		text  string
 	}{
 		{o.watch && (chooses || o.asJSON || o.history), "--watch chooses by its own rules, and takes only --after, --spare, --grace and --dry-run"},
-		{o.history && chooses, "--history takes only --json"},
+		{o.history && (chooses || o.watcher.DryRun), "--history takes only --json"},
 		{!o.watch && (o.watcher.After != 0 || len(o.watcher.Spare) > 0), "--after and --spare are for the watcher; add --watch"},
 		{o.watcher.DryRun && !o.watch && !o.end, "--dry-run says what would be ended; add --watch or --end"},
 		{o.yes && !o.end, "--yes answers the question that --end asks; add --end"},
@@ -135,24 +135,24 @@ func (o *orphansOptions) listOrEnd() (int, error) {
 	return o.endChosen(list)
 }
 
-// look takes a survey. If there is a list that was agreed to, nothing outside it is chosen.
+// look finds the leftovers. If there is a list that was agreed to, nothing outside it is chosen.
 func (o *orphansOptions) look(agreed *orphanList) (*orphanList, error) {
-	survey, err := orphans.Take(o.request)
+	findings, err := orphans.Take(o.request)
 	if err != nil {
 		return nil, err
 	}
 	if agreed != nil {
-		survey.Narrow(agreed.survey)
-		if changed := len(agreed.chosen()) - len(survey.Chosen()); changed > 0 {
+		findings.Narrow(agreed.findings)
+		if changed := len(agreed.chosen()) - len(findings.Chosen()); changed > 0 {
 			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", display.Count(changed, "tree")))
 		}
 	}
-	return newOrphanList(survey, o.request), nil
+	return newOrphanList(findings, o.request), nil
 }
 
 func (o *orphansOptions) plan(list *orphanList) (*ending.Plan, error) {
-	o.ending.Runs = list.survey.Runs()
-	return ending.Prepare(o.ending, list.survey.Targets(list.survey.Chosen()...)...)
+	o.ending.Runs = list.findings.Runs()
+	return ending.Prepare(o.ending, list.findings.Targets(list.findings.Chosen()...)...)
 }
 
 // ask shows the list and the plan where the question goes, even if stdout is redirected.
@@ -201,7 +201,7 @@ func (o *orphansOptions) showJSON(list *orphanList) error {
 // finish gives the exit status, and names what was asked for and not done.
 func (o *orphansOptions) finish(list *orphanList, failure error) (code int, _ error) {
 	var unmet []error
-	for _, pid := range list.survey.Missing {
+	for _, pid := range list.findings.Missing {
 		unmet = append(unmet, fmt.Errorf("no process has the PID %d", pid))
 	}
 	for _, row := range list.rows {
@@ -212,7 +212,7 @@ func (o *orphansOptions) finish(list *orphanList, failure error) (code int, _ er
 			unmet = append(unmet, fmt.Errorf("process %d was not ended: %s", row.PID, row.refusal()))
 		}
 	}
-	for _, port := range list.survey.Unmatched {
+	for _, port := range list.findings.Unmatched {
 		if o.end && len(port.Users) > 0 {
 			code = exitNotEnded
 		}

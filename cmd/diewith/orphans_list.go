@@ -51,16 +51,16 @@ func (r *orphanRow) refusal() string {
 	return strings.TrimSuffix("it is in use: "+r.Reasons[0]+". "+r.tree.Remedy, ". ")
 }
 
-// orphanList is a survey with all that is shown of it, read before any signal.
+// orphanList is the leftovers that were found, with all that is shown of them, read before any signal.
 type orphanList struct {
-	survey  *orphans.Findings
-	request orphans.Request
-	rows    []*orphanRow
+	findings *orphans.Findings
+	request  orphans.Request
+	rows     []*orphanRow
 }
 
-func newOrphanList(survey *orphans.Findings, request orphans.Request) *orphanList {
-	list, now := &orphanList{survey, request, make([]*orphanRow, len(survey.Trees))}, proc.Now()
-	proc.InParallel(len(list.rows), func(i int) { list.rows[i] = describeLeftover(survey.Trees[i], now) })
+func newOrphanList(findings *orphans.Findings, request orphans.Request) *orphanList {
+	list, now := &orphanList{findings, request, make([]*orphanRow, len(findings.Trees))}, proc.Now()
+	proc.InParallel(len(list.rows), func(i int) { list.rows[i] = describeLeftover(findings.Trees[i], now) })
 	return list
 }
 
@@ -97,8 +97,8 @@ func (l *orphanList) inState(state orphans.State) []*orphanRow {
 
 // warn says on stderr what the rows cannot show.
 func (l *orphanList) warn() {
-	complain(0, l.survey.Unread)
-	if hidden := l.survey.Hidden; len(hidden) > 0 {
+	complain(0, l.findings.Unread)
+	if hidden := l.findings.Hidden; len(hidden) > 0 {
 		const most = 10
 		pids := display.Numbers(hidden[:min(len(hidden), most)], ", ")
 		if len(hidden) > most {
@@ -106,7 +106,7 @@ func (l *orphanList) warn() {
 		}
 		complain(0, fmt.Errorf("cannot judge %s with hidden descriptors: PID %s", text.Count(len(hidden)), pids))
 	}
-	for _, port := range l.survey.Unmatched {
+	for _, port := range l.findings.Unmatched {
 		if len(port.Users) > 0 {
 			complain(0, fmt.Errorf("port %d is held by user %s, in a process that is hidden from us or in another PID namespace; root may see it",
 				port.Number, display.Numbers(port.Users, " and ")))
@@ -119,7 +119,7 @@ func (l *orphanList) warn() {
 // printTable ends with a total and, if asked, with the next step.
 func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 	out, width := bufio.NewWriter(file), terminalWidth(file)
-	for _, port := range l.survey.Unmatched {
+	for _, port := range l.findings.Unmatched {
 		if port.Free {
 			fmt.Fprintf(out, "nothing listens on port %d\n", port.Number)
 		}
@@ -169,7 +169,7 @@ func located(directory, reasons string) string {
 }
 
 func (l *orphanList) printOmitted(out io.Writer, width int) {
-	if omitted := l.survey.Omitted; omitted > 0 {
+	if omitted := l.findings.Omitted; omitted > 0 {
 		printWrapped(out, width, "", "not shown: "+display.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
 	}
 }
@@ -211,7 +211,7 @@ func (l *orphanList) nextSteps() (steps []string) {
 
 func (l *orphanList) record(plan *ending.Plan) {
 	chosen := l.chosen()
-	for i, step := range orphans.StepsOf(plan, l.survey.Chosen()) {
+	for i, step := range orphans.StepsOf(plan, l.findings.Chosen()) {
 		if step != nil {
 			chosen[i].Ended, chosen[i].Killed, chosen[i].Left = step.Left.Count == 0, step.Killed.First, step.Left.First
 		}

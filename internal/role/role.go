@@ -121,7 +121,7 @@ func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
 }
 
 func serveReexec(args []string, hooks keeper.Hooks) (code int) {
-	name := plan.WatcherName(args)
+	name := plan.ReexecName(args)
 	title.SetName(name)
 	title.Cut(len(name))
 	o, err := plan.ParseReexec(args)

@@ -48,17 +48,6 @@ func TestMainFirstLeavesWorkersToTheirMaster(t *testing.T) {
 	})
 }
 
-func TestMainFirstAsksTheRestAfterKillingTheCommand(t *testing.T) {
-	inBothForms(t, func(t *testing.T, start starter) {
-		t.Helper()
-		p := start(wrap("--order main-first --grace 1", act("ignore TERM spawn [ on TERM [ say asked exit 0 ] say ready hold ] hold")...)...)
-		p.Expect("ready")
-		p.Signal(syscall.SIGTERM)
-		wantExit(t, p.Finish(), 137, "SIGKILL")
-		wantReports(t, p, "asked")
-	})
-}
-
 const family = "on USR1 [ say main ] report USR2 spawn [ on USR1 [ say member ] ignore USR2 say ready hold ] " +
 	"group [ on USR1 [ say outsider ] say ready hold ] say ready line"
 

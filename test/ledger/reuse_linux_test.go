@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -109,4 +110,31 @@ func TestGuardRefusesTheHostsGroupItsOwnAndEveryones(t *testing.T) {
 		b.wantGone(server)
 		b.wantAlive(bystander, b.Pin(host.PID))
 	})
+}
+
+// A reading of the young processes does not look at the older ones that it has seen before.
+func TestTheTableNoticesAYoungProcessWithAnOldOnesPID(t *testing.T) {
+	t.Parallel()
+	if !testbed.InOwnNamespace(t) {
+		return
+	}
+	b := testbed.New(t)
+	old := b.Start("/bin/cat")
+	since := b.Pin(old.PID).Birth + 1
+	b.Eventually("the old process has settled", func() bool { return proc.Identity{Birth: since}.Age() > 0 })
+	hasItsPID := func() bool {
+		table, err := proc.TableSince(since)
+		b.Check(err)
+		return slices.Contains(proc.PIDs(table), old.PID)
+	}
+	if hasItsPID() {
+		t.Fatal("the old process is in the table")
+	}
+	old.Signal(syscall.SIGKILL)
+	old.Wait()
+	testbed.OfferPID(t, old.PID)
+	testbed.NeedPID(t, b.Start("/bin/cat").PID, old.PID)
+	if !hasItsPID() {
+		t.Error("its successor is not in the table")
+	}
 }

@@ -15,7 +15,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 		t.Fatalf("no pages were found: %v", err)
 	}
 	localLink := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../CHANGELOG.md", "../README.md", "../../packaging/README.md") {
 		for _, link := range localLink.FindAllStringSubmatch(prose(t, page), -1) {
 			target := page
 			if link[1] != "" {

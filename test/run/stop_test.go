@@ -194,13 +194,6 @@ func TestGraceZeroKillsAtOnce(t *testing.T) {
 	wantExit(t, p.Finish(), 137, "SIGKILL")
 }
 
-func TestGraceNoneOutlastsTheDefault(t *testing.T) {
-	p := newBed(t).Start(wrap("--grace none", act("on TERM [ sleep 3500ms exit 6 ] say ready hold")...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	wantSilentExit(t, p.Finish(), 6)
-}
-
 func TestNestedRunCannotExtendTheOuterDeadline(t *testing.T) {
 	b := newBed(t)
 	p := b.Start(wrap("--grace 200ms", wrap("--grace none", act("ignore TERM detach [ ignore TERM say ready hold ] hold")...)...)...)

@@ -8,6 +8,8 @@
 //	go test ./test/simulator -schedules 1000000   # many
 //	go test ./test/simulator -seed 4711 -v        # one again, with each event
 //
+// timeline_test.go has scripted trees, for which the time of every signal is known.
+//
 // What it assumes of a kernel is tested on the real one in internal/end/tree and test/run.
-// It has no pipes, sockets or terminals, and stands in for the keeper's loop.
+// It has no sockets or terminals, and stands in for the keeper's loop.
 package simulator

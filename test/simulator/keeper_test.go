@@ -96,14 +96,14 @@ func (k *keeper) supervise() {
 	if k.hasSubreaper {
 		k.subject.Finder = tree.DescendantsOn(k.world, k.front.SID)
 	} else {
-		k.subject.Snapshot = tree.NewTable(k.keeper.Birth)
-		k.subject.Snapshot.System = k.world
+		k.subject.Table = tree.NewTable(k.keeper.Birth)
+		k.subject.Table.System = k.world
 		evidence := tree.Evidence{
 			Run: runID, Keeper: k.keeper.Identity, Command: k.began.Identity,
 			Surroundings: proc.Surroundings{Adopters: []int{1, k.front.PID, k.keeper.PID}},
 		}
 		evidence.Place(k.began)
-		k.subject.Finder = tree.Track(evidence, k.subject.Snapshot)
+		k.subject.Finder = tree.Track(evidence, k.subject.Table)
 	}
 	k.driver = drive.New(k.options, k.subject)
 }

@@ -35,9 +35,9 @@ func (w *world) Read(pid int) (proc.Info, error) {
 }
 
 // TableSince lists the PIDs and then reads each, as on Linux.
-func (w *world) TableSince(proc.Birth) (table []proc.Info, _ error) {
+func (w *world) TableSince(since proc.Birth) (table []proc.Info, _ error) {
 	for _, listed := range slices.Clone(w.processes) {
-		if row, err := w.Read(listed.PID); err == nil && w.byPID[listed.PID] == listed {
+		if row, err := w.Read(listed.PID); err == nil && w.byPID[listed.PID] == listed && row.Birth >= since {
 			table = append(table, row)
 		}
 	}
@@ -52,14 +52,20 @@ func (w *world) Activity(pid int) (proc.Activity, error) {
 	case p.Zombie || p.dying:
 		return proc.Activity{Exiting: true}, nil
 	case p.manner == ignores:
-		return proc.Activity{Ignored: 1 << (syscall.SIGTERM - 1)}, nil
+		return proc.Activity{Ignored: 1 << (syscall.SIGTERM - 1), Running: p.busy}, nil
 	}
-	return proc.Activity{Handled: ^uint64(0)}, nil
+	return proc.Activity{Handled: ^uint64(0), Running: w.byPID[pid].busy}, nil
 }
 
 func (w *world) HasStdin(int) bool      { return true }
-func (w *world) Pipes(int) []proc.Pipe  { return nil }
 func (w *world) Owner(int) (int, error) { return 0, nil }
+
+func (w *world) Pipes(pid int) []proc.Pipe {
+	if p := w.byPID[pid]; p != nil && !p.Zombie {
+		return p.pipes
+	}
+	return nil
+}
 
 func (w *world) Environ(pid int) ([]string, error) {
 	w.call()

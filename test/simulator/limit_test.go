@@ -24,7 +24,7 @@ func (w *world) startLimited() *limited {
 	l := &limited{keeper: w.startRun(drive.Default(time.Second))}
 	l.limiter = limit.NewWith(limit.Limits{Memory: most}, w)
 	l.limiter.Begin(limit.Limited{
-		Finder: l.subject.Finder, Snapshot: l.subject.Snapshot, Command: l.began, Inherited: l.subject.Inherited, System: w, Stop: l.options,
+		Finder: l.subject.Finder, Table: l.subject.Table, Command: l.began, Inherited: l.subject.Inherited, System: w, Stop: l.options,
 		Log: eventlog.New(eventlog.Options{}, syscall.Stderr), OuterPID: func(pid int) int { return pid },
 		Report: func(o limit.Overrun) { w.note("%v", o); l.overruns = append(l.overruns, o) },
 	})

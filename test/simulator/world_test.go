@@ -3,6 +3,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -28,7 +29,10 @@ const (
 	cleansUp
 	// respawns starts a detached successor, and exits.
 	respawns
+	// manners counts those that a random process may have. The rest are for scripted ones.
 	manners
+	// handles acts on SIGTERM, and exits once its cleanUp has passed.
+	handles
 )
 
 type process struct {
@@ -45,9 +49,16 @@ type process struct {
 	// exitAt is when it will exit, and dying says that a fatal signal is the cause.
 	exitAt time.Duration
 	dying  bool
-	// terms counts its SIGTERMs, and killedAt is when it first had SIGKILL, or 0.
-	terms    int
-	killedAt time.Duration
+	// terms counts its SIGTERMs. askedAt and killedAt are when it first had SIGTERM and SIGKILL, or 0.
+	terms             int
+	askedAt, killedAt time.Duration
+
+	// cleanUp is how long it takes to exit after a SIGTERM that it handles, or after the end of its input.
+	cleanUp time.Duration
+	pipes   []proc.Pipe
+	// feeder writes to its stdin. finishes says that it exits once that process has gone.
+	feeder         *process
+	finishes, busy bool
 }
 
 // world is a machine with one run on it.
@@ -166,6 +177,9 @@ func (w *world) exit(p *process) {
 		if child.PPID == p.PID {
 			child.PPID = adopter.PID
 		}
+		if child.feeder == p && child.finishes && !child.Zombie {
+			child.exitAt = min(child.exitAt, w.now+child.cleanUp)
+		}
 	}
 }
 
@@ -195,7 +209,7 @@ func (w *world) deliver(p *process, sig syscall.Signal) {
 		}
 		p.dying, p.exitAt = true, min(p.exitAt, w.now+w.upTo(200*time.Microsecond))
 	case syscall.SIGTERM:
-		p.terms++
+		p.terms, p.askedAt = p.terms+1, cmp.Or(p.askedAt, w.now)
 		w.handleTerm(p)
 	}
 }
@@ -205,6 +219,8 @@ func (w *world) handleTerm(p *process) {
 	case p.dying || p.manner == ignores:
 	case p.manner == cleansUp:
 		p.exitAt = min(p.exitAt, w.now+w.upTo(100*time.Millisecond))
+	case p.manner == handles:
+		p.exitAt = min(p.exitAt, w.now+p.cleanUp)
 	case p.manner == respawns:
 		w.detach(w.fork(p))
 		p.manner, p.exitAt = dies, w.now+w.upTo(time.Millisecond)

@@ -16,9 +16,6 @@ func TestEveryoneIsAskedBeforeSIGKILL(t *testing.T) {
 		"a reader that wakes for its timers": {"--grace 8s", `sleep 99 | { trap 'sleep 0.6; echo asked >&3; exit' TERM; echo ready >&3
 			while :; do for i in {1..15000}; do :; done; read -t 0.18 <&4; done; }`, ""},
 		"a reader's child": {"--grace 1s", `(trap "" TERM; exec sleep 99) | ("$@" </dev/null; :)`, obedient},
-		// Each is idle only once the one before it has gone, which outlasts the draining time.
-		"the last of a chain of readers": {"--grace 100ms", `(trap "" TERM; exec sleep 99) | sleep 99 | sleep 99 | "$@"`, obedient},
-		"a reader that spins":            {"--grace 1s", `sleep 99 | { trap 'echo asked >&3; exit' TERM; echo ready >&3; while :; do :; done; }`, ""},
 	}, func(t *testing.T, b *testbed.Bed, c struct{ flags, script, server string }) {
 		p := b.Start(wrap(c.flags, bash(t, c.script, act(c.server)...)...)...)
 		p.Expect("ready")

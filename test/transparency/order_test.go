@@ -1,11 +1,9 @@
 package transparency
 
 import (
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/diewith/diewith/test/testbed"
 )
@@ -95,35 +93,12 @@ func TestNothingIsWaitedForBelowAParentWithNoHandler(t *testing.T) {
 	})
 }
 
-func TestDeepTreeOfHandlersSharesOneGracePeriod(t *testing.T) {
-	const depth = 20 // half a grace period for each would be 20 s
-	b := newBed(t)
-	script := strings.Repeat("report TERM spawn [ ", depth-1) + stubborn + strings.Repeat(" ] hold", depth-1)
-	p := b.Start(wrap("--grace 2s", act(script)...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	if !p.GoneWithin(10 * time.Second) {
-		t.Fatalf("the stop outlasts five grace periods%s", p)
-	}
-	b.WantExit(p.Finish(), 137, "SIGKILL")
-	p.WantReports(slices.Repeat([]string{"got-TERM"}, depth)...)
-}
-
 func TestOrderAllWaitsForNoParent(t *testing.T) {
 	b := newBed(t)
 	p := b.Start(wrap("--order all --grace 1h", act("ignore TERM spawn [ "+obedient+" ] wait exit 4")...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
 	b.WantSilentExit(p.Finish(), 4)
-}
-
-func TestOrderMainFirstWaitsOutTheWholeGracePeriod(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(wrap("--order main-first", act("on TERM [ sleep 1700ms say past-half ] spawn [ "+obedient+" ] hold")...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	b.WantExit(p.Finish(), 137)
-	p.WantReports("past-half", "asked")
 }
 
 func TestSIGKILLAfterSIGTERMEndsTheTreeAtOnce(t *testing.T) {

@@ -42,8 +42,8 @@ type Subject struct {
 	// Keeper, if set, returns the diewith that owns the tree, or nil once that is
 	// gone. It gets the stop signal in the tree's place, and passes it on.
 	Keeper func() *tree.Member
-	// Snapshot, if set, is the process table that the Finder reads.
-	Snapshot *tree.Table
+	// Table, if set, is the process table that the Finder reads.
+	Table *tree.Table
 	// Forks, if set, says when a scan may find new members.
 	Forks *tree.Forks
 	// Reaper says that the members are our descendants. The caller then reaps
@@ -79,9 +79,9 @@ type Driver struct {
 	started time.Duration
 	// received is the signal that a stop.PassSignal action passes on.
 	received syscall.Signal
-	// snapshotFresh says that the snapshot has not been scanned yet.
-	snapshotFresh bool
-	empty         bool
+	// tableFresh says that the table has not been scanned yet.
+	tableFresh bool
+	empty      bool
 
 	askedLastReaders bool
 }
@@ -96,8 +96,7 @@ func New(options Options, subject Subject) *Driver {
 	return &Driver{Ender: ender, options: options, subject: subject, judge: judge{reaper: subject.Reaper, contained: subject.Cgroup != ""}, started: subject.System.Now()}
 }
 
-// Resume continues a stop that a killed keeper had begun. Its cause and its
-// deadline stand.
+// Resume continues a stop that a killed keeper had begun, with the same cause and deadline.
 func (d *Driver) Resume(progress Progress) {
 	d.Progress = progress
 	if progress.State.Phase >= stop.StoppingParents {
@@ -159,7 +158,7 @@ func (d *Driver) act(actions stop.Action) {
 	// Ancestry must be read before the first death destroys it.
 	if actions&stop.AskRest != 0 {
 		d.refresh()
-		d.snapshotFresh = true
+		d.tableFresh = true
 		d.Ender.Begin()
 	} else if d.State.Phase == stop.StoppingCommand && actions&stop.Arm != 0 {
 		d.refresh()

@@ -19,7 +19,8 @@ const (
 // forkPacer keeps a build that forks all the time from keeping us busy too.
 type forkPacer struct {
 	pending bool
-	// paidOff is when the scans so far will have averaged out to their share.
+	// paidOff is the time by which the scans so far will have used, on average, only their share of a
+	// core.
 	paidOff time.Duration
 }
 

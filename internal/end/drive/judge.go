@@ -15,7 +15,7 @@ type judge struct {
 
 	// settled counts the steady scans in a row that found nothing to signal.
 	settled int
-	// fewest is the number of live processes at the last progress.
+	// fewest is the number of live processes at the last scan that made progress.
 	fewest  int
 	counted bool
 }

@@ -20,11 +20,11 @@ func Default(grace time.Duration) Options {
 
 // ForJob returns the Driver that ends one job, or a leftover, by its run's options: each
 // process gets the signal that the run's own stop would give it. named holds the job's
-// root first, and is never spared. snapshot is as in Subject.
-func ForJob(options Options, finder *tree.Part, snapshot *tree.Table, named ...proc.Info) *Driver {
+// root first, and is never spared. table is as in Subject.
+func ForJob(options Options, finder *tree.Part, table *tree.Table, named ...proc.Info) *Driver {
 	options.Timeout, options.Policy.WaitAll, options.Policy.Settle = 0, false, 0
 	options.Spare = options.Spare.ForJob(named)
-	subject := Subject{Finder: finder, Command: tree.Gone{Process: tree.Process(named[0])}, Snapshot: snapshot, System: finder.System()}
+	subject := Subject{Finder: finder, Command: tree.Gone{Process: tree.Process(named[0])}, Table: table, System: finder.System()}
 	for _, process := range named {
 		subject.Named = append(subject.Named, process.Identity)
 	}
@@ -38,7 +38,7 @@ func (d *Driver) Stop() {
 }
 
 // End carries out the drivers' stops side by side, and returns when all are over. refresh
-// reads the process table for all of them at once, so their Subjects have no Snapshot; the
+// reads the process table for all of them at once, so their Subjects have no Table; the
 // first reading is the caller's. A done ctx cuts the grace periods short.
 func End(ctx context.Context, refresh func(), drivers ...*Driver) {
 	if len(drivers) == 0 {

@@ -12,7 +12,8 @@ import (
 // time at most.
 // Times are readings of any one monotonic clock.
 type Pacer struct {
-	// ended and cost describe the last scan. One that sent signals counts as free.
+	// ended is when the last scan ended, and cost is how long it took. A scan that sent signals has a
+	// cost of 0.
 	ended, cost time.Duration
 	// lateness is how long the last scan had been due when it began.
 	lateness  time.Duration
@@ -23,8 +24,8 @@ type Pacer struct {
 const (
 	shortestGap = time.Millisecond
 	longestGap  = 50 * time.Millisecond
-	// busyGap takes its place on a machine too busy to wake us on time, as it is
-	// when hundreds of runs are waiting out their grace periods.
+	// busyGap replaces longestGap on a machine that is too busy to wake us on time, as when hundreds
+	// of runs are waiting out their grace periods.
 	busyGap = 400 * time.Millisecond
 	// A scan cheaper than this is not worth spacing out.
 	cheapScan = 2 * time.Millisecond
@@ -60,8 +61,8 @@ func (p *Pacer) IdleDue(started time.Duration) time.Duration {
 // restart makes a scan due now.
 func (p *Pacer) restart() { p.immediate, p.gap = true, 0 }
 
-// relax puts the next scan off if SIGCHLD will tell of every death, and nobody is
-// waiting for a signal. A scan could then find only a newcomer's own orphan.
+// relax puts the next scan off if every live process is our own child, and has had its signal. SIGCHLD
+// then tells of each death, and a scan could find only the orphan of a process that is yet to start.
 func (p *Pacer) relax(census tree.Census) {
 	if census.Steady && census.Live > 0 && census.Asked == census.Live {
 		p.gap = busyGap

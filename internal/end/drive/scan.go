@@ -92,10 +92,10 @@ func (d *Driver) nextScan() time.Duration {
 
 // refresh reads the process table, where that is how the tree is found.
 func (d *Driver) refresh() {
-	if d.subject.Snapshot != nil && !d.snapshotFresh {
-		_ = d.subject.Snapshot.Refresh() // scans then say that they were not steady
+	if d.subject.Table != nil && !d.tableFresh {
+		_ = d.subject.Table.Refresh() // scans then say that they were not steady
 	}
-	d.snapshotFresh = false
+	d.tableFresh = false
 }
 
 // Each visits the processes that a stop would end.

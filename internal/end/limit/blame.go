@@ -71,13 +71,13 @@ func (l *Limiter) endJobs(chosen []*jobs.Job, rows []proc.Info, passed resource)
 		roots = append(roots, job.Root)
 	}
 	finder := tree.NewPart(l.run.System, l.run.Finder, rows)
-	driver := drive.ForJob(l.run.Stop, finder, l.run.Snapshot, roots...)
+	driver := drive.ForJob(l.run.Stop, finder, l.run.Table, roots...)
 	driver.Stop()
 	driver.Advance()
 	return &limitStop{finder: finder, driver: driver, passed: passed}
 }
 
-// race notices a command that starts jobs faster than they can be ended.
+// race notices when a command starts jobs faster than they can be ended.
 type race struct {
 	// last is what the run held at the last overrun, and lost counts the overruns in
 	// a row at which it held more than at the one before.

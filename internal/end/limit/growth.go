@@ -8,8 +8,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// "Lately" is the last tenth of a limit's worth of growth. A slow leak takes long to make
-// that much, so once a hundredth has been found, only the last half minute counts.
+// A process has grown "lately" if it took part in the run's most recent growth, up to a tenth of the
+// limit. A slow leak takes long to grow that much, so growth over half a minute old counts only until
+// a hundredth of the limit has been found.
 const (
 	recentShare, leastShare = 10, 100
 	recentTime              = 30 * time.Second

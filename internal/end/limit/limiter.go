@@ -18,9 +18,9 @@ import (
 type Limited struct {
 	// Finder finds every process, spared or not: those rules are for the run's end.
 	Finder tree.Finder
-	// Snapshot, if set, is the process table that Finder reads.
-	Snapshot *tree.Table
-	Command  proc.Info
+	// Table, if set, is the process table that Finder reads.
+	Table   *tree.Table
+	Command proc.Info
 	// Inherited is as in tree.Options.
 	Inherited *tree.Inherited
 	// System is nil for the kernel.
@@ -239,8 +239,8 @@ func (l *Limiter) recordGrowth(s *sample) {
 }
 
 func (l *Limiter) list() (rows []proc.Info) {
-	if l.run.Snapshot != nil {
-		_ = l.run.Snapshot.Refresh() // then nothing is found, and nothing is ended
+	if l.run.Table != nil {
+		_ = l.run.Table.Refresh() // then nothing is found, and nothing is ended
 	}
 	finder := l.run.Finder
 	if l.activeStop != nil {
@@ -285,7 +285,8 @@ func (l *Limiter) within(s *sample, held Amount) {
 	if l.activeStop == nil {
 		l.races = [len(resources)]race{}
 	} else if passed := l.activeStop.passed; passed == processes {
-		// The places of those that have gone are not for a recursion to fill again.
+		// Lower the ceiling as the job's processes exit, or a recursive script would start new ones in
+		// their place.
 		l.pacer.limits.Processes = min(l.pacer.limits.Processes, ceiling(l.limits, passed, held.Processes).Processes)
 	}
 	l.pacer.record(s.at, s.cost, held, s.level)

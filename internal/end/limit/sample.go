@@ -73,8 +73,9 @@ func (s *sample) measure(held, estimate func(pid int) uint64) {
 	}
 }
 
-// confirmation is the last exact figure. A tree of forks can have an estimate over
-// the limit all its life, and this says when measuring it again is worth the cost.
+// confirmation is the last exact measurement of the run's memory. The estimate counts shared pages
+// many times, so a tree of forks can seem to be over the limit all its life. confirmation says when
+// another exact measurement is worth its cost.
 type confirmation struct {
 	// held errs upwards, as too low a figure would put the next measuring off.
 	held     uint64

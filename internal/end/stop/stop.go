@@ -238,7 +238,7 @@ func (p Policy) stopping(step Step, event Event) Step {
 	case event == Stuck && phase > StoppingCommand:
 		return step.armOnce(KillWait)
 	}
-	// Once the runtime's deadline is gone, ours applies.
+	// A stop that had left its deadline to the container runtime may now need one of its own.
 	return step.armOnce(grace)
 }
 

@@ -60,8 +60,8 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 	return steady
 }
 
-// prove returns those of the processes that are live children of ours or of parent,
-// which may be nil. current is false if the listing that named them is out of date.
+// prove returns a Member for each PID that is a live child of ours, or of parent, which may be nil.
+// current is false if the list of PIDs turns out to be out of date.
 func prove(system System, pids []int, parent *Member) (members []*Member, current bool) {
 	current = true
 	for _, pid := range pids {

@@ -13,8 +13,8 @@ import (
 	"github.com/diewith/diewith/subreaper"
 )
 
-// The kernel does not reuse a child's PID until its parent has reaped it. Reap is
-// the only way in which diewith reaps, so it can withdraw that proof in time.
+// The kernel does not reuse a child's PID until its parent has reaped it. diewith reaps only through
+// this file, so it always knows whether a child's PID is still safe to signal.
 var (
 	spawned []*Child
 	// reaps counts the children that have been reaped.
@@ -26,8 +26,8 @@ type Child struct {
 	// BeforeReap, if set, is called once the child has exited and while its PID is
 	// still reserved. Not every system can tell the status by then.
 	BeforeReap func(result.Status)
-	// Group, if not 0, is a process group that was made for it and that it does
-	// not lead. It keeps that number reserved for as long as it is a member.
+	// Group, if not 0, is a process group that was made for the child, and that the child does not
+	// lead. The group's number cannot be reused while the child is in it.
 	Group int
 
 	info   proc.Info
@@ -73,8 +73,8 @@ func ownChild(system System, pid int) *Member {
 	return &Member{host: system, pid: pid, proof: unreaped(system.Reaps())}
 }
 
-// unreaped is the count of reaps when a process was found to be our child. After
-// another reap, its PID is still its own only if the same process is still our child.
+// unreaped is the proof of our own child. Its value is how many children we had reaped when we found
+// it. If we have reaped another since, the PID is checked again.
 type unreaped uint64
 
 func (u unreaped) holds(m *Member) bool {

@@ -33,8 +33,7 @@ type Options struct {
 	System System
 }
 
-// Ender signals a run's processes, scan after scan, and remembers who has had
-// what.
+// Ender signals a run's processes, scan after scan, and remembers which signals each has had.
 type Ender struct {
 	finder  Finder
 	options Options
@@ -46,9 +45,10 @@ type Ender struct {
 	// namedInUse says that one of the Named has been found in use.
 	namedInUse bool
 
-	// began is when Begin was called, and firstKill when KillAll first was. Each is 0 until then.
+	// began is the time of the call to Begin, and firstKill the time of the first KillAll. Each is 0
+	// until then.
 	began, firstKill time.Duration
-	// firstLook is Begin's look, until a scan has used it.
+	// firstLook is the walk that Begin made. The first scan uses it, and sets this to nil.
 	firstLook *look
 	mark      proc.Mark
 	records   map[int]record
@@ -64,16 +64,18 @@ type Ender struct {
 type record struct {
 	identity                      proc.Identity // its birth is 0 if it was never read
 	asked, frozen, killed, denied bool
-	// signal is what it is asked with, and listened says that it did not ignore that.
+	// signal is the stop signal for this process, and listened says that the process was not ignoring
+	// it when it was sent.
 	signal   syscall.Signal
 	listened bool
-	// lastChance marks a process that was first asked after the deadline.
+	// lastChance marks a process that got its first stop signal after the deadline, and so may have
+	// the draining time.
 	lastChance bool
-	// doomed marks one that KillAsked is to kill, whichever scan finds it.
+	// doomed marks a process that KillAsked has chosen. Whichever scan finds it next gives it SIGKILL.
 	doomed bool
-	// hurried says that a nested keeper has been told to ask it.
+	// hurried says that a nested keeper has been told to give this process its stop signal.
 	hurried bool
-	// byOthers says that it was someone else who asked it.
+	// byOthers says that its stop signal came from someone else, through its process group.
 	byOthers bool
 }
 
@@ -81,12 +83,14 @@ type record struct {
 type Census struct {
 	// Live counts the processes that are not spared.
 	Live int
-	// Denied counts those of them that we may not signal.
+	// Denied counts the live processes that we may not signal.
 	Denied int
-	// Fresh counts those that got their first signal of this kind.
+	// Fresh counts the processes that this scan has signalled for the first time in this phase of the
+	// stop.
 	Fresh  int
 	Spared int
-	// Asked counts those that have had their signal, and have no parent in the tree.
+	// Asked counts the processes that have had their stop signal earlier, and have no parent in the
+	// tree.
 	Asked int
 	// Finishing counts those that were left to finish a core file, or a nested run's
 	// --on-stop command.
@@ -112,8 +116,8 @@ func NewEnder(finder Finder, options Options) *Ender {
 	return ender
 }
 
-// Judge works out what stays, and signals nobody. It must come before the command's first
-// signal, after which its own processes would look like jobs that have lost their parent.
+// Judge works out what stays, and signals nobody. It must come before the command's first signal. Once
+// the command has died, its own processes would look like jobs that have lost their parent.
 func (e *Ender) Judge() {
 	if e.keeping != nil {
 		e.judge(e.look())
@@ -224,7 +228,7 @@ func (e *Ender) Survivors() (names result.Names) {
 	return names
 }
 
-// Aftermath says what has been done so far, and leaves Left to Survivors.
+// Aftermath says what the stop has done so far. Its Left is empty; Survivors gives that.
 func (e *Ender) Aftermath() result.Aftermath {
 	if e.aftermath.InUse.Count+e.aftermath.MeantToStay.Count > 0 {
 		e.Each(func(*Member) {}) // they may have exited since the last scan
@@ -235,7 +239,7 @@ func (e *Ender) Aftermath() result.Aftermath {
 	return e.aftermath
 }
 
-// Reaped says that a PID no longer means the process that it did.
+// Reaped forgets a process that we have reaped, since its PID may now be given to another.
 func (e *Ender) Reaped(pid int) {
 	delete(e.records, pid)
 	delete(e.readers.byPID, pid)

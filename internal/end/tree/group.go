@@ -17,8 +17,8 @@ type Group struct {
 	id int
 	// handle is the leader's pidfd, where the kernel can signal a group by one.
 	handle *pidfd.Handle
-	// Otherwise it is the same group for as long as one of known is in it, or
-	// it is all of a session with this token.
+	// Without a handle, the number means the same group while a process in known is still in it, or
+	// while the group is a whole session with this token.
 	known []proc.Identity
 	token string
 }
@@ -64,7 +64,7 @@ func (g *Group) remember(members []proc.Info) {
 	for _, member := range members {
 		g.known = append(g.known, member.Identity)
 		if g.token == "" && member.SID == g.id {
-			// Had its number changed hands since, the token would be a stranger's.
+			// If the member's PID has been reused since, the token is a stranger's.
 			if token := proc.SessionToken(member.PID); !member.Gone() {
 				g.token = token
 			}

@@ -12,16 +12,16 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// keeping decides at a stop what stays because it is in use, or an agent means it to. The verdict is made again
-// for as long as it matters: a client inside the tree that is hidden from us, or is just
-// exiting, looks like a client outside.
+// keeping holds the verdict on which processes a stop leaves, because they are in use or an agent
+// means them to stay. The verdict is made again at each scan while anything stays, because a client
+// inside the tree looks like one outside if it is hidden from us or is just exiting.
 type keeping struct {
 	// due says that the next scan which signals must begin with a verdict.
 	due bool
 	// judged has each PID that any verdict has covered.
 	judged map[int]placement
 
-	// kept is nil while nothing stays, and members lists whom it covers.
+	// kept covers the processes that stay, and is nil if none does. members lists those processes.
 	kept    *sparing
 	members []*Member
 	// uses has the members that are in use themselves, and not kept for another's sake.
@@ -32,14 +32,14 @@ type keeping struct {
 
 // placement is where a verdict found a process.
 type placement struct {
-	// own says that it was one of the command's own processes, in no job. It stays so when
-	// the stop ends its parent, unless it moves to another process group.
+	// own says that the process was one of the command's own, in no job. That remains true when the
+	// stop ends its parent, unless it moves to another process group.
 	own   bool
 	group int
 }
 
-// mayKeep reports whether some rule could let a process stay. One that we have told to
-// exit cannot stay any more.
+// mayKeep reports whether some rule could let a process stay. A process that we have told to exit can
+// no longer stay.
 func (e *Ender) mayKeep(member *Member) bool {
 	known := e.recordOf(member)
 	return (!known.asked || known.byOthers) && !e.isChosen(member) && (e.options.Spare.Agent != "" || e.useProtects(member))
@@ -53,8 +53,9 @@ func (e *Ender) useProtects(member *Member) bool {
 	return e.options.Spare.InUse != NothingInUse
 }
 
-// awaitsVerdict reports whether a process may stay, and no verdict has covered it. A walk
-// misses a process whose parent is dying, and an agent starts its last hooks during the stop.
+// awaitsVerdict reports whether a process may stay, and no verdict has covered it yet. That happens
+// when a walk has missed a process whose parent was dying, or an agent starts its last hooks during
+// the stop.
 func (e *Ender) awaitsVerdict(member *Member) bool {
 	if _, judged := e.keeping.judged[member.pid]; judged || !e.mayKeep(member) {
 		return false
@@ -176,7 +177,7 @@ func (e *Ender) unspared(l look) (members []*Member) {
 			members = append(members, member)
 		}
 	}
-	// Missing one that was in use would lose it, and its helpers.
+	// A walk can miss a process. If that one was in use, it and its helpers would then be ended.
 	for _, member := range e.keeping.members {
 		if !met[member.pid] && !isGone(e.system, member.Info().Identity) {
 			members = append(members, member)
@@ -206,9 +207,9 @@ func (e *Ender) socketsOf(members []*Member) peers.Sockets {
 		slices.DeleteFunc(windows, func(w peers.SocketInfo) bool { return !isMember[w.Holder] })...)
 }
 
-// helps reports whether a process works for one that stays, without descending from
-// it. The one that stays feeds its stdin, as ssh does a ProxyCommand's, or is older and
-// shares a socket pair with it, as a browser does with its crash handler.
+// helps reports whether a process works for a staying process that is not its ancestor. The staying
+// process either feeds its stdin, as ssh feeds a ProxyCommand, or is older and shares a socket pair
+// with it, as a browser does with its crash handler.
 func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, sockets peers.Sockets) bool {
 	staying := func(other *Member) bool { return stays[other.pid] }
 	if stdin, found := e.pipeAt(member, unix.Stdin); found && slices.ContainsFunc(pipes.across(stdin), staying) {
@@ -221,7 +222,8 @@ func (e *Ender) helps(member *Member, stays map[int]bool, pipes plumbing, socket
 		olderStays := slices.ContainsFunc(pipes.sockets[own.Peer], func(other *Member) bool {
 			return staying(other) && proc.ByAge(other.Info(), member.Info()) < 0
 		})
-		// A client's socket has no name either, but the socket that serves it has.
+		// Both ends of a socket pair are nameless. A client's connection has a name at the server's
+		// end.
 		if olderStays && slices.ContainsFunc(sockets, func(s peers.SocketInfo) bool { return s.ID == own.Peer && s.Path == "" }) {
 			return true
 		}

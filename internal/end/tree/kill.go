@@ -41,9 +41,9 @@ func (e *Ender) KillWith(pids []int, kill func() error) {
 // place under its process limit, so killing alone would never end. A process
 // that is stopped keeps its place and cannot fork.
 type storm struct {
-	// outrun counts the killing scans in a row that met new processes.
+	// outrun counts the SIGKILL scans in a row that found new processes.
 	outrun int
-	// freezes counts the scans since the last of those.
+	// freezes counts the SIGSTOP scans since the last SIGKILL scan.
 	freezes int
 }
 
@@ -54,8 +54,8 @@ const (
 	maxFreezes = 16
 )
 
-// KillAsked gives SIGKILL to whoever has had the stop signal. One scan can miss a
-// process whose parent it has just killed, so AskAll finishes the job.
+// KillAsked gives SIGKILL to each process that has had the stop signal. A scan can miss a process
+// whose parent it has just killed, so later calls of AskAll kill any that remain.
 func (e *Ender) KillAsked() {
 	for pid, known := range e.records {
 		known.doomed = known.asked
@@ -68,9 +68,9 @@ func (e *Ender) KillAsked() {
 	})
 }
 
-// KillAll gives everyone SIGKILL, apart from those that are writing a core file.
-// While draining, readers are left too, and an idle one is asked to exit with sig.
-// In a fork storm it gives SIGSTOP instead, until a scan finds nobody new.
+// KillAll gives every process SIGKILL, unless it is writing a core file. While draining, readers are
+// left too, and an idle reader is asked to exit with sig. In a fork storm KillAll gives SIGSTOP
+// instead, until a scan finds no new process.
 func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 	if !draining && e.storm.outrun >= stormAfter && e.storm.freezes < maxFreezes {
 		e.storm.freezes++

@@ -47,9 +47,9 @@ func keysOf(id uint64, version uint32) (keys []proc.Lineage) {
 }
 
 // forkedBy lists the processes that name this one as the parent that forked them.
-func (s *Table) forkedBy(parent proc.Lineage) (pids []int) {
+func (t *Table) forkedBy(parent proc.Lineage) (pids []int) {
 	for _, key := range keysOf(parent.ID, parent.Version) {
-		pids = append(pids, s.byLineage[key]...)
+		pids = append(pids, t.byLineage[key]...)
 	}
 	return pids
 }

@@ -45,16 +45,16 @@ func (t *Tracked) markerCounts(info proc.Info) bool {
 	if coalition := proc.Coalition(info.PID); coalition != 0 && e.Surroundings.Coalition != 0 && coalition != e.Surroundings.Coalition {
 		return false
 	}
-	user, err := t.snapshot.system().Owner(info.PID)
+	user, err := t.table.system().Owner(info.PID)
 	return err == nil && user == e.User
 }
 
 // hasStrangerAsParent reports whether a process's parent, which is no member, started it
 // and did not just adopt it.
 func (t *Tracked) hasStrangerAsParent(info proc.Info) bool {
-	parent, found := t.snapshot.Row(info.PPID)
+	parent, found := t.table.Row(info.PPID)
 	if !found {
-		parent, _ = t.snapshot.system().Read(info.PPID) // the snapshot may leave out what is older than the run
+		parent, _ = t.table.system().Read(info.PPID) // the snapshot may leave out what is older than the run
 	}
 	adopters := t.evidence.Surroundings.Adopters
 	switch {
@@ -62,7 +62,7 @@ func (t *Tracked) hasStrangerAsParent(info proc.Info) bool {
 		return false
 	case parent.Birth > t.evidence.Keeper.Birth:
 		// It may be a member that we have lost because it hides its own marker.
-		return !t.snapshot.markerOf(parent).hidden
+		return !t.table.markerOf(parent).hidden
 	case t.evidence.SessionLeader.PID != 0 && info.SID > 0 && info.SID == parent.SID:
 		return true // the run has a session of its own, and no way into an older one
 	}

@@ -26,7 +26,7 @@ type Member struct {
 	// orphan.
 	Parent *Member
 
-	// children are those that the same look found.
+	// children are the member's children, as found by the same walk.
 	children []*Member
 	// host is the system that it runs on. nil means the Kernel.
 	host System
@@ -36,13 +36,15 @@ type Member struct {
 	proof proof
 	// bornInStop is set by a finder that has no start times to compare.
 	bornInStop bool
-	// leftToParent says that it waits for its parent, and so do its descendants.
+	// leftToParent says that this process and its descendants get no stop signal yet, because its
+	// parent is expected to stop them.
 	leftToParent bool
-	// handling says that it is stopping its own children.
+	// handling says that this process is acting on its stop signal, and so may be stopping its
+	// children.
 	handling, handlingKnown bool
 	// underOnStop caches the Ender's method of that name.
 	underOnStop, underOnStopKnown bool
-	// reader is the one that it is, or descends from.
+	// reader is set if this process is a reader, or descends from one.
 	reader *reader
 
 	info                proc.Info
@@ -141,8 +143,8 @@ func memberOf(system System, info proc.Info, parent *Member) *Member {
 	return &Member{host: system, pid: info.PID, Parent: parent, proof: sameBirth{}, info: info, infoRead: true}
 }
 
-// sameBirth holds while the process with the number has the same start time. A zombie
-// would accept a signal, and so be reported as ended by us.
+// sameBirth holds while the PID belongs to a live process with the member's identity. A zombie does
+// not count: it would accept the signal, and be reported as ended by us.
 type sameBirth struct{}
 
 func (sameBirth) holds(m *Member) bool {

@@ -23,8 +23,8 @@ func IsKeeper(info proc.Info) bool {
 	return len(args) > 0 && args[0] == KeeperName
 }
 
-// HurrySignal tells a nested keeper that its parents have had their turn. The run
-// around it has less time left than it may think.
+// HurrySignal tells a nested keeper to stop waiting for parents, and signal its whole tree. The run
+// around it has less time left than the nested run's own grace period.
 const HurrySignal = syscall.SIGVTALRM
 
 // Turn says who must still wait for the stop signal in a scan.
@@ -36,7 +36,7 @@ type Turn struct {
 	ReadersWait bool
 }
 
-// AskAll asks everyone to exit whose turn it is, and who has not been asked.
+// AskAll gives the stop signal to each process whose turn has come, and that has not had it.
 func (e *Ender) AskAll(turn Turn) Census {
 	l := e.look()
 	if e.options.ReadersLast {
@@ -62,7 +62,7 @@ func (e *Ender) AskAll(turn Turn) Census {
 	})
 }
 
-// AskOrphansWith has what an exited command left behind get sig as its stop signal.
+// AskOrphansWith makes sig the stop signal of the orphans that an exited command has left.
 func (e *Ender) AskOrphansWith(sig syscall.Signal) {
 	e.Each(func(member *Member) {
 		if known := e.recordOf(member); member.Parent == nil && !known.asked {
@@ -90,8 +90,8 @@ func (e *Ender) exempt(member *Member) bool {
 	return (e.sparing != nil || e.options.Spare.Agent != "") && e.age(member) < settleTime
 }
 
-// isDying reports whether a process is exiting at our signal. Its children need not wait for
-// the next scan, in which time a recursion would have started more.
+// isDying reports whether a process is exiting at our signal. Its children are then asked at once. By
+// the next scan, a recursive script would have started more.
 func (e *Ender) isDying(member *Member) bool {
 	if member.pid <= 0 || !e.recordOf(member).asked {
 		return false
@@ -115,7 +115,8 @@ func (e *Ender) leftToParent(member *Member, turn Turn) bool {
 			activity, _ := e.system.Activity(parent.pid)
 			parent.handling = activity.Handles(known.signal) || known.listened && activity.Ignores(known.signal)
 		}
-		// Every level of nesting would otherwise add a SIGTERM of its own.
+		// A nested keeper signals its own tree. If we did too, each level of nesting would add a
+		// SIGTERM.
 		nested := !parent.leftToParent && IsKeeper(parent.Info())
 		if nested && !turn.ParentsWait {
 			_ = parent.Signal(HurrySignal) // it may have exited

@@ -18,8 +18,8 @@ type Part struct {
 	// members maps each to the last walk that met it.
 	members map[proc.Identity]int
 	walks   int
-	// scopes holds the groups and sessions that have nothing but members. They show whose
-	// a process is that has started and lost its parent between two scans.
+	// scopes holds the groups and sessions that contain only members. A process that starts and loses
+	// its parent between two scans is recognised by being in one of them.
 	scopes map[scope]bool
 }
 
@@ -31,9 +31,9 @@ func NewPart(system System, whole Finder, chosen []proc.Info) *Part {
 }
 
 // NewLoosePart returns the finder for processes that are in no run.
-func NewLoosePart(snapshot *Table, chosen []proc.Info) *Part {
-	tracked := Track(Evidence{}, snapshot)
-	p := NewPart(snapshot.system(), tracked, chosen)
+func NewLoosePart(table *Table, chosen []proc.Info) *Part {
+	tracked := Track(Evidence{}, table)
+	p := NewPart(table.system(), tracked, chosen)
 	// These numbers only say where to look. Walk compares the identities.
 	tracked.Contained = func() (pids []int) {
 		for member := range p.members {
@@ -57,8 +57,8 @@ func (p *Part) Has(id proc.Identity) bool {
 	return found
 }
 
-// Walk implements Finder. The rest of the whole goes on and may never be steady, so a walk
-// is steady if it met every member that the last one knew of.
+// Walk implements Finder. The rest of the run goes on, and may never be steady. So a walk counts as
+// steady if it found every member that the last walk knew of.
 func (p *Part) Walk(visit func(*Member)) (steady bool) {
 	p.walks++
 	var ours, others []scope

@@ -26,8 +26,8 @@ const (
 type probed struct {
 	first, recent int
 	outerSession  int
-	// alive holds the PIDs that were in use at the last scan, each with
-	// whether it first appeared in a range that had been tried before.
+	// alive holds the PIDs that were in use at the last scan. A value of true says that the PID was
+	// vacant at an earlier scan, so its process was born during the stop.
 	alive map[int]bool
 	scans int
 	// farTried counts the PIDs tried in far spans so far.

@@ -25,12 +25,13 @@ const idleTime = 250 * time.Millisecond
 type reader struct {
 	// inputs is empty while a process that has just started is setting itself up.
 	inputs []proc.Pipe
-	// active is when it last had a writer or was found busy.
+	// active is when the reader last had a writer, or was found busy.
 	active time.Duration
-	// scans counts those since, and busyScans those that found it running.
+	// scans counts the scans since active, and busyScans counts those of them that found the reader
+	// running.
 	scans, busyScans int
 	running          bool
-	// seen says that the last scan met it, and fed that it then had a writer.
+	// seen says that the last scan found the reader, and fed that the reader then had a writer.
 	seen, fed bool
 	staying   bool
 }
@@ -47,9 +48,9 @@ type readers struct {
 	askIdle bool
 	// deadlocked says that only readers are left, and each is fed by another.
 	deadlocked bool
-	// count is the processes that this scan has left alone as readers.
+	// count is how many processes this scan has left alone as readers.
 	count int
-	// live is the processes that the last scan did not spare.
+	// live is how many processes the last scan found, without the spared.
 	live int
 }
 
@@ -160,9 +161,9 @@ func (e *Ender) isUnsettled(member *Member) bool {
 	return activity.Running
 }
 
-// otherInputsOf is for a filter that takes its input on another descriptor than
-// stdin. One that has further pipes to write to is a worker, and one that reads its
-// own child is a parent.
+// otherInputsOf finds the input of a filter that reads another descriptor than stdin. A process is no
+// filter if it also writes to a pipe beyond stderr, as a worker does, or if it only reads its own
+// child's output.
 func (e *Ender) otherInputsOf(member *Member) (inputs []proc.Pipe) {
 	stdin, _ := e.pipeAt(member, unix.Stdin)
 	for _, pipe := range e.pipesOf(member) {

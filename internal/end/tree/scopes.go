@@ -7,9 +7,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
-// scope is a session or a process group. One that a member began holds only
-// members: a session can only be inherited, and a stranger has no reason to join
-// the group. Its number is not reused while any process is in it.
+// scope is a session or a process group. If a member began it, it holds only members: a session can
+// only be inherited, and a stranger has no reason to join the group. Its number is not reused while
+// any process is in it.
 type scope struct {
 	id      int
 	session bool
@@ -20,7 +20,7 @@ func scopesOf(info proc.Info) []scope { return []scope{{info.PGID, false}, {info
 func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 	if !t.founded[c] {
 		t.founded[c] = true
-		t.admitAll(t.snapshot.inScope(c), oldest)
+		t.admitAll(t.table.inScope(c), oldest)
 	}
 }
 
@@ -28,7 +28,7 @@ func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 // run, if their numbers still mean those. Their leaders may be long gone.
 func (t *Tracked) admitCommandsScopes() {
 	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
-	group := t.snapshot.inScope(scope{id: groupLeader.PID})
+	group := t.table.inScope(scope{id: groupLeader.PID})
 	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
 		t.admitAll(group, groupLeader.Birth)
 	}
@@ -39,13 +39,14 @@ func (t *Tracked) admitCommandsScopes() {
 	}
 }
 
-// stillInUse allows for one reading that finds nobody, since a reading can miss a
-// process that forks and exits. seen is the last one that found somebody.
+// stillInUse reports whether a session or group with these PIDs has been empty for fewer than two
+// readings. A single reading can miss a process that forks and exits. seen is the last reading that
+// found a process in it.
 func (t *Tracked) stillInUse(pids []int, seen *int) bool {
 	if len(pids) > 0 {
-		*seen = t.snapshot.Loads()
+		*seen = t.table.Loads()
 	}
-	return t.snapshot.Loads()-*seen < 2
+	return t.table.Loads()-*seen < 2
 }
 
 func (t *Tracked) provesSession(pid int) bool {
@@ -55,12 +56,12 @@ func (t *Tracked) provesSession(pid int) bool {
 
 // inSession lists the processes whose session has the leader's number.
 func (t *Tracked) inSession() []int {
-	pids := slices.Clone(t.snapshot.inScope(scope{t.evidence.SessionLeader.PID, true}))
+	pids := slices.Clone(t.table.inScope(scope{t.evidence.SessionLeader.PID, true}))
 	// Where OpenBSD no longer names the session, the command's group is all that
 	// is known to be in it.
 	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
-		for _, pid := range t.snapshot.inScope(scope{id: leader.PID}) {
-			if t.snapshot.At(pid).SID == proc.Leaderless {
+		for _, pid := range t.table.inScope(scope{id: leader.PID}) {
+			if t.table.At(pid).SID == proc.Leaderless {
 				pids = append(pids, pid)
 			}
 		}
@@ -68,11 +69,11 @@ func (t *Tracked) inSession() []int {
 	return pids
 }
 
-// numberFree is false if there was no such leader, or if its number is plainly a
-// stranger's now. A zombie with no start time may well be the leader.
+// numberFree reports whether a leader's PID is vacant, or is still the leader's own. A zombie with no
+// start time may well be the leader.
 func (t *Tracked) numberFree(leader proc.Identity) bool {
-	holder, taken := t.snapshot.Row(leader.PID)
-	_, byLeader := t.snapshot.Find(leader)
+	holder, taken := t.table.Row(leader.PID)
+	_, byLeader := t.table.Find(leader)
 	return leader.PID > 1 && (byLeader || !taken || snapshot.IsUndated(holder))
 }
 

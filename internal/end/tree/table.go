@@ -12,8 +12,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/snapshot"
 )
 
-// Table adds to a reading of the process table what finding a run takes. Many runs can
-// share one, so that the cost of a sweep grows with the machine only once.
+// Table is a reading of the process table, with the indexes that are needed to find a run's processes
+// in it. Many runs can share a Table, so a sweep reads the machine's processes only once.
 type Table struct {
 	snapshot.Snapshot
 	// System is nil for the Kernel.
@@ -22,15 +22,16 @@ type Table struct {
 	// since is the birth of the oldest run. No older process is a member, so the
 	// environments of those are not read.
 	since proc.Birth
-	// partial lets a reading leave those out.
-	partial bool
-	// single says that there is one run, so whoever adopts its orphans is older.
+	// oldestRead is the birth of the oldest process that Refresh reads. Older rows stay as they are.
+	oldestRead proc.Birth
+	// single says that the table serves one run. A process that adopts that run's orphans is then
+	// older than the run.
 	single bool
 
 	byScope   map[scope][]int
 	byLineage map[proc.Lineage][]int
 	byRun     map[string][]int
-	// markers has this reading's environments, and earlier those of the last.
+	// markers has what the environments said at this reading, and earlier what they said at the last.
 	markers, earlier map[proc.Identity]marker
 	// blanks counts the readings in a row that met a new process with no
 	// environment, which is how one looks in the middle of an exec.
@@ -43,8 +44,8 @@ type Table struct {
 // marker is what a process's environment says about it.
 type marker struct {
 	runs []string
-	// blank says that there was none to read, and refused that we may not. hidden says
-	// either, or that the process has overwritten it with a title.
+	// blank says that the environment was empty, and refused that we may not read it. hidden is set in
+	// both cases, and also if the process has overwritten its environment with a title.
 	blank, refused, hidden bool
 }
 
@@ -53,80 +54,86 @@ const NoRuns = proc.Birth(math.MaxUint64)
 
 // NewTable returns a table for one run that was born at since, or for several that
 // are no older. It is empty until Refresh.
-func NewTable(since proc.Birth) *Table { return &Table{since: since, partial: true} }
+func NewTable(since proc.Birth) *Table { return &Table{since: since, oldestRead: since} }
 
-func (s *Table) system() System { return cmp.Or(s.System, Kernel()) }
+func (t *Table) system() System { return cmp.Or(t.System, Kernel()) }
 
 // ReadAll reads the whole table, for runs born no earlier than since. So does Refresh from then on.
-func (s *Table) ReadAll(since proc.Birth) error {
-	s.since, s.partial = since, false
-	return s.Refresh()
+func (t *Table) ReadAll(since proc.Birth) error {
+	t.since, t.oldestRead = since, 0
+	return t.Refresh()
 }
+
+// Narrow has Refresh read only what can belong to a run, or descend from a process with that birth.
+func (t *Table) Narrow(birth proc.Birth) { t.oldestRead = min(birth, t.since) }
 
 // Refresh reads the table again. After an error, scans find nothing and are
 // not steady.
-func (s *Table) Refresh() error {
-	var (
-		oldest proc.Birth
-		table  []proc.Info
-	)
-	if s.partial {
-		oldest = s.since
+func (t *Table) Refresh() error {
+	var table []proc.Info
+	table, t.err = t.system().TableSince(t.oldestRead)
+	reread := make(map[int]bool, len(table))
+	for _, row := range table {
+		reread[row.PID] = true
 	}
-	table, s.err = s.system().TableSince(oldest)
-	s.load(table)
-	s.readAt = s.system().Now()
-	return s.err
+	for _, row := range t.Rows {
+		if row.Birth < t.oldestRead && !row.Zombie && !reread[row.PID] {
+			table = append(table, row)
+		}
+	}
+	t.load(table)
+	t.readAt = t.system().Now()
+	return t.err
 }
 
 // Freshen is Refresh, unless the table was read a moment ago.
-func (s *Table) Freshen() error {
+func (t *Table) Freshen() error {
 	const moment = 50 * time.Millisecond
-	if s.system().Now()-s.readAt < moment {
-		return s.err
+	if t.system().Now()-t.readAt < moment {
+		return t.err
 	}
-	return s.Refresh()
+	return t.Refresh()
 }
 
-func (s *Table) load(table []proc.Info) {
+func (t *Table) load(table []proc.Info) {
 	slices.SortFunc(table, proc.ByAge)
-	nameLeaderlessSessions(table, &s.Snapshot)
-	s.Load(table)
-	s.earlier, s.markers = s.markers, make(map[proc.Identity]marker, len(s.markers))
-	s.byScope, s.byLineage, s.byRun = nil, map[proc.Lineage][]int{}, map[string][]int{}
-	blanks, now := 0, s.system().Mark()
+	nameLeaderlessSessions(table, &t.Snapshot)
+	t.Load(table)
+	t.earlier, t.markers = t.markers, make(map[proc.Identity]marker, len(t.markers))
+	t.byScope, t.byLineage, t.byRun = nil, map[proc.Lineage][]int{}, map[string][]int{}
+	blanks, now := 0, t.system().Mark()
 	for _, info := range table {
-		if s.index(info) && now.Age(info.Identity) < settleTime {
-			blanks = s.blanks + 1
+		if t.index(info) && now.Age(info.Identity) < settleTime {
+			blanks = t.blanks + 1
 		}
 	}
-	s.blanks = blanks
+	t.blanks = blanks
 }
 
 // inScope lists the processes of a session or a group.
-func (s *Table) inScope(c scope) []int {
-	if s.byScope == nil {
-		s.byScope = map[scope][]int{}
-		for _, info := range s.Rows {
+func (t *Table) inScope(c scope) []int {
+	if t.byScope == nil {
+		t.byScope = map[scope][]int{}
+		for _, info := range t.Rows {
 			for _, c := range scopesOf(info) {
-				s.byScope[c] = append(s.byScope[c], info.PID)
+				t.byScope[c] = append(t.byScope[c], info.PID)
 			}
 		}
 	}
-	return s.byScope[c]
+	return t.byScope[c]
 }
 
-// index reports whether the process's environment was blank.
-func (s *Table) index(info proc.Info) (blank bool) {
+// index adds a process to the indexes, and reports whether its environment was blank.
+func (t *Table) index(info proc.Info) (blank bool) {
 	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
-		s.byLineage[parent] = append(s.byLineage[parent], info.PID)
+		t.byLineage[parent] = append(t.byLineage[parent], info.PID)
 	}
-	if info.Birth < s.since || s.parentDecides(info) {
+	if info.Birth < t.since || t.parentDecides(info) {
 		return false
 	}
-	found := s.markerOf(info)
+	found := t.markerOf(info)
 	for _, run := range found.runs {
-		s.byRun[run] = append(s.byRun[run], info.PID)
+		t.byRun[run] = append(t.byRun[run], info.PID)
 	}
 	return found.blank
 }
@@ -134,30 +141,30 @@ func (s *Table) index(info proc.Info) (blank bool) {
 // parentDecides saves reading most environments. A process whose parent started
 // during the run is a member if that parent is, and the parent's environment, or
 // an ancestor's, has been read unless it is hidden.
-func (s *Table) parentDecides(info proc.Info) bool {
-	parent, found := s.Row(info.PPID)
-	theirs := s.markers[parent.Identity]
-	return s.single && found && parent.Birth > s.since && !theirs.blank && !theirs.refused
+func (t *Table) parentDecides(info proc.Info) bool {
+	parent, found := t.Row(info.PPID)
+	theirs := t.markers[parent.Identity]
+	return t.single && found && parent.Birth > t.since && !theirs.blank && !theirs.refused
 }
 
-func (s *Table) markerOf(info proc.Info) marker {
-	found, known := s.markers[info.Identity]
+func (t *Table) markerOf(info proc.Info) marker {
+	found, known := t.markers[info.Identity]
 	if known {
 		return found
 	}
 	// An exec may since have shown what was hidden.
-	if found, known = s.earlier[info.Identity]; !known || found.blank || found.refused {
-		found = s.readMarker(info)
+	if found, known = t.earlier[info.Identity]; !known || found.blank || found.refused {
+		found = t.readMarker(info)
 	}
-	s.markers[info.Identity] = found
+	t.markers[info.Identity] = found
 	return found
 }
 
-func (s *Table) readMarker(info proc.Info) marker {
+func (t *Table) readMarker(info proc.Info) marker {
 	if info.Zombie {
 		return marker{}
 	}
-	environment, err := s.system().Environ(info.PID)
+	environment, err := t.system().Environ(info.PID)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, proc.ErrGone) {
 		return marker{refused: true, hidden: true}
 	}
@@ -166,6 +173,6 @@ func (s *Table) readMarker(info proc.Info) marker {
 	return marker{runs: RunsIn(environment), blank: blank, hidden: blank || IsOverwritten(environment)}
 }
 
-// steady is false while an exec may be hiding a marker, but not for long, since
-// on a busy machine some stranger's always is.
-func (s *Table) steady() bool { return s.blanks == 0 || s.blanks > 10 }
+// steady is false while a process in the middle of an exec may be hiding its marker. It gives up after
+// ten readings, because on a busy machine some stranger is always in an exec.
+func (t *Table) steady() bool { return t.blanks == 0 || t.blanks > 10 }

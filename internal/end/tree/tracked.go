@@ -53,11 +53,11 @@ func (e *Evidence) Place(command proc.Info) {
 // remembers them, so an orphan that was seen once is not lost.
 type Tracked struct {
 	evidence Evidence
-	snapshot *Table
+	table    *Table
 	// Contained, if set, lists PIDs that the kernel holds for the run.
 	Contained func() []int
-	// SessionHeld says that the session's number has been ours without a
-	// break. A kernel does not reuse it while the session has a member.
+	// SessionHeld says that the command's session has had a member at every reading. A kernel does not
+	// reuse a session's number while it has a member, so the number still means that session.
 	SessionHeld bool
 
 	members map[int]proc.Info
@@ -65,7 +65,8 @@ type Tracked struct {
 	lastLoss time.Duration
 	// groupHeld is SessionHeld for the process group that was made for the command.
 	groupHeld bool
-	// sessionSeen and groupSeen are the last readings that found those in use.
+	// sessionSeen and groupSeen are the last readings that found a process in that session, and in
+	// that group.
 	sessionSeen, groupSeen int
 	// founded holds the sessions and groups that members have led.
 	founded map[scope]bool
@@ -74,27 +75,27 @@ type Tracked struct {
 	forks *Forks
 }
 
-// Track returns a finder that reads the snapshot. The caller refreshes that.
+// Track returns a finder that reads the table. The caller refreshes the table.
 func Track(evidence Evidence, table *Table) *Tracked {
-	return &Tracked{evidence: evidence, snapshot: table}
+	return &Tracked{evidence: evidence, table: table}
 }
 
-// Follow is for the run's own supervisor, which has watched it without a break
-// since command began as that row says. The snapshot then serves this run alone.
+// Follow is for the run's own supervisor, which has watched the run without a break. command is the
+// command's row from its start. The table then serves this run alone.
 func (t *Tracked) Follow(command proc.Info) *Forks {
 	// An adopted process has no keeper among its ancestors.
 	started := t.evidence.Keeper.PID != 0 && command.PID != 0
 	t.SessionHeld, t.groupHeld = true, true
 	t.lineage.root = command.Lineage
 	// The row is from before the command's exec, which gave it a new version.
-	if now, err := t.snapshot.system().Read(command.PID); err == nil && now.Lineage.ID == command.Lineage.ID {
+	if now, err := t.table.system().Read(command.PID); err == nil && now.Lineage.ID == command.Lineage.ID {
 		t.lineage.root = now.Lineage
 	}
 	if command.PID == 0 {
 		// All that is known is that the keeper forked it, perhaps into its own session.
 		t.lineage.root, t.evidence.SessionLeader = t.evidence.KeeperLineage, t.evidence.Keeper
 	}
-	t.snapshot.single = true
+	t.table.single = true
 	t.forks = watchForks(started && t.evidence.GroupLeader.PID == 0)
 	t.forks.add(command.PID)
 	return t.forks
@@ -102,17 +103,17 @@ func (t *Tracked) Follow(command proc.Info) *Forks {
 
 // Walk visits the members.
 func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
-	if t.snapshot.err != nil {
+	if t.table.err != nil {
 		return false
 	}
 	t.Update()
 	var descend func(info proc.Info, parent *Member)
 	descend = func(info proc.Info, parent *Member) {
 		if !info.Zombie {
-			parent = memberOf(t.snapshot.system(), info, parent)
+			parent = memberOf(t.table.system(), info, parent)
 			visit(parent)
 		}
-		for _, child := range t.snapshot.Children(info.PID) {
+		for _, child := range t.table.Children(info.PID) {
 			if _, found := t.members[child.PID]; found {
 				descend(child, parent)
 			}
@@ -124,7 +125,7 @@ func (t *Tracked) Walk(visit func(*Member)) (steady bool) {
 		}
 	}
 	// Only a member that has just gone can have left an orphan that is still in its exec.
-	return t.snapshot.steady() || t.snapshot.system().Now()-t.lastLoss > settleTime
+	return t.table.steady() || t.table.system().Now()-t.lastLoss > settleTime
 }
 
 // hasParent checks the births too, as the table is not read in one instant.
@@ -135,18 +136,18 @@ func (t *Tracked) hasParent(child proc.Info) bool {
 
 // Update works out the members from the snapshot, and remembers them.
 func (t *Tracked) Update() {
-	if t.snapshot.err != nil {
+	if t.table.err != nil {
 		return
 	}
 	if t.hasLostAMember() {
-		t.lastLoss = t.snapshot.system().Now()
+		t.lastLoss = t.table.system().Now()
 	}
 	earlier, founded := t.members, t.founded
 	t.members, t.founded = make(map[int]proc.Info, len(earlier)), map[scope]bool{}
 	for _, before := range earlier {
-		if info, found := t.snapshot.Find(before.Identity); found {
+		if info, found := t.table.Find(before.Identity); found {
 			t.admit(info)
-			// A member that has stayed in one has kept its number from being reused.
+			// A member that has stayed in a session or group has kept that number from being reused.
 			for _, c := range scopesOf(info) {
 				if founded[c] && slices.Contains(scopesOf(before), c) {
 					t.admitScope(c, 0)
@@ -158,23 +159,23 @@ func (t *Tracked) Update() {
 	for _, survivor := range t.evidence.Survivors {
 		t.admitIdentity(survivor)
 	}
-	if keeper, found := t.snapshot.Find(t.evidence.Keeper); found {
+	if keeper, found := t.table.Find(t.evidence.Keeper); found {
 		t.admitChildren(keeper)
 	}
 	if t.Contained != nil {
 		t.admitAll(t.Contained(), 0)
 	}
-	for _, parent := range t.lineage.recall(t.snapshot.Loads()) {
-		t.admitAll(t.snapshot.forkedBy(parent), 0)
+	for _, parent := range t.lineage.recall(t.table.Loads()) {
+		t.admitAll(t.table.forkedBy(parent), 0)
 	}
-	for _, pid := range t.snapshot.byRun[t.evidence.Run] {
-		if _, known := t.members[pid]; !known && t.markerCounts(t.snapshot.At(pid)) {
-			t.admit(t.snapshot.At(pid))
+	for _, pid := range t.table.byRun[t.evidence.Run] {
+		if _, known := t.members[pid]; !known && t.markerCounts(t.table.At(pid)) {
+			t.admit(t.table.At(pid))
 		}
 	}
 	t.admitCommandsScopes()
 	for pid, info := range t.members {
-		t.lineage.remember(info.Lineage, t.snapshot.Loads())
+		t.lineage.remember(info.Lineage, t.table.Loads())
 		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
 			t.forks.addLate(pid)
 		}
@@ -184,7 +185,7 @@ func (t *Tracked) Update() {
 // hasLostAMember compares the snapshot with the last reading. Before the first, it may have.
 func (t *Tracked) hasLostAMember() bool {
 	for _, before := range t.members {
-		if now, found := t.snapshot.Find(before.Identity); !before.Zombie && (!found || now.Zombie) {
+		if now, found := t.table.Find(before.Identity); !before.Zombie && (!found || now.Zombie) {
 			return true
 		}
 	}
@@ -192,20 +193,20 @@ func (t *Tracked) hasLostAMember() bool {
 }
 
 func (t *Tracked) admitIdentity(id proc.Identity) {
-	if info, found := t.snapshot.Find(id); found {
+	if info, found := t.table.Find(id); found {
 		t.admit(info)
 	}
 }
 
 func (t *Tracked) admitChildren(parent proc.Info) {
-	for _, child := range t.snapshot.Children(parent.PID) {
+	for _, child := range t.table.Children(parent.PID) {
 		t.admit(child)
 	}
 }
 
 func (t *Tracked) admitAll(pids []int, oldest proc.Birth) {
 	for _, pid := range pids {
-		if info, found := t.snapshot.Row(pid); found && info.Birth >= oldest {
+		if info, found := t.table.Row(pid); found && info.Birth >= oldest {
 			t.admit(info)
 		}
 	}
@@ -219,7 +220,7 @@ func (t *Tracked) admit(info proc.Info) {
 	}
 	t.members[info.PID] = info
 	t.admitChildren(info)
-	t.admitAll(t.snapshot.forkedBy(info.Lineage), info.Birth)
+	t.admitAll(t.table.forkedBy(info.Lineage), info.Birth)
 	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
 	for _, c := range scopesOf(info) {
 		if c.id == info.PID && (c.session || !adopted) {
@@ -236,7 +237,7 @@ func (t *Tracked) isKeeper(info proc.Info) bool {
 // Doubtful lists the live processes that the last scan left out although they
 // carry the marker, or are in a session with the leader's number.
 func (t *Tracked) Doubtful() []*Member {
-	suspects := slices.Clone(t.snapshot.byRun[t.evidence.Run])
+	suspects := slices.Clone(t.table.byRun[t.evidence.Run])
 	if t.numberFree(t.evidence.SessionLeader) {
 		for _, pid := range t.inSession() {
 			// Two tokens that differ settle it: this is another session.
@@ -248,9 +249,9 @@ func (t *Tracked) Doubtful() []*Member {
 	slices.Sort(suspects)
 	var doubtful []*Member
 	for _, pid := range slices.Compact(suspects) {
-		info := t.snapshot.At(pid)
+		info := t.table.At(pid)
 		if _, member := t.members[pid]; !member && !info.Zombie && !t.isKeeper(info) {
-			doubtful = append(doubtful, memberOf(t.snapshot.system(), info, nil))
+			doubtful = append(doubtful, memberOf(t.table.system(), info, nil))
 		}
 	}
 	return doubtful

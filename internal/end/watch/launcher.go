@@ -16,9 +16,9 @@ import (
 var ErrLauncherGone = errors.New("the launcher is already gone, and so are the other ends of stdin and stdout, so the command " +
 	"was not started; to run it all the same, add --no-parent")
 
-// findLauncher looks past the parent, for a run that was not told its launcher.
-// beyond lists the ancestors to watch as well. adopted says that the last of
-// them, or the parent, is probably not who started us.
+// findLauncher is for a run that was not told its launcher. beyond lists the ancestors to watch
+// besides the parent. adopted says that the furthest watched process has probably adopted us, and did
+// not start us.
 func findLauncher(parent int) (beyond []int, adopted bool, err error) {
 	child := os.Getpid()
 	// nohup says that the command is to outlive whoever ran the shell.
@@ -41,8 +41,8 @@ func findLauncher(parent int) (beyond []int, adopted bool, err error) {
 	if !noInput || !noOutput || !adopted && parent != 1 && probe.Reaper() != parent {
 		return beyond, adopted, nil
 	}
-	// In the reaper's own session we may be its real child, as in a pipeline of a
-	// container's script. That script would not have closed stderr as well.
+	// If we are in the session of the process that adopts orphans, we may be its real child, as in a
+	// pipeline of a container's script. Such a script would not have closed stderr too.
 	if !adopted && ours == theirs && !lostOtherEnd(unix.Stderr) {
 		return beyond, true, nil
 	}

@@ -47,8 +47,8 @@ type Set struct {
 	child   int
 	watches []watched
 	hint    Hint
-	// interval is the time between polls, or 0 if pidfds make them needless.
-	// pause is the present one, which a hint shortens.
+	// interval is the usual time between polls, or 0 if pidfds make polling needless. pause is the
+	// time until the next poll, which is shorter after a hint.
 	interval, pause time.Duration
 	due             time.Time
 }

@@ -50,11 +50,11 @@ func (r *serverRun) processes() (found []proc.Info, _ error) {
 		if args, _ := proc.Args(child); err != nil || len(args) == 0 || args[0] != keeper.Name {
 			continue
 		}
-		snapshot := tree.NewTable(info.Birth)
-		if err := snapshot.Refresh(); err != nil {
+		table := tree.NewTable(info.Birth)
+		if err := table.Refresh(); err != nil {
 			return nil, err
 		}
-		tree.Track(tree.Evidence{Run: r.told.ID, Keeper: info.Identity, User: os.Getuid()}, snapshot).Walk(func(member *tree.Member) {
+		tree.Track(tree.Evidence{Run: r.told.ID, Keeper: info.Identity, User: os.Getuid()}, table).Walk(func(member *tree.Member) {
 			found = append(found, member.Info())
 		})
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/diewith/diewith/internal/sys/inspect"
 )
 
-// startUp is how long after its start, or after a request, a server's
-// notifications and timers are put down to that.
+// startUp is how long after a server's start, or after a request, its notifications and timers are
+// taken to be the result of that start or request.
 const startUp = 5 * time.Second
 
 // wakefulness is what decides whether a server that is awake may sleep.
 type wakefulness struct {
-	// forGood says why it never will, and forNow what the latest check found.
+	// forGood says why the server will never sleep, and forNow why the latest check kept it awake.
 	forGood, forNow string
 	// lastWork is when the latest real request came or was answered.
 	lastWork time.Duration
@@ -24,8 +24,9 @@ type wakefulness struct {
 	// earlier is the latest look at its processes, or nil if there has been none since
 	// the latest real request. It takes two looks to see them work.
 	earlier *look
-	// drowsy says that the latest look found nothing against a sleep at the next.
-	drowsy bool
+	// aboutToSleep says that the latest look found no reason to stay awake, so the next look may put
+	// the server to sleep.
+	aboutToSleep bool
 
 	called bool
 	// inputsAwaited counts the calls that the host is to make again, with some input.
@@ -85,11 +86,11 @@ func (s *Session) window() time.Duration { return max(s.options.After/2, 100*tim
 
 func (s *Session) restartClock() {
 	w := &s.awake
-	w.earlier, w.drowsy, w.forNow, w.due = nil, false, "", s.now+max(s.options.After-s.window(), 0)
+	w.earlier, w.aboutToSleep, w.forNow, w.due = nil, false, "", s.now+max(s.options.After-s.window(), 0)
 }
 
-// busy reports whether the host is waiting for an answer. A server that took
-// initialize may have passed over a discover before it.
+// busy reports whether the host is waiting for an answer. An unanswered discover does not count after
+// a handshake, as an older server may just have ignored it.
 func (s *Session) busy() bool {
 	for _, request := range s.pending {
 		if request.Method != discover || !s.memory.shookHands() {
@@ -125,12 +126,12 @@ func (s *Session) obstacle() string {
 func (s *Session) considerSleep() {
 	w := &s.awake
 	if why := s.obstacle(); why != "" {
-		w.drowsy = false
+		w.aboutToSleep = false
 		s.putOff(why)
 		return
 	}
 	earlier, now := w.earlier, s.look()
-	w.earlier, w.drowsy = &now, now.since(now) == ""
+	w.earlier, w.aboutToSleep = &now, now.since(now) == ""
 	if earlier == nil {
 		w.due = s.now + s.window()
 	} else if why := now.since(*earlier); why != "" {

@@ -104,7 +104,7 @@ func (s *Session) forward(p jsonrpc.Piece) {
 		return
 	}
 	// The server's own answer would count as writing, and so put its sleep off.
-	if s.awake.drowsy && p.Kind == jsonrpc.Request && p.Whole() && !s.server.InLongLine() {
+	if s.awake.aboutToSleep && p.Kind == jsonrpc.Request && p.Whole() && !s.server.InLongLine() {
 		if answer := s.memory.answerTo(p, s.now); answer != nil {
 			s.ToHost.Write(answer)
 			return
@@ -196,8 +196,9 @@ func (s *Session) noteNotification(p jsonrpc.Piece) {
 	case initialized:
 		s.memory.initialized, s.memory.openedAt = p.Clone(), s.now
 	case cancelled:
-		// Some hosts cancel requests that have finished. One that is cancelled in time
-		// may never be answered, but a setting may have been taken all the same.
+		// Some hosts cancel requests that have finished. A request that is cancelled in time may never
+		// be answered, so it stops being pending. An initialize or a log level stays pending, as the
+		// server may have applied it all the same.
 		id := cancelledID(p)
 		s.memory.closeListen(id)
 		request, pending := s.pending[id]

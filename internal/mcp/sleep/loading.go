@@ -11,8 +11,8 @@ import (
 // then until that server has gone quiet.
 
 const (
-	// leastLoadTime covers a timer that ran out unseen in the first server, as it does
-	// if the host is slow to open or if the server is put to sleep at once.
+	// leastLoadTime allows for loading that we did not see in the first server, as when the host was
+	// slow to send its first request, or the server was put to sleep at once.
 	leastLoadTime = 500 * time.Millisecond
 	// quietTime is how long a waking server must do nothing.
 	quietTime = 100 * time.Millisecond
@@ -68,7 +68,7 @@ func (s *Session) timeLoading() {
 	}
 	if active && s.now-l.askedAt > longestStart {
 		s.keepAwake("it was still at work " + longestStart.String() + " after its start, so a wake would take too long")
-		s.stepAside()
+		s.flushIfTransparent()
 	}
 }
 

@@ -14,14 +14,15 @@ const (
 	mostEntries   = 1024
 )
 
-// memory is what it takes to answer for a sleeping server, and to bring a new one
-// to where the last one was. A piece with no bytes is one that was never seen.
+// memory is what it takes to answer for a sleeping server, and to bring a new server to the state of
+// the last. A piece with no bytes stands for a message that was never seen.
 type memory struct {
 	// opening is the initialize that succeeded, and initialized the notification after it.
 	opening     exchange
 	initialized jsonrpc.Piece
 	discovery   exchange
-	// modern says that the host has got somewhere with revision 2026-07-28.
+	// modern says that the host and the server have exchanged a message of revision 2026-07-28, which
+	// has no handshake.
 	modern bool
 	// openedAt is when the host sent initialized.
 	openedAt time.Duration

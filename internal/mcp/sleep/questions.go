@@ -12,7 +12,8 @@ import (
 type questions struct {
 	// open holds those that await an answer, by the ID that the host knows.
 	open map[jsonrpc.ID]question
-	// askedBy says which server first used an ID. Once it is full, any may have.
+	// askedBy says which server first used an ID. Once the map is full, any ID is taken to have been
+	// used.
 	askedBy map[jsonrpc.ID]int
 	// renamed counts the IDs that have been made up for the host.
 	renamed int

@@ -29,7 +29,8 @@ func (s *Session) takeFromServer(p jsonrpc.Piece) {
 			s.takeAwaitedAnswer(p)
 		}
 	case s.phase == Stopping:
-		// Its farewells, such as the closing of listens, are not for a host that stays.
+		// What a stopping server sends, such as the closing of its listens, is not for the host, whose
+		// session goes on.
 		if changed := familyChanged(p.Method); changed != "" {
 			s.memory.lists.markStale(changed)
 			s.ToHost.Write(p.Bytes)

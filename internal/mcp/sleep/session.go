@@ -123,7 +123,7 @@ func (s *Session) WantsHost() bool {
 	case s.hostClosed:
 		return false
 	case s.phase == Awake:
-		return s.ToServer.Len() < backlog && (!s.awake.drowsy || s.ToHost.Len() < backlog)
+		return s.ToServer.Len() < backlog && (!s.awake.aboutToSleep || s.ToHost.Len() < backlog)
 	case s.phase == Over:
 		// A request can only be refused once its ID has come, which may be last.
 		return s.refusing != ""
@@ -182,7 +182,7 @@ func (s *Session) FromHost(now time.Duration, data []byte) {
 		return
 	}
 	s.host.Feed(data, s.takeFromHost)
-	s.stepAside()
+	s.flushIfTransparent()
 }
 
 // FromServer takes the server's next bytes.
@@ -193,7 +193,7 @@ func (s *Session) FromServer(now time.Duration, data []byte) {
 		return
 	}
 	s.server.Feed(data, s.takeFromServer)
-	s.stepAside()
+	s.flushIfTransparent()
 }
 
 // transparent reports whether the first server will never sleep. Nothing then
@@ -202,8 +202,9 @@ func (s *Session) transparent() bool {
 	return s.servers == 1 && s.phase == Awake && s.awake.forGood != ""
 }
 
-// stepAside passes on the starts of lines, if no more will be read.
-func (s *Session) stepAside() {
+// flushIfTransparent passes on any part of a line that is being held, once the session has stopped
+// reading messages.
+func (s *Session) flushIfTransparent() {
 	if s.transparent() {
 		s.host.Finish(func(p jsonrpc.Piece) { s.ToServer.Write(p.Bytes) })
 		s.server.Finish(func(p jsonrpc.Piece) { s.ToHost.Write(p.Bytes) })
@@ -215,7 +216,7 @@ func (s *Session) stepAside() {
 func (s *Session) HostClosed(now time.Duration) {
 	s.now, s.hostClosed = now, true
 	s.host.Finish(s.takeFromHost)
-	s.stepAside()
+	s.flushIfTransparent()
 	s.endIfUnwanted()
 }
 

@@ -78,8 +78,8 @@ func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
 		if len(senders) > 0 && len(arrivals) < longestBatch {
 			arrivals = signals.Take(arrivals) // the witness's answer may cover these too
 		}
-		// Such a SIGCONT is Suspend's own alarm, or one for our whole group. Such a
-		// SIGXCPU is about our own use of the processor.
+		// A SIGCONT from the kernel is the wake-up that Suspend asked for, or went to our whole group.
+		// A SIGXCPU from the kernel is about our own use of the processor. Neither is for the command.
 		if arrival.Origin == signals.FromKernel && (arrival.Signal == unix.SIGCONT || arrival.Signal == unix.SIGXCPU) {
 			continue
 		}
@@ -129,8 +129,8 @@ func (f *front) readMessages() {
 	}
 }
 
-// reap collects inherited children, and stops at the keeper: after that comes
-// the command, whose status is for the takeover.
+// reap collects the children that we inherited. It stops once it has reaped the keeper, because the
+// command is then our child, and the takeover needs its status.
 func (f *front) reap() {
 	for !f.keeper.Status().Known {
 		change, _ := tree.Reap()

@@ -13,9 +13,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/terminal"
 )
 
-// audienceOf says who else has had a signal that came to us.
-// senders holds what the witness has seen in this batch. It sees several of one
-// signal as one, so its answer stands for them all.
+// audienceOf says who else was sent a signal that came to us. senders has the signals that the witness
+// has seen in this batch. The witness cannot count repeats of a signal, so its one answer is used for
+// them all.
 func (f *front) audienceOf(arrival signals.Arrival, senders map[syscall.Signal]int) link.Audience {
 	if sender, saw := f.witness.Saw(arrival.Signal); saw {
 		senders[arrival.Signal] = sender
@@ -33,9 +33,10 @@ func (f *front) audienceOf(arrival signals.Arrival, senders map[syscall.Signal]i
 	return link.FrontAlone
 }
 
-// inTree has to guess about a sender that has exited, as /bin/kill does at once. A
-// group without our parent is a job, and jobs are signalled from outside. If our
-// parent has had the signal too, whether it dies of it can decide.
+// inTree reports whether the sender of a signal to our group is in the tree. A sender such as
+// /bin/kill has exited by now, and then this is a guess. If our parent is in another group, we are a
+// shell's job, and jobs are signalled from outside. If our parent is in the group, it had the signal
+// too, and we will stop anyway if it dies.
 func (f *front) inTree(sender int) bool {
 	if sender == 0 {
 		return false // it is outside our PID namespace

@@ -58,8 +58,8 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 		return fmt.Errorf("%w; check the limits on processes and open files, and that diewith may execute its own file", err)
 	}
 	f.keeper = tree.Spawned(proc.Info{Identity: p.Keeper})
-	// The keeper's runtime is starting meanwhile, so the rest costs no time.
-	// It hears where the record will be before there is one to leave behind.
+	// The keeper's runtime is starting meanwhile, so the rest costs no time. The keeper is told the
+	// record's path before the record is written, so that it can remove the file if we are killed.
 	f.completeRecord(launcher, subreaper)
 	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
 	p.Launch.FileLimit = launch.InheritedFileLimit()
@@ -85,7 +85,8 @@ func (f *front) startCommand() {
 	f.restoreTerminal = p.Launch.Origin.GuardTerminal()
 	signals.CatchRest()
 	signals.KeepOrder()
-	// The command cannot have had any of these, whoever they were sent to.
+	// The command has not started, so it has had none of these signals, even if they went to our whole
+	// group.
 	f.early = signals.Take(f.early)
 	link.Send(f.link, &link.Message{Kind: link.Go})
 	for _, arrival := range f.early {
@@ -101,8 +102,8 @@ func (f *front) startCommand() {
 	}
 }
 
-// shareWatches leaves the watching to the keeper, which saves a hop, as far as
-// the keeper is able.
+// shareWatches divides the watched processes between us and the keeper. The keeper gets all that it is
+// able to watch, so that it hears of a death directly.
 func (f *front) shareWatches(hints watch.HintSource) (err error) {
 	watched := f.plan.Watch
 	ours := watched
@@ -115,8 +116,8 @@ func (f *front) shareWatches(hints watch.HintSource) (err error) {
 	case f.plan.Contain == plan.PIDNamespace || proc.Check() != nil:
 		ours.Targets, f.plan.Watch.Targets = watched.Targets, nil
 	case watched.Backend != watch.BPF && len(watched.Targets) > 0 && watched.Targets[0].Role == watch.Parent:
-		// The parent-death signal comes to us, and our getppid costs far less than
-		// the keeper's reading of the table. That is a backstop for when we are stopped.
+		// Only we get the parent-death signal, and our getppid costs far less than the keeper's
+		// reading of the table. The keeper still polls slowly, in case we are suspended.
 		ours.Targets = watched.Targets[:1]
 	}
 	f.watches, err = watch.Start(ours, hints)

@@ -138,7 +138,7 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	var tracing *tracing
 	during := launch.Hooks{BeforeFork: func() { tracing = k.startTrace(hooks.Trace) }}
 	if k.upstream != (supervise.Direct{}) { // PID 1 leaves nothing behind if it is killed
-		during.BeforeExec = k.insure
+		during.BeforeExec = k.registerCommand
 	}
 	run.Started, err = launch.Start(k.plan.Launch, during)
 	if err != nil {
@@ -169,9 +169,9 @@ func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
 	return outcome
 }
 
-// insure tells the kernel, the front and the ledger who the command is, before it
-// runs. Each of them cleans up if we are killed.
-func (k *keeper) insure(started *launch.Started) {
+// registerCommand tells the kernel, the front and the ledger which process the command is, before it
+// runs. If we are killed, each of them can then clean up.
+func (k *keeper) registerCommand(started *launch.Started) {
 	command := started.Command.Info()
 	k.plan.Tripwire.Arm(started)
 	k.upstream.HandOver(link.State{Command: command})
@@ -209,20 +209,20 @@ func (k *keeper) supervisor(run supervise.Supervised, inherited *tree.Inherited)
 	case k.adopts:
 		subject.Finder, subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
 	case proc.Check() == nil:
-		subject.Snapshot = tree.NewTable(p.Keeper.Birth)
+		subject.Table = tree.NewTable(p.Keeper.Birth)
 		evidence := tree.Evidence{
 			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
 			Surroundings: proc.OwnSurroundings(),
 		}
 		evidence.Place(command.Info())
-		tracked := tree.Track(evidence, subject.Snapshot)
+		tracked := tree.Track(evidence, subject.Table)
 		subject.Finder, subject.Forks = tracked, tracked.Follow(command.Info())
 	default:
 		subject.Finder = tree.LastResort(command, run.Started.Placement != launch.SharedGroup)
 	}
-	if inherited == nil && subject.Snapshot != nil {
+	if inherited == nil && subject.Table != nil {
 		// Its present members and pipes are easier to tell now than at the stop.
-		_ = subject.Snapshot.Refresh() // the guess is then empty
+		_ = subject.Table.Refresh() // the guess is then empty
 		subject.Inherited = tree.GuessInherited(subject.Finder)
 	}
 	k.beginLimits(run.Limiter, subject, command.Info())

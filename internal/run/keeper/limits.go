@@ -23,7 +23,7 @@ func (k *keeper) beginLimits(limiter *limit.Limiter, subject drive.Subject, comm
 		return
 	}
 	limiter.Begin(limit.Limited{
-		Finder: subject.Finder, Snapshot: subject.Snapshot, Inherited: subject.Inherited, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
+		Finder: subject.Finder, Table: subject.Table, Inherited: subject.Inherited, Command: command, Stop: k.plan.Supervise.Stop, Log: k.log,
 		OuterPID: k.outer.PID,
 		Report: func(overrun limit.Overrun) {
 			event := overrun.Entry()

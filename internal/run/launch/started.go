@@ -17,9 +17,11 @@ type Started struct {
 	Placement Placement
 	// FrontGroup is Origin.Group as our own PID namespace numbers it.
 	FrontGroup int
-	// Echoes are signals that the kernel will send us because of the launch.
+	// Echoes are the signals that the kernel will send us because we gave up the terminal. They are
+	// not for the command.
 	Echoes []syscall.Signal
-	// Missed are signals that its group was sent before it could have them.
+	// Missed are the signals that were sent to the command's group before the command was there to get
+	// them.
 	Missed []syscall.Signal
 
 	// suspended says that we have passed on a signal that suspends, and no SIGCONT since.

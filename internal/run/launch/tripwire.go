@@ -2,9 +2,10 @@ package launch
 
 import "golang.org/x/sys/unix"
 
-// Tripwire has the kernel kill the command's process group if the front and the
-// keeper are both killed. It is a pipe that only those two hold, and whose closing
-// is set to send SIGKILL. The zero value does nothing.
+// Tripwire has the kernel kill the command's process group if the front and the keeper are both
+// killed. It is a pipe that only those two hold, and whose closing is set to send SIGKILL. Only the
+// command is killed if it shares the launcher's group, or the run has --spare-in-use. A run with
+// --spare, or with a limit of under 64 open files, has no tripwire. The zero value does nothing.
 type Tripwire struct {
 	// Ends holds two pipes, since the command may later make a group of its own.
 	Ends []int

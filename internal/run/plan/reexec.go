@@ -36,11 +36,11 @@ func (w Reexec) Args() []string {
 
 // IsReexec reports whether args came from Reexec.Args, even once all but the name is hidden.
 func IsReexec(args []string) bool {
-	return len(args) > 0 && (WatcherName(args) == frontName || WatcherName(args) == adopterName)
+	return len(args) > 0 && (ReexecName(args) == frontName || ReexecName(args) == adopterName)
 }
 
-// WatcherName returns the name under which a watcher was run.
-func WatcherName(args []string) string {
+// ReexecName returns the name under which this binary was started again.
+func ReexecName(args []string) string {
 	name, _, _ := strings.Cut(args[0], " ")
 	return name
 }

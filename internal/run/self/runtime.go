@@ -46,10 +46,10 @@ func SettleRuntime() {
 // aborts if it cannot start one, and the tree may use up the process limit. The
 // caller must be locked to its thread, or it would go on from one of the new ones.
 func ReserveThreads() {
-	// The loop's own thread runs nothing else. So the collector needs one for each
-	// processor, and the log's writer needs one. While all of those are held, the
-	// runtime needs another to hand a processor to.
-	spare := int32(runtime.GOMAXPROCS(0) + 2)
+	runtime.GOMAXPROCS(1)
+	// The caller's own thread runs nothing else, so the collector and the log's writer share
+	// another. While that one is blocked in a write, the runtime needs a second.
+	spare := int32(2)
 	if !signals.OwnHandler {
 		spare += 3 // os/signal passes each signal through two more goroutines
 	}

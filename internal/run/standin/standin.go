@@ -1,5 +1,3 @@
-// Package standin behaves as the simple inits do: one process, which forwards
-// every signal, begins no stop, and exits when the command does.
 package standin
 
 import (

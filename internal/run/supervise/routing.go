@@ -55,8 +55,8 @@ func (s *Supervisor) beginsStop(m *link.Message) bool {
 	return stops && !forCommand && !slices.Contains(s.forwarding.Passed, m.Signal)
 }
 
-// stopFor hands the driver a signal that asks for a stop. The command gets to,
-// unless it has had that already.
+// stopFor hands the driver a signal that asks for a stop. The command is sent the signal `to`, unless
+// it has had that one already.
 func (s *Supervisor) stopFor(m *link.Message, to syscall.Signal) {
 	state, event := s.driver.State, stop.Term
 	if m.Signal == unix.SIGINT {

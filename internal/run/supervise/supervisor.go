@@ -65,7 +65,7 @@ type Supervisor struct {
 	status result.Status
 	// lastRouted is the latest signal that was meant for the command.
 	lastRouted syscall.Signal
-	// told is what the upstream knows.
+	// told is the state that the upstream was last given.
 	told link.State
 	// mayReap says that a child may be waiting to be reaped.
 	mayReap bool
@@ -195,8 +195,8 @@ func (s *Supervisor) wait() time.Duration {
 	return wait
 }
 
-// share keeps the front ready to take over. It comes after the signals are sent,
-// as they are what is urgent.
+// share tells the front how far the stop has come, so that the front could take over. It comes after a
+// scan's signals, which are more urgent.
 func (s *Supervisor) share() {
 	if state := (link.State{Command: s.Started.Command.Info(), Status: s.status, Progress: s.driver.Progress}); state != s.told {
 		s.told = state

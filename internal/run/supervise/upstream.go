@@ -94,8 +94,8 @@ func (f *Front) read(s *Supervisor) {
 	}
 }
 
-// SIGTERM to a keeper is a sweep, or an outer run's stop. Most others were meant
-// for the command's parent, or have reached the front too.
+// onSignal takes SIGTERM to a keeper for the stop of a sweep or an outer run. It ignores most other
+// signals, which were meant for the command's parent, or have reached the front too.
 func (f *Front) onSignal(s *Supervisor, arrival signals.Arrival) {
 	switch arrival.Signal {
 	case unix.SIGTERM:

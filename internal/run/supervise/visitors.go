@@ -22,9 +22,10 @@ type visitors struct {
 	phase       func() stop.Phase
 	// entered finds the visitors and their children. It is nil until one has been seen.
 	entered  *tree.Part
-	snapshot tree.Table
+	table    tree.Table
 	searched bool
-	// alone says that only visitors are left, and unasked that the tree had ended by itself.
+	// alone says that only visitors are left. unasked says that the tree had ended by itself, with no
+	// stop.
 	alone, unasked bool
 }
 
@@ -45,13 +46,13 @@ func (v *visitors) Walk(visit func(*tree.Member)) (steady bool) {
 // search reads the whole table, so it is not repeated for each scan of a large tree.
 func (v *visitors) search() {
 	v.searched = true
-	_ = v.snapshot.ReadAll(tree.NoRuns) // then there are none
+	_ = v.table.ReadAll(tree.NoRuns) // then there are none
 	// A parent in another namespace has no number in ours.
-	roots := slices.DeleteFunc(slices.Clone(v.snapshot.Tops), func(row proc.Info) bool { return row.PPID != 0 || row.PID == 1 || row.Zombie })
+	roots := slices.DeleteFunc(slices.Clone(v.table.Tops), func(row proc.Info) bool { return row.PPID != 0 || row.PID == 1 || row.Zombie })
 	if v.entered != nil {
 		v.entered.Add(roots...)
 	} else if len(roots) > 0 {
-		v.entered = tree.NewLoosePart(&v.snapshot, roots)
+		v.entered = tree.NewLoosePart(&v.table, roots)
 	}
 }
 
@@ -59,7 +60,7 @@ func (v *visitors) walkEntered(visit func(*tree.Member)) (steady bool) {
 	if v.entered == nil {
 		return true
 	}
-	_ = v.snapshot.Refresh() // the walk then says that it was not steady
+	_ = v.table.Refresh() // the walk then says that it was not steady
 	return v.entered.Walk(func(member *tree.Member) {
 		// Waiting for another user's process would only delay the kernel's SIGKILL.
 		if member.Signal(0) == nil {

@@ -24,7 +24,7 @@ type machine struct {
 }
 
 func newMachine(survey *runs.Survey) *machine {
-	table := &survey.Snapshot.Snapshot
+	table := &survey.Table.Snapshot
 	return &machine{Snapshot: table, survey: survey, agents: agents.Reader{Snapshot: table}, families: map[int]*jobs.Tree{}}
 }
 

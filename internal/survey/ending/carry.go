@@ -26,7 +26,14 @@ func End(ctx context.Context, options Options, targets ...Target) ([]*Step, erro
 // can be done. The Steps then say what happened. What is in use is judged again first, as
 // a person may have taken minutes to agree. A done ctx cuts the grace periods short.
 func (p *Plan) CarryOut(ctx context.Context) error {
-	_ = p.options.Runs.Snapshot.Freshen() // as in Refresh
+	oldest := tree.NoRuns
+	for _, step := range p.Steps {
+		for _, process := range step.Processes {
+			oldest = min(oldest, process.Birth)
+		}
+	}
+	p.options.Runs.Table.Narrow(oldest)
+	_ = p.options.Runs.Table.Freshen() // as in Refresh
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool {
 		step.carriedOut = true
 		if step.driver != nil {
@@ -67,9 +74,9 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 }
 
 // Refresh reads the process table again. After a failure, scans say that they were not steady.
-func (p *Plan) Refresh() { _ = p.options.Runs.Snapshot.Refresh() }
+func (p *Plan) Refresh() { _ = p.options.Runs.Table.Refresh() }
 
-func (s *Step) hasGone(process proc.Info) bool { return !s.snapshot.IsAlive(process.Identity) }
+func (s *Step) hasGone(process proc.Info) bool { return !s.table.IsAlive(process.Identity) }
 
 // conclude replaces what was planned with what happened.
 func (s *Step) conclude() {

@@ -59,7 +59,7 @@ type Step struct {
 	caller     string
 	carriedOut bool
 	options    drive.Options
-	snapshot   *tree.Table
+	table      *tree.Table
 	// part is nil for a whole run.
 	part *tree.Part
 	// keepersReport is nil unless the run's own keeper carries out the stop.
@@ -75,7 +75,7 @@ func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
 			return nil, err
 		}
 	}
-	if err := options.Runs.Snapshot.Freshen(); err != nil {
+	if err := options.Runs.Table.Freshen(); err != nil {
 		return nil, fmt.Errorf("cannot read the process table: %w", err)
 	}
 	p := &Plan{options: options, planned: proc.Now()}
@@ -84,7 +84,7 @@ func Prepare(options Options, targets ...Target) (_ *Plan, err error) {
 		byID[run.ID] = run
 	}
 	for _, target := range Separate(targets) {
-		step := &Step{Target: target, Run: byID[target.RunID], snapshot: options.Runs.Snapshot, caller: cmp.Or(options.Caller, "command")}
+		step := &Step{Target: target, Run: byID[target.RunID], table: options.Runs.Table, caller: cmp.Or(options.Caller, "command")}
 		p.Steps = append(p.Steps, step)
 		if step.Run == nil && target.Kind == Run {
 			step.Gone = true
@@ -114,7 +114,8 @@ func (p *Plan) aim(step *Step) {
 	}
 	switch {
 	case step.isLeftToKeeper():
-		// Its diewith keeps the order. We only see to what is left when our time is up.
+		// The run's own keeper signals the tree in the right order. Our driver only kills what is left
+		// at the deadline.
 		step.options.Policy.MainFirst = false
 		if p.options.Grace == nil && step.options.Policy.Grace == stop.Forever {
 			step.options.Policy = stop.NewPolicy(stop.DefaultGrace, "")
@@ -123,7 +124,7 @@ func (p *Plan) aim(step *Step) {
 	case step.Run != nil:
 		step.part = tree.NewPart(tree.Kernel(), step.Run.Finder(), step.Processes)
 	default:
-		step.part = tree.NewLoosePart(step.snapshot, step.Processes)
+		step.part = tree.NewLoosePart(step.table, step.Processes)
 	}
 	if step.part != nil {
 		step.part.Excludes = func(process proc.Info) bool {

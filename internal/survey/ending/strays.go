@@ -11,8 +11,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// A stray is a process that a target started, and that lost its parent between two scans.
-// Outside a run nothing adopts it for us, but its stdout still shows where it came from.
+// A stray is a process that a target started, and that lost its parent between two scans. Outside a
+// run we are not its subreaper, but its stdout still shows which target it came from.
 
 // endStrays ends the strays of the steps that have an Output.
 func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
@@ -51,7 +51,7 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 }
 
 func (p *Plan) findStrays(byOutput map[peers.Stream]*Step) map[*Step][]proc.Info {
-	table, strays := p.options.Runs.Snapshot, map[*Step][]proc.Info{}
+	table, strays := p.options.Runs.Table, map[*Step][]proc.Info{}
 	for _, process := range table.Rows {
 		if process.Zombie || !p.planned.Precedes(process.Identity) {
 			continue

@@ -10,9 +10,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// adopted reports whether the process's parent is one that adopts orphans, and
-// is not known to have launched it. No kernel says who is a subreaper, so that has
-// to be shown, and a parent for which it cannot be counts as a live launcher.
+// adopted reports whether a process's parent adopts orphans, and is not known to have launched it. No
+// kernel says which processes are subreapers, so this needs evidence. Without any, the parent counts
+// as a live launcher.
 func (m *machine) adopted(process proc.Info) bool {
 	if launched, isRelay := relayChild(m.At(process.PPID).Name); isRelay {
 		return process.PID != launched

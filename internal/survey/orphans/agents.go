@@ -28,7 +28,8 @@ func (o Origin) String() string {
 	return reason + ", which has exited"
 }
 
-// originsOf takes a younger process with an agent's PID for a stranger.
+// originsOf returns the agents that a process's environment names. If the process with an agent's PID
+// is younger than this one, the agent has exited and its PID was reused.
 func (m *machine) originsOf(row proc.Info, env environment) (origins []Origin) {
 	for _, origin := range env.origins {
 		now, found := m.Row(origin.PID)
@@ -37,9 +38,9 @@ func (m *machine) originsOf(row proc.Info, env environment) (origins []Origin) {
 	return origins
 }
 
-// witness returns the member whose environment speaks for a tree. That may be a
-// descendant of a root that has overwritten its own, as npm does. It is never one in
-// another session, which an agent inside the tree would have started.
+// witness returns the member whose environment says who started a tree. That is the root, or a
+// descendant if the root has overwritten its environment, as npm does. A descendant in another session
+// does not count, as an agent inside the tree may have started it.
 func witness(members []*process) *process {
 	i := slices.IndexFunc(members, func(p *process) bool { return p.SID == members[0].SID && len(p.origins) > 0 })
 	return members[max(i, 0)]

@@ -10,10 +10,10 @@ import (
 )
 
 // Targets returns what package ending needs to end trees of this survey, in their order.
-func (s *Findings) Targets(trees ...*Tree) []ending.Target {
+func (f *Findings) Targets(trees ...*Tree) []ending.Target {
 	// The ending reads the table again, so the survey's own rows are set aside.
 	chosen, seen := map[int]bool{}, map[proc.Identity]bool{}
-	for _, row := range s.machine.Rows {
+	for _, row := range f.machine.Rows {
 		seen[row.Identity] = true
 	}
 	for _, t := range trees {
@@ -21,7 +21,7 @@ func (s *Findings) Targets(trees ...*Tree) []ending.Target {
 			chosen[member.PID] = true
 		}
 	}
-	m, targets := s.machine, make([]ending.Target, len(trees))
+	m, targets := f.machine, make([]ending.Target, len(trees))
 	for i, t := range trees {
 		if t.run != nil {
 			targets[i] = ending.OfRun(t.run)

@@ -51,9 +51,9 @@ func (p *process) holds(kind peers.Kind) bool {
 	return slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool { return d.Near.Kind == kind })
 }
 
-// hasLostChannel reports whether a two-way channel that it was started with, apart
-// from its standard streams, has lost its other end. A shell is no worker: Claude Code
-// gives such a channel to the shell of each of its commands.
+// hasLostChannel reports whether a process was started with a two-way channel, besides its standard
+// streams, whose other end has closed. Shells do not count, because Claude Code gives such a channel
+// to the shell of every command.
 func (p *process) hasLostChannel() bool {
 	return !agents.IsShell(p.Name) && slices.ContainsFunc(p.descriptors, func(d peers.Descriptor) bool {
 		isStandard := d.Near == p.stream(stdin).Near || d.Near == p.stream(stdout).Near || d.Near == p.stream(stderr).Near

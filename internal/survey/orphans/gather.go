@@ -44,8 +44,9 @@ func (m *machine) examine(top *process) error {
 	if err := m.readDescriptors(top); err != nil {
 		return err
 	}
-	// Only then can it be abandoned, or a stage of a pipeline. Otherwise, as with
-	// a tmux server, its descendants have a bearing only once it is a suspect.
+	// Only a process whose stdout is broken, or is a pipe, can be abandoned or be a stage of a
+	// pipeline. The descendants of any other, such as a tmux server, matter only if it turns out to be
+	// a suspect.
 	output := top.stream(stdout)
 	mayBeDivided := output.PeerGone || output.Near.Kind == peers.Pipe
 	family := top.family()

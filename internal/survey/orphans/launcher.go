@@ -39,9 +39,9 @@ func (m *machine) whyInUse(process proc.Info) string {
 	return ""
 }
 
-// service tells what a service manager launched from what it adopted. Both can
-// be in a service's cgroup, as when cron has run a host. The service itself is
-// the oldest there.
+// service reports whether a service manager launched a process, and did not just adopt it. Both kinds
+// can be in a service's cgroup, as when cron has run a host. The service itself is the oldest process
+// there.
 func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 	if !m.managesServices(m.At(process.PPID)) {
 		return inspect.Service{}, false
@@ -53,8 +53,9 @@ func (m *machine) service(process proc.Info) (_ inspect.Service, is bool) {
 	if m.startedByAnother(process, service) {
 		return service, false
 	}
-	// A manager does not give a service a pipe or socket for each of the two
-	// streams, and launchd gives none. This is what remains of a unit whose own program has exited.
+	// systemd does not give a service separate pipes or sockets for stdin and stdout, and launchd
+	// gives it none. So a process with such broken streams was left behind in a unit whose own program
+	// has exited.
 	streams := m.streamsOf(process)
 	input, output := streams.stream(stdin), streams.stream(stdout)
 	if output.PeerGone && (service.Name == "" || input.PeerGone && input.Near != output.Near) {

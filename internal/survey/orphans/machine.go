@@ -32,7 +32,7 @@ type machine struct {
 }
 
 func newMachine(ledger *runs.Survey, inspector *inspect.Inspector) *machine {
-	table := &ledger.Snapshot.Snapshot
+	table := &ledger.Table.Snapshot
 	return &machine{
 		Snapshot: table, ledgerView: newLedgerView(table, ledger), agents: agents.Reader{Snapshot: table}, inspector: inspector, windows: peers.Windows,
 		adopters: map[int]bool{}, launched: map[peers.Stream]proc.Info{}, firstOfService: map[int]map[string]int{},

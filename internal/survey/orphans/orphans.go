@@ -153,18 +153,18 @@ func In(ledger *runs.Survey, request Request) (_ *Findings, err error) {
 		return nil, fmt.Errorf("cannot look for orphans: %w", err)
 	}
 	m := newMachine(ledger, &inspect.Inspector{})
-	s := &Findings{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
-	s.Trees, err = m.leftovers()
+	f := &Findings{machine: m, Unread: errors.Join(errors.Join(m.ledger.Skipped...), m.ledger.Refused)}
+	f.Trees, err = m.leftovers()
 	if err != nil {
 		return nil, err
 	}
 	if request.Any() {
-		err = s.answer(request)
+		err = f.answer(request)
 	} else {
-		s.list(request)
+		f.list(request)
 	}
-	m.doubtWorking(s.Trees)
-	for _, tree := range s.Trees {
+	m.doubtWorking(f.Trees)
+	for _, tree := range f.Trees {
 		if tree.Ports == nil || tree.State == Detached { // no verdict needed their sockets
 			sockets, failure := m.socketsUnder(tree.Root(), tree.PIDs())
 			tree.Ports, err = sockets.Ports(), cmp.Or(err, failure)
@@ -175,43 +175,43 @@ func In(ledger *runs.Survey, request Request) (_ *Findings, err error) {
 			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
 		}
 	}
-	slices.SortFunc(s.Trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
-	return s, err
+	slices.SortFunc(f.Trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
+	return f, err
 }
 
 // list keeps the trees that a request which names nothing asks for.
-func (s *Findings) list(request Request) {
+func (f *Findings) list(request Request) {
 	now := proc.Now()
-	s.Trees = slices.DeleteFunc(s.Trees, func(tree *Tree) bool {
+	f.Trees = slices.DeleteFunc(f.Trees, func(tree *Tree) bool {
 		if now.Age(tree.Root().Identity) < request.Older {
 			return true
 		}
 		if tree.unseen {
-			s.Hidden = append(s.Hidden, tree.Root().PID)
+			f.Hidden = append(f.Hidden, tree.Root().PID)
 		}
 		omitted := tree.State == Detached && !request.All
 		if omitted {
-			s.Omitted++
+			f.Omitted++
 		}
 		return omitted
 	})
 }
 
 // Runs returns the runs and the process table that the survey was taken from.
-func (s *Findings) Runs() *runs.Survey { return s.machine.ledger }
+func (f *Findings) Runs() *runs.Survey { return f.machine.ledger }
 
 // Chosen returns the trees that the request allows to be ended.
-func (s *Findings) Chosen() []*Tree {
-	return slices.DeleteFunc(slices.Clone(s.Trees), func(tree *Tree) bool { return !tree.Chosen })
+func (f *Findings) Chosen() []*Tree {
+	return slices.DeleteFunc(slices.Clone(f.Trees), func(tree *Tree) bool { return !tree.Chosen })
 }
 
 // Narrow keeps a tree chosen only if an earlier survey chose it too.
-func (s *Findings) Narrow(earlier *Findings) {
+func (f *Findings) Narrow(earlier *Findings) {
 	agreed := map[proc.Identity]bool{}
 	for _, tree := range earlier.Chosen() {
 		agreed[tree.Root().Identity] = true
 	}
-	for _, tree := range s.Trees {
+	for _, tree := range f.Trees {
 		tree.Chosen = tree.Chosen && agreed[tree.Root().Identity]
 	}
 }

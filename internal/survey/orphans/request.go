@@ -13,14 +13,14 @@ import (
 )
 
 // answer replaces the trees with those that the request names, in any state.
-func (s *Findings) answer(request Request) error {
-	m, leftoverOf, answers := s.machine, map[int]*Tree{}, map[int]*Tree{}
-	for _, tree := range s.Trees {
+func (f *Findings) answer(request Request) error {
+	m, leftoverOf, answers := f.machine, map[int]*Tree{}, map[int]*Tree{}
+	for _, tree := range f.Trees {
 		for _, member := range tree.Members {
 			leftoverOf[member.PID] = tree
 		}
 	}
-	s.Trees = nil
+	f.Trees = nil
 	add := func(pid int, byPort bool) {
 		process, tree := m.At(pid), leftoverOf[pid]
 		if tree == nil {
@@ -31,20 +31,20 @@ func (s *Findings) answer(request Request) error {
 		if earlier := answers[tree.Root().PID]; earlier != nil {
 			tree = earlier
 		} else {
-			answers[tree.Root().PID], s.Trees = tree, append(s.Trees, tree)
+			answers[tree.Root().PID], f.Trees = tree, append(f.Trees, tree)
 		}
 		tree.Chosen, tree.named = tree.State != InUse, append(tree.named, process)
 	}
 	for _, pid := range request.PIDs {
 		if process, found := m.Row(pid); !found || process.Zombie {
-			s.Missing = append(s.Missing, pid)
+			f.Missing = append(f.Missing, pid)
 		} else {
 			add(pid, false)
 		}
 	}
 	var failure error
 	for _, port := range request.Ports {
-		holders, err := s.holders(port)
+		holders, err := f.holders(port)
 		for _, pid := range holders {
 			add(pid, true)
 		}
@@ -86,8 +86,8 @@ func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree
 }
 
 // holders leaves out the workers of a holder, which inherit its socket.
-func (s *Findings) holders(port int) ([]int, error) {
-	m := s.machine
+func (f *Findings) holders(port int) ([]int, error) {
+	m := f.machine
 	users, known, err := inspect.PortOwners(port)
 	free := known && len(users) == 0
 	var holders []int
@@ -95,7 +95,7 @@ func (s *Findings) holders(port int) ([]int, error) {
 		holders, err = m.inspector.Holding(port, m.Rows)
 	}
 	if err == nil && len(holders) == 0 {
-		s.Unmatched = append(s.Unmatched, Port{port, users, free})
+		f.Unmatched = append(f.Unmatched, Port{port, users, free})
 	}
 	return slices.DeleteFunc(slices.Clone(holders), func(pid int) bool {
 		return slices.Contains(holders, m.At(pid).PPID) && !m.adopted(m.At(pid))

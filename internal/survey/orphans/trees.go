@@ -144,7 +144,8 @@ func (t *Tree) addEvidence(stages pipeline, members []*process) {
 	if t.unseen {
 		t.Signs.Unreadable = peers.ErrHidden.Error()
 	}
-	// One stage's nohup speaks for a pipeline, and a child's for a root that has overwritten its environment.
+	// nohup on one stage counts for the whole pipeline. On a child it counts for the root, which may
+	// have overwritten its own environment.
 	if slices.ContainsFunc(members, func(p *process) bool { return p.signs.underNohup() }) {
 		t.Signs.Starter = "nohup"
 	}
@@ -153,8 +154,8 @@ func (t *Tree) addEvidence(stages pipeline, members []*process) {
 	t.Fed = slices.ContainsFunc(inputs, func(d peers.Descriptor) bool { return d.Near.HasPeer() && !d.PeerGone })
 }
 
-// takeAllButNohup serves a tree that is ended only by name. It may have no pipe
-// for a descendant to be tied by.
+// takeAllButNohup returns a pipeline with its descendants, apart from those under nohup. It is for a
+// tree that is not abandoned, and so is ended only when it is named.
 func (d *division) takeAllButNohup(stages pipeline) []*process {
 	members := slices.Clone(stages)
 	for i := 0; i < len(members); i++ {
@@ -167,7 +168,8 @@ func (d *division) takeAllButNohup(stages pipeline) []*process {
 	return members
 }
 
-// takeTied applies the first rule.
+// takeTied returns an abandoned pipeline with the descendants that a pipe or socket ties to it. Each
+// of the others begins a tree of its own.
 func (d *division) takeTied(stages pipeline) (members []*process, apart []pipeline) {
 	members = slices.Clone(stages)
 	held := ends{}.add(members)
@@ -186,8 +188,8 @@ func (d *division) takeTied(stages pipeline) (members []*process, apart []pipeli
 	return members, apart
 }
 
-// goesWith asks how a pipeline would be judged if the abandoned tree that its
-// parent is in, which holds some ends, had exited first.
+// goesWith reports whether a pipeline is ended together with the abandoned tree of its parent. held
+// has that tree's ends of pipes and sockets. The pipeline is judged as if those were closed already.
 func (stages pipeline) goesWith(parent *process, held ends) bool {
 	first := stages[0]
 	if stages.underNohup() {
@@ -204,8 +206,9 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 	if alone != Abandoned || !every(slices.Concat(inputs, outputs), func(d peers.Descriptor) bool { return held[d.Near] }) {
 		return false
 	}
-	// It shares the launcher's streams. If it is in use, then either it is a job
-	// that can stay alone, or it keeps the whole tree: npm passes a signal on.
+	// The pipeline shares the dead launcher's streams. If it is in use and has its own group, it can
+	// stay alone. In its parent's group it cannot, as npm would pass our signal on, so it joins the
+	// tree, and its use protects the whole tree.
 	if first.PGID == parent.PGID {
 		return true
 	}

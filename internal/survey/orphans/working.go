@@ -41,8 +41,8 @@ func (m *machine) doubtWorking(trees []*Tree) {
 	}
 }
 
-// ownSession leaves out a helper such as a server's browser, which writes to its
-// profile all the time and is of no use without the server.
+// ownSession returns the members in the root's session. That leaves out a helper such as a server's
+// browser, which writes to its profile all the time, and is of no use without the server.
 func (t *Tree) ownSession() []proc.Info {
 	return slices.DeleteFunc(slices.Clone(t.Members), func(p proc.Info) bool { return p.SID != t.Root().SID })
 }

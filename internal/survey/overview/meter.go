@@ -141,8 +141,8 @@ func (m *meter) measure(parts []*Part, table *snapshot.Snapshot, inspector *insp
 	})
 }
 
-// reapedTime gives the CPU time of the processes that have gone since the last reading,
-// by the PID of the ancestor whose own time has now jumped by that much.
+// reapedTime adds up the processor time of the processes that have gone since the last reading. The
+// map's key is the living ancestor that reaped them, whose own figure has now jumped by that much.
 func reapedTime(earlier map[proc.Identity]*sample, living []proc.Info) map[int]time.Duration {
 	gone := make(map[int]*sample, len(earlier))
 	for id, s := range earlier {
@@ -172,7 +172,8 @@ func (m *meter) firstSample(process proc.Info, interval time.Duration, mark proc
 	return s
 }
 
-// advance takes a process's CPU time, and the part of it that has been counted for its children.
+// advance updates Load and Quiet from a process's total processor time. counted is the part of the
+// rise that was shown earlier, on the rows of children that it has since reaped.
 func (s *sample) advance(cpu, counted, interval time.Duration) {
 	s.Load = float64(max(cpu-s.CPU-counted, 0)) / float64(interval)
 	s.CPU = max(cpu, s.CPU) // it reads as 0 once the process has gone

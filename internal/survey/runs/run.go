@@ -32,18 +32,18 @@ type Run struct {
 	// Shielded holds the members that are this process or its ancestors.
 	Shielded []*tree.Member
 
-	tracked  *tree.Tracked
-	snapshot *tree.Table
-	cgroup   contain.Cgroup
-	shield   []int
+	tracked *tree.Tracked
+	table   *tree.Table
+	cgroup  contain.Cgroup
+	shield  []int
 	// server is the run that a sleeping proxy has woken, if it has.
 	server *Run
 	// ownerless says that both diewith processes have been seen to be gone.
 	ownerless bool
 }
 
-func newRun(entry ledger.Entry, snapshot *tree.Table, shield []int) *Run {
-	run := &Run{Entry: entry, State: Orphaned, snapshot: snapshot, shield: shield}
+func newRun(entry ledger.Entry, table *tree.Table, shield []int) *Run {
+	run := &Run{Entry: entry, State: Orphaned, table: table, shield: shield}
 	command := run.command()
 	evidence := tree.Evidence{
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
@@ -64,7 +64,7 @@ func newRun(entry ledger.Entry, snapshot *tree.Table, shield []int) *Run {
 			run.State = Active
 		}
 	}
-	run.tracked = tree.Track(evidence, snapshot)
+	run.tracked = tree.Track(evidence, table)
 	if group := contain.Cgroup(entry.Cgroup); group.BelongsTo(entry.ID) {
 		run.cgroup, run.tracked.Contained = group, group.Processes
 	}
@@ -111,9 +111,9 @@ func (r *Run) HasContained() bool { return r.cgroup != "" && len(r.cgroup.Proces
 // HoldsUs reports whether this process is inside the run, and so cannot end all of it.
 func (r *Run) HoldsUs() bool { return len(r.Shielded) > 0 }
 
-// misread reports whether the run's keeper seems dead, though a keeper with its PID is a
-// member's parent. Start times then read differently here than in the record, so nothing
-// can be trusted.
+// misread reports whether the run's keeper seems dead, although a keeper with the same PID is a
+// member's parent. That means that start times read differently here than where the record was
+// written, so the record cannot be trusted.
 func (r *Run) misread() bool {
 	isKeepersChild := func(member proc.Info) bool { return member.PPID == r.Keeper.PID }
 	if r.IsWatched() || !slices.ContainsFunc(r.Members, isKeepersChild) {
@@ -139,9 +139,10 @@ func (r *Run) finished() bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-// lives asks again about a process that the snapshot lacks, as a failed read is not a death.
+// lives reports whether a process is alive. If the table lacks it, the kernel is asked again, since a
+// failed read is not a death.
 func (r *Run) lives(process ledger.Process) bool {
-	if info, found := r.snapshot.Find(proc.Identity(process)); found {
+	if info, found := r.table.Find(proc.Identity(process)); found {
 		return !info.Zombie
 	}
 	return !process.Gone()
@@ -150,7 +151,7 @@ func (r *Run) lives(process ledger.Process) bool {
 // stranded reports whether the launcher is gone while the keeper is stopped, and
 // so cannot act on that.
 func (r *Run) stranded() bool {
-	keeper, found := r.snapshot.Find(proc.Identity(r.Keeper))
+	keeper, found := r.table.Find(proc.Identity(r.Keeper))
 	return found && keeper.Stopped && !r.NoLauncher && r.Launcher.Birth != 0 && r.Launcher.Gone()
 }
 

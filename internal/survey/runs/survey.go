@@ -19,8 +19,8 @@ type Survey struct {
 	Runs []*Run
 	// Dead holds the rest.
 	Dead []*Run
-	// Snapshot is the whole process table.
-	Snapshot *tree.Table
+	// Table is the whole process table.
+	Table *tree.Table
 	// Skipped says which records could not be read.
 	Skipped []error
 	// Refused says which directories could not be.
@@ -43,7 +43,7 @@ func TakeInto(table *tree.Table, match func(*ledger.Record) bool) (*Survey, erro
 	if err != nil {
 		return nil, err
 	}
-	s.Snapshot = table
+	s.Table = table
 	return s, s.find(entries)
 }
 
@@ -67,17 +67,17 @@ func (s *Survey) find(entries []ledger.Entry) error {
 	if len(entries) > 0 {
 		oldest = entries[0].Keeper.Birth
 	}
-	s.opaqueDaemons = sync.OnceValue(func() []opaqueDaemon { return findOpaqueDaemons(&s.Snapshot.Snapshot, oldest) })
+	s.opaqueDaemons = sync.OnceValue(func() []opaqueDaemon { return findOpaqueDaemons(&s.Table.Snapshot, oldest) })
 	ancestors, _ := proc.Ancestors(os.Getpid())
 	shield := append([]int{os.Getpid(), os.Getppid()}, ancestors...)
 	// One reading can miss a process that forks and exits, so it takes two to
 	// call a run dead.
 	for reading := 0; reading == 0 || reading == 1 && len(s.Dead) > 0; reading++ {
-		if err := s.Snapshot.ReadAll(oldest); err != nil {
+		if err := s.Table.ReadAll(oldest); err != nil {
 			return fmt.Errorf("cannot read the process table: %w", err)
 		}
 		for ; len(entries) > 0; entries = entries[1:] {
-			if run := newRun(entries[0], s.Snapshot, shield); !run.finished() {
+			if run := newRun(entries[0], s.Table, shield); !run.finished() {
 				s.Dead = append(s.Dead, run)
 			}
 		}
@@ -161,8 +161,8 @@ func (s *Survey) Forget(r *Run) error {
 	return nil
 }
 
-// joinSleepers makes one run of each proxy that lets its server sleep and the run of
-// that server. It has the proxy's ID, which lasts, and is stopped through the proxy.
+// joinSleepers joins each sleep proxy and the run of its woken server into one Run. That Run has the
+// proxy's ID, which stays the same between wakings, and is stopped through the proxy.
 func (s *Survey) joinSleepers() {
 	proxies := map[string]*Run{}
 	s.Runs = slices.DeleteFunc(s.Runs, func(run *Run) bool {
@@ -185,6 +185,6 @@ func (s *Survey) joinSleepers() {
 
 // Proxy returns the process that stands in for a server that may sleep.
 func (r *Run) Proxy() (_ proc.Info, found bool) {
-	info, found := r.snapshot.Find(proc.Identity(r.Keeper))
+	info, found := r.table.Find(proc.Identity(r.Keeper))
 	return info, found && r.Sleep != nil && !info.Zombie
 }

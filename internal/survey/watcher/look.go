@@ -15,7 +15,7 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// observer takes snapshots. All evidence is read afresh at each look. Only whether a
+// observer makes each Look. All evidence is read afresh at each look. Only whether a
 // process is an agent is remembered, until the process changes its name.
 type observer struct {
 	spare []*regexp.Regexp
@@ -30,7 +30,7 @@ func (o *observer) glance(at time.Duration) (Look, []*orphans.Tree, error) {
 	}
 	inspector := &inspect.Inspector{}
 	trees, err := orphans.Glance(ledger, inspector)
-	return o.snapshot(at, trees, inspector), trees, err
+	return o.assemble(at, trees, inspector), trees, err
 }
 
 // examine is the look just before a signal, with all the checks of `orphans --end`.
@@ -39,16 +39,16 @@ func (o *observer) examine(at time.Duration) (Look, *orphans.Findings, error) {
 	if err != nil {
 		return Look{}, nil, err
 	}
-	survey, err := orphans.In(ledger, orphans.Request{})
+	findings, err := orphans.In(ledger, orphans.Request{})
 	if err != nil {
 		return Look{}, nil, err
 	}
-	return o.snapshot(at, survey.Trees, &inspect.Inspector{}), survey, nil
+	return o.assemble(at, findings.Trees, &inspect.Inspector{}), findings, nil
 }
 
 func (o *observer) agents() agents.Reader { return agents.Reader{Snapshot: &o.table.Snapshot} }
 
-func (o *observer) snapshot(at time.Duration, trees []*orphans.Tree, inspector *inspect.Inspector) Look {
+func (o *observer) assemble(at time.Duration, trees []*orphans.Tree, inspector *inspect.Inspector) Look {
 	s := Look{At: at, SessionParents: map[proc.Identity]int{}}
 	for _, process := range o.table.Rows {
 		if process.SID == process.PID {
@@ -70,8 +70,8 @@ func (o *observer) snapshot(at time.Duration, trees []*orphans.Tree, inspector *
 	return s
 }
 
-// isEntangled looks for a parent or a child that is no member. Such a child may be a nohup
-// job that its shell waits for, or a run that would end with its launcher.
+// isEntangled reports whether a member has a parent or a child that is no member. Such a child may be
+// a nohup job that its shell waits for, or a run that would end with its launcher.
 func (o *observer) isEntangled(leftover *orphans.Tree) bool {
 	isMember := make(map[int]bool, len(leftover.Members))
 	for _, member := range leftover.Members {

@@ -54,7 +54,7 @@ type Due struct {
 	Reason string
 }
 
-// Judge holds what the snapshots so far have shown. Before the first, only After is set.
+// Judge holds what the looks so far have shown. Before the first, only After is set.
 type Judge struct {
 	// After is how long a rule must hold.
 	After time.Duration
@@ -118,8 +118,8 @@ func when(holds bool, clause string) string {
 // or for the person in whose terminal it was started.
 func isTended(l Leftover) bool { return l.Fed || l.Root().TTY != 0 }
 
-// Next returns the judge after one more snapshot, and the leftovers that have just become
-// due. It leaves the old judge as it was, so a snapshot can be taken again and replace this one.
+// Next returns the judge after one more look, and the leftovers that have just become
+// due. It leaves the old judge as it was, so a look can be taken again and replace this one.
 func (j Judge) Next(s Look) (Judge, []Due) {
 	next := Judge{After: j.After, cases: make(map[proc.Identity]record, len(s.Leftovers)), agents: s.Agents, sessionParents: s.SessionParents}
 	var due []Due
@@ -153,7 +153,7 @@ func (r rule) conduct() string {
 	return "it was idle"
 }
 
-// noteAgents also looks at the last snapshot, since a job often becomes a leftover at the
+// noteAgents also looks at the last look, since a job often becomes a leftover at the
 // moment when its agent exits.
 func (j Judge) noteAgents(r *record, l Leftover, s Look) {
 	formerParent, led := j.sessionParents[l.Root().Identity]
@@ -173,9 +173,9 @@ func couldHaveStarted(a Agent, origin orphans.Origin, l Leftover) bool {
 	return a.Name == origin.Agent && a.Birth <= l.Root().Birth
 }
 
-// exitedAgent names the agent that started a tree, if every agent that its environment
-// names is known to have exited. One that leaves no PID must have been seen alive, and
-// any process of that name that is older than the tree may be the one.
+// exitedAgent names the agent that started a tree, if every agent that its environment names is known
+// to have exited. An agent that gives no PID counts as exited only if we saw it alive, and no agent of
+// that name that is older than the tree is left.
 func (r *record) exitedAgent(l Leftover, living []Agent) (name string) {
 	for _, origin := range l.Origins {
 		exited := origin.PID != 0 && !origin.Alive

@@ -112,29 +112,29 @@ func (w *Loop) Look(at time.Duration, resumed bool) error {
 	began := time.Now()
 	resumed = resumed || w.looksMissed
 	w.looksMissed, w.measuresMissed = true, w.measuresMissed || resumed // until this look has succeeded
-	snapshot, trees, err := w.observer.glance(at)
+	look, trees, err := w.observer.glance(at)
 	if err != nil {
 		return err
 	}
-	snapshot.Resumed = resumed
-	judge, due := w.judge.Next(snapshot)
+	look.Resumed = resumed
+	judge, due := w.judge.Next(look)
 	if len(due) == 0 {
 		w.judge, w.looksMissed = judge, false
-		return w.tell(snapshot, trees)
+		return w.tell(look, trees)
 	}
 	// The second look replaces the first, so it alone decides.
-	snapshot, survey, err := w.observer.examine(at)
+	look, findings, err := w.observer.examine(at)
 	if err != nil {
 		return err
 	}
-	snapshot.Resumed = time.Since(began.Round(0)) > time.Minute
-	w.judge, due = w.judge.Next(snapshot)
-	err = w.end(survey, due)
+	look.Resumed = time.Since(began.Round(0)) > time.Minute
+	w.judge, due = w.judge.Next(look)
+	err = w.end(findings, due)
 	w.looksMissed = time.Since(began.Round(0)) > 10*time.Second
 	return err
 }
 
-func (w *Loop) end(survey *orphans.Findings, due []Due) error {
+func (w *Loop) end(findings *orphans.Findings, due []Due) error {
 	if len(due) == 0 {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (w *Loop) end(survey *orphans.Findings, due []Due) error {
 		trees[i], entries[i] = d.Tree, describe(d)
 		entries[i].Reason += " for " + display.Age(w.options.After)
 	}
-	plan, err := ending.Prepare(w.options.Ending, survey.Targets(trees...)...)
+	plan, err := ending.Prepare(w.options.Ending, findings.Targets(trees...)...)
 	if err != nil {
 		return err
 	}
@@ -182,12 +182,12 @@ func commandOf(process proc.Info) string {
 }
 
 // tell sends at most one notification in half of After, however much there is to say.
-func (w *Loop) tell(snapshot Look, trees []*orphans.Tree) error {
-	if snapshot.At < w.nextMeasure {
+func (w *Loop) tell(look Look, trees []*orphans.Tree) error {
+	if look.At < w.nextMeasure {
 		return nil
 	}
-	measures := measure(snapshot, w.observer.agents(), trees)
-	measures.Resumed, w.measuresMissed, w.nextMeasure = w.measuresMissed, false, snapshot.At+w.options.After/2
+	measures := measure(look, w.observer.agents(), trees)
+	measures.Resumed, w.measuresMissed, w.nextMeasure = w.measuresMissed, false, look.At+w.options.After/2
 	var notices []Notice
 	w.noticer, notices = w.noticer.Next(measures)
 	var lines []string
@@ -226,11 +226,11 @@ func trial(adjust func(*orphans.Evidence)) ([]Due, error) {
 	time.Sleep(period)
 	second, _, err := o.examine(time.Since(start))
 	var due []Due
-	for _, snapshot := range []Look{first, second} {
-		for _, leftover := range snapshot.Leftovers {
+	for _, look := range []Look{first, second} {
+		for _, leftover := range look.Leftovers {
 			adjust(&leftover.Evidence)
 		}
-		judge, due = judge.Next(snapshot)
+		judge, due = judge.Next(look)
 	}
 	return due, err
 }

@@ -75,8 +75,7 @@ func (*Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) 
 	}
 	holds := make([]bool, len(among))
 	proc.InParallel(len(among), func(i int) {
-		held, _ := peers.SocketsHeldBy(among[i].PID) // a hidden holder is reported as such
-		holds[i] = slices.ContainsFunc(held, func(s peers.HeldSocket) bool { return listens[s.ID] })
+		holds[i], _ = peers.HoldsSocket(among[i].PID, func(id uint64) bool { return listens[id] }) // a hidden holder is reported as such
 	})
 	for i, process := range among {
 		if holds[i] {

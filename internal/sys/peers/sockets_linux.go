@@ -19,12 +19,15 @@ import (
 // Check says why this system cannot show descriptors, or returns nil.
 func Check() error { return proc.Check() }
 
-// Inspector reads each of the kernel's socket tables once, when it is first
-// needed, so a fresh look takes a new Inspector. The zero value knows of Unix
+// Inspector reads each of the kernel's socket tables, and each process's descriptors,
+// once, when they are first needed, so a fresh look takes a new Inspector. The zero value knows of Unix
 // sockets only. Several goroutines may use it at once.
 type Inspector struct {
 	// Internet reads the TCP and UDP sockets of a process's network namespace.
 	Internet func(pid int) ([]SocketInfo, error)
+
+	// listings has a listing for each PID.
+	listings sync.Map
 
 	// tables guards the rest.
 	tables sync.Mutex
@@ -42,41 +45,33 @@ type network struct {
 	noPeers, err error
 }
 
-// HeldSocket is a process's descriptor of a socket.
-type HeldSocket struct {
-	// Thread is the number under which /proc shows the descriptor.
-	Thread, FD int
-	ID         uint64
-}
-
-// SocketsHeldBy reads no table. Its only error is ErrHidden.
-func SocketsHeldBy(pid int) (held []HeldSocket, _ error) {
-	thread, streams, err := streamsOf(pid)
-	for _, stream := range streams {
-		if stream.Kind == Socket {
-			held = append(held, HeldSocket{thread, stream.fd, stream.ID})
-		}
-	}
-	return held, err
+// HoldsSocket reports whether a process has a socket that is wanted. It reads no table, and
+// its only error is ErrHidden.
+func HoldsSocket(pid int, wanted func(id uint64) bool) (bool, error) {
+	held := listStreams(pid)
+	return slices.ContainsFunc(held.streams, func(s openStream) bool { return s.Kind == Socket && wanted(s.ID) }), held.err
 }
 
 func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
-	all, err := SocketsHeldBy(pid)
+	held := in.listingOf(pid)
 	in.tables.Lock()
 	defer in.tables.Unlock()
-	for _, held := range all {
-		s, err := in.lookUp(held.Thread, held.ID)
+	for _, stream := range held.streams {
+		if stream.Kind != Socket {
+			continue
+		}
+		s, err := in.lookUp(held.thread, stream.ID)
 		if err != nil {
 			return nil, err
 		}
-		if s.Protocol == 0 && isUnixStream(held.Thread, held.FD) {
-			s = SocketInfo{ID: held.ID, Protocol: Unix, unplaced: true}
+		if s.Protocol == 0 && isUnixStream(held.thread, stream.fd) {
+			s = SocketInfo{ID: stream.ID, Protocol: Unix, unplaced: true}
 		}
 		if s.Protocol != 0 {
 			sockets = append(sockets, s)
 		}
 	}
-	return sockets, err
+	return sockets, held.err
 }
 
 func isUnixStream(pid, fd int) bool {
@@ -109,9 +104,9 @@ func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
 	return n.sockets[inode]
 }
 
-// place finds what it can of the unplaced sockets. Beside a listener the rest count as
-// clients, so it then makes sure that they were not just made or closed since the tables
-// were read.
+// place looks in other network namespaces for the sockets that no table has shown. In a tree with a
+// listener, those that remain will count as clients. So place then reads the tables again, in case
+// they were only made or closed since the first reading.
 func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
 	in.tables.Lock()
 	in.search(sockets, pids)
@@ -127,8 +122,8 @@ func (in *Inspector) place(sockets Sockets, pids []int) Sockets {
 
 // hasClosed is false if the process cannot be examined.
 func hasClosed(pid int, socket uint64) bool {
-	held, err := SocketsHeldBy(pid)
-	return err == nil && !slices.ContainsFunc(held, func(s HeldSocket) bool { return s.ID == socket })
+	holds, err := HoldsSocket(pid, func(id uint64) bool { return id == socket })
+	return err == nil && !holds
 }
 
 func (all Sockets) anyUnplaced() bool {
@@ -215,8 +210,8 @@ func (n *network) readWithoutPeers(pid int) {
 	}
 }
 
-// guessDisplay serves a sandbox, whose table has both ends of a connection to a
-// display but does not pair them. Any of its clients may be the one.
+// guessDisplay is for a sandbox, whose table shows both ends of a connection to a display, and does
+// not say which two belong together. So every client there is taken to be the display's.
 func (n *network) guessDisplay() {
 	var display SocketInfo
 	for _, s := range n.sockets {

@@ -19,18 +19,34 @@ type openStream struct {
 	Stream
 }
 
-// streamsOf leaves out the kind Other. It also returns the thread that it read them through.
-func streamsOf(pid int) (thread int, streams []openStream, _ error) {
+// listing is a process's descriptors, apart from those of the kind Other.
+type listing struct {
+	// thread is the number under which /proc shows them.
+	thread  int
+	streams []openStream
+	err     error
+}
+
+func listStreams(pid int) listing {
 	thread, links, err := proc.DescriptorLinks(pid)
 	if err != nil {
-		return pid, nil, ErrHidden
+		return listing{err: ErrHidden}
 	}
+	held := listing{thread: thread}
 	for _, link := range links {
 		if stream := parseTarget(link.Target); stream.Kind != Other {
-			streams = append(streams, openStream{link.FD, stream})
+			held.streams = append(held.streams, openStream{link.FD, stream})
 		}
 	}
-	return thread, streams, nil
+	return held
+}
+
+func (in *Inspector) listingOf(pid int) listing {
+	known, found := in.listings.Load(pid)
+	if !found {
+		known, _ = in.listings.LoadOrStore(pid, listStreams(pid))
+	}
+	return known.(listing)
 }
 
 // StreamOf says what a descriptor refers to. Its only error is ErrHidden.
@@ -77,11 +93,9 @@ func parseTarget(target string) Stream {
 
 // Descriptors lists a process's descriptors in order, apart from those of the kind Other.
 func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
-	pid, streams, err := streamsOf(pid)
-	if err != nil {
-		return nil, err
-	}
-	for _, open := range streams {
+	held := in.listingOf(pid)
+	pid = held.thread
+	for _, open := range held.streams {
 		fd, stream := open.fd, open.Stream
 		if !stream.HasPeer() {
 			all = append(all, Descriptor{FD: fd, Near: End{Stream: stream}, Inherited: fd <= stderr})
@@ -106,7 +120,7 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 		}
 		all = append(all, d)
 	}
-	return all, nil
+	return all, held.err
 }
 
 func (in *Inspector) followSocket(pid int, d *Descriptor) (err error) {

@@ -46,10 +46,9 @@ func UnixSockets(pids []int) (Sockets, error) {
 	return slices.DeleteFunc(sockets, func(s SocketInfo) bool { return s.Protocol != Unix }), cmp.Or(err, in.missingPeers())
 }
 
-// Uses is the one definition of "in use". It takes the sockets for those of a whole tree,
-// and says how it is in use, and
-// how each member is. A client counts both for the member that serves it and for
-// the one that listens, as a server may fork for each.
+// Uses is the one definition of "in use". Given the sockets of a whole tree, it says how the tree is
+// in use, and how each member is. A client counts both for the member that serves it and for the
+// member that listens, as a server may fork for each client.
 func (all Sockets) Uses() (whole Use, byHolder map[int]Use) {
 	inside := newInside(all)
 	byHolder = map[int]Use{}

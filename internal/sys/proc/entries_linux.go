@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"os"
 	"strconv"
@@ -22,26 +24,27 @@ func openDirectory(path string) (int, error) {
 	return unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 }
 
-func numberedEntriesIn(fd int) ([]int, error) {
-	var (
-		buf     [2048]byte
-		names   []string
-		numbers []int
-	)
+func numberedEntriesIn(dir int) (numbers []int, _ error) {
+	err := eachNumberedEntry(dir, func(number int, _ uint64) { numbers = append(numbers, number) })
+	return numbers, err
+}
+
+// eachNumberedEntry gives the inode numbers too, which unix.ParseDirent does not.
+func eachNumberedEntry(dir int, visit func(number int, inode uint64)) error {
+	const lengthAt, nameAt = 16, 19 // in struct linux_dirent64, which begins with the inode
+	var buf [2048]byte
 	for {
-		n, err := unix.Getdents(fd, buf[:])
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case err != nil:
-			return nil, os.NewSyscallError("getdents", err)
-		case n == 0:
-			return numbers, nil
+		n, err := unix.Getdents(dir, buf[:])
+		if n <= 0 && !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("getdents", err)
 		}
-		_, _, names = unix.ParseDirent(buf[:n], -1, names[:0])
-		for _, name := range names {
-			if number, err := strconv.Atoi(name); err == nil {
-				numbers = append(numbers, number)
+		for rest := buf[:max(n, 0)]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[lengthAt:]):] {
+			name, _, _ := bytes.Cut(rest[nameAt:], []byte{0})
+			if name[0] < '0' || name[0] > '9' {
+				continue
+			}
+			if number, err := strconv.Atoi(string(name)); err == nil {
+				visit(number, binary.NativeEndian.Uint64(rest))
 			}
 		}
 	}

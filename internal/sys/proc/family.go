@@ -43,8 +43,9 @@ func NewFamily() (*Family, error) {
 	return family, nil
 }
 
-// Next starts another round, for a caller that has started no child since the last.
-// Orphans go to our first thread, so those that had no child need not be asked again.
+// Next starts another round of questions, for a caller that has started no child since the last. The
+// kernel gives orphans to our first thread, so the other threads are asked again only if they had
+// children.
 func (f *Family) Next() (*Family, error) {
 	if f != nil && f.parents != nil {
 		if own, parents, _ := childrenOf(os.Getpid(), f.parents); len(own) > 0 {

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -86,56 +84,6 @@ func ReadStat(pid int) (procstat.Stat, error) {
 	}
 	return procstat.Parse(line)
 }
-
-// Table returns the row of every process that we may see. All of them lived at one
-// moment, so a PID means the same process in every row.
-func Table() ([]Info, error) {
-	if err := Check(); err != nil {
-		return nil, err
-	}
-	pids, err := NumberedEntries("/proc")
-	if err != nil {
-		return nil, err
-	}
-	return readListed(pids, present()), nil
-}
-
-// readListed leaves out a process that has got its PID since the listing. It could
-// pass for the parent, or the session's leader, of one that was read before it.
-func readListed(pids []int, listed Birth) []Info {
-	table := make([]Info, len(pids))
-	InParallel(len(pids), func(i int) { table[i] = reread(pids[i]) })
-	var older []Identity
-	for _, info := range table {
-		if info.PID != 0 && info.Birth < listed {
-			older = append(older, info.Identity)
-		}
-	}
-	settled.Store(&older)
-	// A birth in the future is from a /proc with another clock, and says nothing.
-	now := present()
-	return slices.DeleteFunc(table, func(info Info) bool { return info.PID == 0 || info.Birth > listed && info.Birth <= now })
-}
-
-// settled has, in the order of their PIDs, the processes that the last table found alive
-// after the tick of their birth. No other process can have the same PID and birth any more.
-var settled atomic.Pointer[[]Identity]
-
-// reread is Read without the cost of a serial that is known. It gives the zero Info for an error.
-func reread(pid int) Info {
-	if known := settled.Load(); known != nil {
-		if at, found := slices.BinarySearchFunc(*known, pid, func(id Identity, pid int) int { return id.PID - pid }); found {
-			if info, err := readWithSerial(pid, (*known)[at].Serial); err != nil || info.Birth == (*known)[at].Birth {
-				return info
-			}
-		}
-	}
-	info, _ := Read(pid)
-	return info
-}
-
-// TableSince may leave out older processes. Here that would save nothing.
-func TableSince(Birth) ([]Info, error) { return Table() }
 
 // readArgs stops soon after it has read a number of bytes.
 func readArgs(pid, enough int) ([]string, error) { return readList(pid, "cmdline", enough) }

@@ -12,10 +12,10 @@ import (
 
 func TestTableLeavesOutAProcessBornAfterTheListing(t *testing.T) {
 	older := start(t, command(t, "idle"))
-	listed := present()
-	eventually(t, "the clock's next tick", func() bool { return present() > listed })
+	listedAt := present()
+	eventually(t, "the clock's next tick", func() bool { return present() > listedAt })
 	successor := start(t, command(t, "idle"))
-	if table := readListed([]int{older, successor}, listed); len(table) != 1 || table[0].PID != older {
+	if table := readListed([]listed{{Identity: Identity{PID: older}}, {Identity: Identity{PID: successor}}}, listedAt, 0); len(table) != 1 || table[0].PID != older {
 		t.Errorf("the table is %+v, want process %d alone", table, older)
 	}
 }

@@ -82,7 +82,7 @@ type values[T any] struct {
 }
 
 func (v *values[T]) forget(s *Snapshot) {
-	// A screen reads a fifth again each time, or so few that it stays cheap.
+	// For a screen, each Load forgets a fifth of the values, and at most 50.
 	const shortestCycle, mostPerLoad = 5, 50
 	cycle := max(shortestCycle, len(v.byProcess)/mostPerLoad)
 	maps.DeleteFunc(v.byProcess, func(k key, fact value[T]) bool {

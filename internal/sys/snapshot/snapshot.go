@@ -34,19 +34,6 @@ type Snapshot struct {
 	taken proc.Mark
 }
 
-// Take reads the process table.
-func Take() (*Snapshot, error) {
-	rows, err := proc.Table()
-	return Of(rows), err
-}
-
-// Of makes a snapshot of some rows, which it sorts.
-func Of(rows []proc.Info) *Snapshot {
-	s := &Snapshot{}
-	s.Load(rows)
-	return s
-}
-
 // Load replaces the rows with those of a later reading, which it sorts.
 func (s *Snapshot) Load(rows []proc.Info) {
 	slices.SortFunc(rows, proc.ByAge)

@@ -12,7 +12,8 @@ func row(pid, parent int, birth proc.Birth) proc.Info {
 }
 
 func TestAParentThatIsYoungerThanItsChildIsAStranger(t *testing.T) {
-	s := Of([]proc.Info{row(7, 5, 20), row(5, 1, 30), row(8, 5, 40), row(1, 0, 1)})
+	s := &Snapshot{}
+	s.Load([]proc.Info{row(7, 5, 20), row(5, 1, 30), row(8, 5, 40), row(1, 0, 1)})
 	if got := s.Children(5); !slices.Equal(got, []proc.Info{row(8, 5, 40)}) {
 		t.Errorf("its children are %v", got)
 	}

@@ -128,7 +128,8 @@ func sameMemory(child, parent int) bool {
 	return lookAlike(child, parent) // containers commonly refuse kcmp
 }
 
-// lookAlike relies on fork leaving the child to map the pages of files afresh.
+// lookAlike guesses that two processes share their memory if they have the same pages of files mapped.
+// After a true fork, the child has to map those pages afresh.
 func lookAlike(child, parent int) bool {
 	_, ours := statusOf(child, nil)
 	_, theirs := statusOf(parent, nil)
