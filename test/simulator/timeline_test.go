@@ -100,7 +100,7 @@ var timelines = map[string]timeline{
 		{killed: never}, {fed: true, asked: half + 250*time.Millisecond, killed: never},
 	}},
 	"a busy filter is asked at the deadline, and has the draining time": {usual, term, []role{
-		{killed: never}, {fed: true, busy: true, manner: ignores, asked: grace + 250*time.Millisecond, killed: grace + drain},
+		{killed: never}, {fed: true, busy: true, manner: ignores, asked: grace, killed: grace + drain},
 	}},
 	"the last of a chain of filters is asked before SIGKILL": {usual, term, []role{
 		stubborn, {fed: true, asked: grace + 250*time.Millisecond, killed: never}, {fed: true, asked: grace + drain, killed: never},
