@@ -57,14 +57,13 @@ func (w *world) Activity(pid int) (proc.Activity, error) {
 	return proc.Activity{Handled: ^uint64(0), Running: w.byPID[pid].busy}, nil
 }
 
-func (w *world) HasStdin(int) bool      { return true }
 func (w *world) Owner(int) (int, error) { return 0, nil }
 
-func (w *world) Pipes(pid int) []proc.Pipe {
+func (w *world) Streams(pid int) proc.Streams {
 	if p := w.byPID[pid]; p != nil && !p.Zombie {
-		return p.pipes
+		return proc.Streams{Pipes: p.pipes}
 	}
-	return nil
+	return proc.Streams{StdinClosed: true}
 }
 
 func (w *world) Environ(pid int) ([]string, error) {
@@ -131,6 +130,10 @@ type handle struct {
 }
 
 func (h handle) Close() error { return nil }
+
+func (h handle) IsAlive(serial uint64) bool {
+	return h.held != nil && h.held.Serial == serial && !h.held.Zombie
+}
 
 func (h handle) Signal(sig syscall.Signal) error {
 	h.call()

@@ -161,13 +161,16 @@ func (e *Ender) since(reading time.Duration) time.Duration { return e.system.Now
 // Ask gives one process the signal that asks it to exit, with SIGCONT so that
 // it can act if it is stopped. Scans then leave it alone.
 func (e *Ender) Ask(member *Member, sig syscall.Signal) error {
-	// The masks are read first, as many a handler begins by ignoring its signal.
-	before, err := e.system.Activity(member.pid)
-	if before.Exiting {
-		return os.ErrProcessDone // a filter that has just finished is not to be reported
+	listened := e.recordOf(member).listened
+	if !member.heldRead || len(member.children) > 0 || e.mayBeFilter(member) {
+		// A parent's masks are read first, as many a handler begins by ignoring its signal.
+		before, err := e.system.Activity(member.pid)
+		if before.Exiting {
+			return os.ErrProcessDone // a filter that has just finished is not to be reported
+		}
+		listened = listened || err == nil && !before.Ignores(sig)
 	}
-	listened := e.recordOf(member).listened || err == nil && !before.Ignores(sig)
-	err = member.Signal(sig, unix.SIGCONT)
+	err := member.Signal(sig, unix.SIGCONT)
 	e.note(member, err, record{asked: true, signal: sig, listened: listened})
 	return err
 }

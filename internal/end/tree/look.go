@@ -38,13 +38,15 @@ func (e *Ender) lookAnd(found func(*Member)) (l look) {
 	return l
 }
 
-// pipes returns the member's pipes and sockets. They are read once in each look.
-func (m *Member) pipes() []proc.Pipe {
-	if !m.pipesRead && m.pid > 0 {
-		m.heldPipes, m.pipesRead = m.system().Pipes(m.pid), true
+// streams reads the member's descriptors, once in each look.
+func (m *Member) streams() proc.Streams {
+	if !m.heldRead && m.pid > 0 {
+		m.held, m.heldRead = m.system().Streams(m.pid), true
 	}
-	return m.heldPipes
+	return m.held
 }
+
+func (m *Member) pipes() []proc.Pipe { return m.streams().Pipes }
 
 // pipesOf returns those of a member's pipes and sockets that were made inside the tree.
 func (e *Ender) pipesOf(member *Member) []proc.Pipe {

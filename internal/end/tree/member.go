@@ -47,9 +47,9 @@ type Member struct {
 	// reader is set if this process is a reader, or descends from one.
 	reader *reader
 
-	info                proc.Info
-	heldPipes           []proc.Pipe
-	infoRead, pipesRead bool
+	info               proc.Info
+	held               proc.Streams
+	infoRead, heldRead bool
 }
 
 func (m *Member) system() System { return cmp.Or(m.host, Kernel()) }
@@ -106,6 +106,7 @@ func NamesOf(members []*Member) (names result.Names) {
 // process has gone, and matches os.ErrPermission if we may not signal it.
 func (m *Member) Signal(sigs ...syscall.Signal) error {
 	send := func(sig syscall.Signal) error { return m.system().Kill(m.pid, sig) }
+	holds := m.proof.holds
 	if own, ok := m.proof.(sender); ok {
 		send = func(sig syscall.Signal) error { return own.send(m, sig) }
 	} else if handle := m.system().Pin(m.pid); handle != nil {
@@ -113,8 +114,11 @@ func (m *Member) Signal(sigs ...syscall.Signal) error {
 		// check is what gets the signal.
 		defer handle.Close() //nolint:errcheck // nothing was written
 		send = handle.Signal
+		if m.info.Serial != 0 {
+			holds = func(m *Member) bool { return handle.IsAlive(m.info.Serial) }
+		}
 	}
-	if !m.proof.holds(m) {
+	if !holds(m) {
 		return os.ErrProcessDone
 	}
 	for i, sig := range sigs {

@@ -16,13 +16,17 @@ func family(b *testbed.Bed) (parent, child testbed.Pinned) {
 	return b.Pin(ready.PPID), b.Pin(ready.PID)
 }
 
-func TestDescendantNeedsItsStartTimeAndItsParent(t *testing.T) {
+func TestDescendantNeedsItsSerialOrElseItsStartTimeAndItsParent(t *testing.T) {
 	b := testbed.New(t)
 	_, child := family(b)
 	b.Check(tree.Descendant(child.Info).Signal(0))
 	older, anothers := child.Info, child.Info
 	older.Identity = earlier(child.Identity)
-	anothers.PPID = os.Getppid()
+	anothers.PPID, anothers.Serial, older.Serial = os.Getppid(), 0, 0
+	if sameTick := child.Info; child.Serial != 0 {
+		sameTick.Serial--
+		wantRefused(t, tree.Descendant(sameTick))
+	}
 	wantRefused(t, tree.Descendant(older))
 	wantRefused(t, tree.Descendant(anothers))
 }

@@ -150,15 +150,16 @@ func (e *Ender) inputsOf(member *Member) (inputs []proc.Pipe, unsettled bool) {
 // isUnsettled reports whether a young process may be a filter that has yet to move its pipe
 // to stdin, as when its shell exits at once, or one that has closed stdin and is about to exit.
 func (e *Ender) isUnsettled(member *Member) bool {
-	if e.since(e.began) >= idleTime || e.age(member) >= 2*idleTime {
-		return false
-	}
-	mayRead := slices.ContainsFunc(e.pipesOf(member), func(pipe proc.Pipe) bool { return pipe.Reads })
-	if !mayRead && e.system.HasStdin(member.pid) {
+	if e.since(e.began) >= idleTime || !e.mayBeFilter(member) || e.age(member) >= 2*idleTime {
 		return false
 	}
 	activity, _ := e.system.Activity(member.pid)
 	return activity.Running
+}
+
+// mayBeFilter reports whether a process can read one of the tree's pipes, or has closed its stdin.
+func (e *Ender) mayBeFilter(member *Member) bool {
+	return member.streams().StdinClosed || slices.ContainsFunc(member.pipes(), func(pipe proc.Pipe) bool { return pipe.Reads && !e.inherited[pipe.ID] })
 }
 
 // otherInputsOf finds the input of a filter that reads another descriptor than stdin. A process is no

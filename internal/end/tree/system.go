@@ -27,8 +27,7 @@ type System interface {
 	Read(pid int) (proc.Info, error)
 	TableSince(proc.Birth) ([]proc.Info, error)
 	Activity(pid int) (proc.Activity, error)
-	Pipes(pid int) []proc.Pipe
-	HasStdin(pid int) bool
+	Streams(pid int) proc.Streams
 	Environ(pid int) ([]string, error)
 	Owner(pid int) (int, error)
 
@@ -54,6 +53,8 @@ type Family interface {
 type Handle interface {
 	Signal(syscall.Signal) error
 	Close() error
+	// IsAlive reports whether the handle is of the process with that serial, and that has not exited.
+	IsAlive(serial uint64) bool
 }
 
 // Kernel returns the real System.
@@ -72,8 +73,7 @@ func (realSystem) Self() int                                        { return os.
 func (realSystem) Read(pid int) (proc.Info, error)                  { return proc.Read(pid) }
 func (realSystem) TableSince(since proc.Birth) ([]proc.Info, error) { return proc.TableSince(since) }
 func (realSystem) Activity(pid int) (proc.Activity, error)          { return proc.ReadActivity(pid) }
-func (realSystem) Pipes(pid int) []proc.Pipe                        { return proc.Pipes(pid) }
-func (realSystem) HasStdin(pid int) bool                            { return proc.HasStdin(pid) }
+func (realSystem) Streams(pid int) proc.Streams                     { return proc.ReadStreams(pid) }
 func (realSystem) Environ(pid int) ([]string, error)                { return proc.Environ(pid) }
 func (realSystem) Owner(pid int) (int, error)                       { return proc.Owner(pid) }
 func (realSystem) ChildState(pid int) (ours, exited bool)           { return childState(pid) }
@@ -87,9 +87,17 @@ func (realSystem) NextFamily(last Family) (Family, error) {
 
 func (realSystem) Pin(pid int) Handle {
 	if handle := openHandle(pid); handle != nil {
-		return handle
+		return realHandle{handle}
 	}
 	return nil
+}
+
+type realHandle struct{ *pidfd.Handle }
+
+func (h realHandle) IsAlive(serial uint64) bool {
+	var file unix.Stat_t
+	exited, _ := h.Exited()
+	return !exited && unix.Fstat(h.Fd(), &file) == nil && file.Ino == serial
 }
 
 func openHandle(pid int) *pidfd.Handle {

@@ -32,3 +32,10 @@ type Pipe struct {
 	ID                    PipeID
 	Reads, Writes, Socket bool
 }
+
+// Streams is what a process's descriptors show. It is zero if we may not look.
+type Streams struct {
+	Pipes []Pipe
+	// StdinClosed is true of a filter that has finished its input, and of any process that is exiting.
+	StdinClosed bool
+}

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
 // ReadActivity returns what the process is doing. Only macOS gives Running.
@@ -27,14 +29,19 @@ func ReadActivity(pid int) (Activity, error) {
 	return activity, nil
 }
 
-// Pipes lists a process's pipes and sockets, on macOS only.
-func Pipes(pid int) (pipes []Pipe) {
-	for _, fd := range streamDescriptors(pid) {
-		if pipe, found := PipeAt(pid, fd); found {
-			pipes = append(pipes, pipe)
+// ReadStreams lists a process's pipes and sockets, on macOS only.
+func ReadStreams(pid int) (streams Streams) {
+	all, err := kernel.Descriptors(pid)
+	streams.StdinClosed = err == nil && (len(all) == 0 || all[0].FD != unix.Stdin)
+	for _, descriptor := range all {
+		if descriptor.Type != kernel.SocketType && descriptor.Type != kernel.PipeType {
+			continue
+		}
+		if pipe, found := PipeAt(pid, descriptor.FD); found {
+			streams.Pipes = append(streams.Pipes, pipe)
 		}
 	}
-	return pipes
+	return streams
 }
 
 // PipeAt returns what a process's descriptor is, if it is a pipe or a socket.

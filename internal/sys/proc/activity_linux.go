@@ -33,37 +33,35 @@ func ReadActivity(pid int) (Activity, error) {
 	return activity, nil
 }
 
-// Pipes lists a process's pipes, FIFOs and sockets, or none if we may not look.
-func Pipes(pid int) (pipes []Pipe) {
+// ReadStreams lists a process's pipes, FIFOs and sockets.
+func ReadStreams(pid int) Streams {
 	dir, err := openDirectory(Path(pid, "fd"))
 	if err != nil {
-		return nil
+		return Streams{}
 	}
 	defer unix.Close(dir)
 	fds, _ := numberedEntriesIn(dir)
+	streams := Streams{StdinClosed: !slices.Contains(fds, unix.Stdin)}
 	// Highest first, or we could miss a pipe that a starting filter is just moving to its stdin.
 	for _, fd := range slices.Backward(fds) {
-		pipe, err := pipeIn(dir, "", fd)
-		if err == nil {
-			pipes = append(pipes, pipe)
-		} else if !errors.Is(err, errNoPipe) && len(Descriptors(pid)) == 0 {
-			return nil // one that exits meanwhile must not seem to hold half of what it did
+		switch pipe, err := pipeIn(dir, "", fd); {
+		case err == nil:
+			streams.Pipes = append(streams.Pipes, pipe)
+		case errors.Is(err, errNoPipe):
+		case len(Descriptors(pid)) == 0:
+			return Streams{StdinClosed: true} // one that exits meanwhile must not seem to hold half of what it did
+		case fd == unix.Stdin:
+			streams.StdinClosed = errors.Is(err, unix.ENOENT)
 		}
 	}
-	slices.Reverse(pipes)
-	return pipes
+	slices.Reverse(streams.Pipes)
+	return streams
 }
 
 // PipeAt returns what a process's descriptor is, if it is a pipe, a FIFO or a socket.
 func PipeAt(pid, fd int) (Pipe, bool) {
 	pipe, err := pipeIn(unix.AT_FDCWD, Path(pid, "fd/"), fd)
 	return pipe, err == nil
-}
-
-// HasStdin is false once a process has closed its stdin.
-func HasStdin(pid int) bool {
-	var link unix.Stat_t
-	return !errors.Is(unix.Lstat(Path(pid, "fd/0"), &link), unix.ENOENT) || Check() != nil
 }
 
 var errNoPipe = errors.New("it is no pipe, FIFO or socket")

@@ -7,8 +7,5 @@ import "errors"
 // ReadActivity is not supported on this system.
 func ReadActivity(int) (Activity, error) { return Activity{}, errors.ErrUnsupported }
 
-// Pipes lists none on this system.
-func Pipes(int) []Pipe { return nil }
-
 // PipeAt finds none on this system.
 func PipeAt(int, int) (Pipe, bool) { return Pipe{}, false }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
 
@@ -71,23 +69,6 @@ func Coalition(pid int) uint64 {
 		return 0
 	}
 	return binary.NativeEndian.Uint64(ids[:])
-}
-
-// streamDescriptors lists the descriptors that are pipes or sockets.
-func streamDescriptors(pid int) (fds []int) {
-	all, _ := kernel.Descriptors(pid) // a process that hides them has none to describe
-	for _, descriptor := range all {
-		if descriptor.Type == kernel.SocketType || descriptor.Type == kernel.PipeType {
-			fds = append(fds, descriptor.FD)
-		}
-	}
-	return fds
-}
-
-// HasStdin is false once a process has closed its stdin.
-func HasStdin(pid int) bool {
-	all, err := kernel.Descriptors(pid)
-	return err != nil || len(all) > 0 && all[0].FD == unix.Stdin
 }
 
 // readStream describes a pipe or a socket. A named FIFO is neither here.
