@@ -85,7 +85,7 @@ func timeOrphans(w wrapper, want int) (samples, error) {
 	}
 	var rows []struct{ State string }
 	if err := json.Unmarshal(listing, &rows); err != nil || len(rows) != want {
-		return nil, errors.Join(err, fmt.Errorf("orphans lists %d trees, not %d", len(rows), want))
+		return nil, errors.Join(err, fmt.Errorf("orphans lists %d trees, not %d: %.1000s", len(rows), want, listing))
 	}
 	return seconds(took), nil
 }
@@ -127,8 +127,9 @@ func abandon() (proc.Identity, error) {
 	}
 	sleeper := exec.Command("env", "--ignore-signal=TERM", "sleep", "600")
 	sleeper.Stdin, sleeper.Stdout = ends[0], ends[3]
-	// Our parent is the namespace's PID 1.
-	sleeper.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_PARENT}
+	// Our parent is the namespace's PID 1. Without a session, a sleeper whose two pipes were
+	// made on different processors would only be a suspect.
+	sleeper.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_PARENT, Setsid: true}
 	if err := sleeper.Start(); err != nil {
 		return proc.Identity{}, err
 	}

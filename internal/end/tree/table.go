@@ -28,9 +28,10 @@ type Table struct {
 	// older than the run.
 	single bool
 
-	byScope   map[scope][]int
 	byLineage map[proc.Lineage][]int
-	byRun     map[string][]int
+	// byScope and byRun are nil until they are first needed after a reading.
+	byScope map[scope][]int
+	byRun   map[string][]int
 	// markers has what the environments said at this reading, and earlier what they said at the last.
 	markers, earlier map[proc.Identity]marker
 	// blanks counts the readings in a row that met a new process with no
@@ -99,15 +100,12 @@ func (t *Table) load(table []proc.Info) {
 	slices.SortFunc(table, proc.ByAge)
 	nameLeaderlessSessions(table, &t.Snapshot)
 	t.Load(table)
-	t.earlier, t.markers = t.markers, make(map[proc.Identity]marker, len(t.markers))
-	t.byScope, t.byLineage, t.byRun = nil, map[proc.Lineage][]int{}, map[string][]int{}
-	blanks, now := 0, t.system().Mark()
+	t.byScope, t.byRun, t.byLineage = nil, nil, map[proc.Lineage][]int{}
 	for _, info := range table {
-		if t.index(info) && now.Age(info.Identity) < settleTime {
-			blanks = t.blanks + 1
+		for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
+			t.byLineage[parent] = append(t.byLineage[parent], info.PID)
 		}
 	}
-	t.blanks = blanks
 }
 
 // inScope lists the processes of a session or a group.
@@ -123,19 +121,27 @@ func (t *Table) inScope(c scope) []int {
 	return t.byScope[c]
 }
 
-// index adds a process to the indexes, and reports whether its environment was blank.
-func (t *Table) index(info proc.Info) (blank bool) {
-	for _, parent := range keysOf(info.Lineage.ParentID, info.Lineage.ParentVersion) {
-		t.byLineage[parent] = append(t.byLineage[parent], info.PID)
+// markedWith lists the processes whose environment names a run. None is read for the run "".
+func (t *Table) markedWith(run string) []int {
+	if run == "" || t.byRun != nil {
+		return t.byRun[run]
 	}
-	if info.Birth < t.since || t.parentDecides(info) {
-		return false
+	t.earlier, t.markers, t.byRun = t.markers, make(map[proc.Identity]marker, len(t.markers)), map[string][]int{}
+	blanks, now := 0, t.system().Mark()
+	for _, info := range t.Rows {
+		if info.Birth < t.since || t.parentDecides(info) {
+			continue
+		}
+		found := t.markerOf(info)
+		for _, id := range found.runs {
+			t.byRun[id] = append(t.byRun[id], info.PID)
+		}
+		if found.blank && now.Age(info.Identity) < settleTime {
+			blanks = t.blanks + 1
+		}
 	}
-	found := t.markerOf(info)
-	for _, run := range found.runs {
-		t.byRun[run] = append(t.byRun[run], info.PID)
-	}
-	return found.blank
+	t.blanks = blanks
+	return t.byRun[run]
 }
 
 // parentDecides saves reading most environments. A process whose parent started
@@ -175,4 +181,4 @@ func (t *Table) readMarker(info proc.Info) marker {
 
 // steady is false while a process in the middle of an exec may be hiding its marker. It gives up after
 // ten readings, because on a busy machine some stranger is always in an exec.
-func (t *Table) steady() bool { return t.blanks == 0 || t.blanks > 10 }
+func (t *Table) steady() bool { return t.byRun == nil || t.blanks == 0 || t.blanks > 10 }

@@ -168,7 +168,7 @@ func (t *Tracked) Update() {
 	for _, parent := range t.lineage.recall(t.table.Loads()) {
 		t.admitAll(t.table.forkedBy(parent), 0)
 	}
-	for _, pid := range t.table.byRun[t.evidence.Run] {
+	for _, pid := range t.table.markedWith(t.evidence.Run) {
 		if _, known := t.members[pid]; !known && t.markerCounts(t.table.At(pid)) {
 			t.admit(t.table.At(pid))
 		}
@@ -237,7 +237,7 @@ func (t *Tracked) isKeeper(info proc.Info) bool {
 // Doubtful lists the live processes that the last scan left out although they
 // carry the marker, or are in a session with the leader's number.
 func (t *Tracked) Doubtful() []*Member {
-	suspects := slices.Clone(t.table.byRun[t.evidence.Run])
+	suspects := slices.Clone(t.table.markedWith(t.evidence.Run))
 	if t.numberFree(t.evidence.SessionLeader) {
 		for _, pid := range t.inSession() {
 			// Two tokens that differ settle it: this is another session.

@@ -110,7 +110,7 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 		} {
 			time.Sleep(reading.after)
 			snapshot.load(reading.table)
-			snapshot.blanks = 1 // some process is always in an exec, though not in every reading
+			snapshot.byRun, snapshot.blanks = map[string][]int{}, 1 // some process is always in an exec, though not in every reading
 			if got := tracked.Walk(func(*Member) {}); got != reading.steady {
 				t.Errorf("reading %d: steady is %t", i, got)
 			}

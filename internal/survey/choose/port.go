@@ -7,7 +7,6 @@ import (
 
 	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/survey/orphans"
-	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -63,7 +62,7 @@ func (c *chooser) holdersOf(port int) (holders []proc.Info, _ error) {
 
 // whyNoHolder explains a port that no process was seen to hold.
 func (m *machine) whyNoHolder(port int) error {
-	users, known, _ := inspect.PortOwners(port) // without an answer, the last sentence is true
+	users, known, _ := m.inspector.PortOwners(port) // without an answer, the last sentence is true
 	if known && len(users) == 0 {
 		return fmt.Errorf("nothing listens on port %d", port)
 	}

@@ -62,8 +62,7 @@ func readRunsScript(p proc.Info) bool {
 
 func readWhyItStays(p proc.Info) string {
 	args, _ := proc.Args(p.PID)
-	variables, _ := proc.Environ(p.PID)
-	why := agents.WhyItStays(args, variables)
+	why := agents.WhyItStays(args, nil)
 	if agent := agents.Identify(args).Agent; why == "" && agent != nil {
 		return "it is " + agent.Name
 	}
@@ -73,7 +72,7 @@ func readWhyItStays(p proc.Info) string {
 // agentIn gives Signs.Agent for a whole tree.
 func (m *machine) agentIn(t *Tree) string {
 	for _, p := range []proc.Info{t.Root(), cmp.Or(t.witness, t.Root())} {
-		if why := agentReasons.Of(m.Snapshot, p); why != "" {
+		if why := cmp.Or(agentReasons.Of(m.Snapshot, p), m.environmentOf(p).whyItStays); why != "" {
 			return why
 		}
 	}

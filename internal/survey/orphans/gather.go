@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/sys/inspect"
@@ -14,6 +15,13 @@ import (
 // gather returns the evidence about this user's adopted processes, oldest first.
 func (m *machine) gather() (adopted []*process, _ error) {
 	user := os.Getuid()
+	// The walk below is not shared among processors, so what it will ask of each orphan is read first.
+	orphans := slices.DeleteFunc(slices.Clone(m.Rows), func(row proc.Info) bool { return row.Zombie || !m.adopted(row) })
+	proc.InParallel(len(orphans), func(i int) {
+		if m.Owner(orphans[i]) == user {
+			m.outputOf(orphans[i])
+		}
+	})
 	var visit func(row proc.Info, parent *process)
 	visit = func(row proc.Info, parent *process) {
 		var p *process

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/diewith/diewith/internal/end/jobs"
-	"github.com/diewith/diewith/internal/sys/inspect"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -88,7 +87,7 @@ func (m *machine) namedPart(leftover *Tree, member proc.Info, byPort bool) *Tree
 // holders leaves out the workers of a holder, which inherit its socket.
 func (f *Findings) holders(port int) ([]int, error) {
 	m := f.machine
-	users, known, err := inspect.PortOwners(port)
+	users, known, err := m.inspector.PortOwners(port)
 	free := known && len(users) == 0
 	var holders []int
 	if err == nil && !free {

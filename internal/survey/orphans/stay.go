@@ -125,13 +125,15 @@ type environment struct {
 	hidden  bool
 	origins []agents.Origin
 	starter string
+	// whyItStays is agents.WhyItStays, as far as the variables show.
+	whyItStays string
 	// channel is the descriptor on which a forked Node worker talks to its parent, or 0.
 	channel int
 }
 
 func readEnvironment(p proc.Info) environment {
 	variables, err := proc.Environ(p.PID)
-	env := environment{hidden: err != nil, origins: agents.Origins(variables)}
+	env := environment{hidden: err != nil, origins: agents.Origins(variables), whyItStays: agents.WhyItStays(nil, variables)}
 	for _, variable := range variables {
 		switch name, value, _ := strings.Cut(variable, "="); name {
 		case "_":

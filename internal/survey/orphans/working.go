@@ -17,9 +17,12 @@ const workPeriod = time.Second
 // is broken, so what it writes goes somewhere else, and may be wanted. To keep the
 // usual survey quick, only the trees that have written before are watched.
 func (m *machine) doubtWorking(trees []*Tree) {
-	before := map[*Tree]idle.Sample{}
-	for _, tree := range trees {
-		if tree.State == Abandoned && tree.run == nil && slices.ContainsFunc(tree.ownSession(), hasWritten) {
+	watched, before := make([]bool, len(trees)), map[*Tree]idle.Sample{}
+	proc.InParallel(len(trees), func(i int) {
+		watched[i] = trees[i].State == Abandoned && trees[i].run == nil && slices.ContainsFunc(trees[i].ownSession(), hasWritten)
+	})
+	for i, tree := range trees {
+		if watched[i] {
 			before[tree] = idle.Take(0, tree.ownSession(), m.inspector)
 		}
 	}

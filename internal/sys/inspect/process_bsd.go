@@ -15,7 +15,7 @@ import (
 func (*Inspector) newPeers() *peers.Inspector { return &peers.Inspector{} }
 
 // PortOwners says that these systems do not tell which users listen on a port.
-func PortOwners(int) (users []int, known bool, _ error) { return nil, false, nil }
+func (*Inspector) PortOwners(int) (users []int, known bool, _ error) { return nil, false, nil }
 
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {

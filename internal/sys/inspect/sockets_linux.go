@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -40,42 +41,27 @@ func (in *Inspector) noteVisits(streams procfs.NetIPSocket) {
 	}
 }
 
-// listenersOn returns the sockets of our network namespace that listen on a port.
-func listenersOn(port int) (listeners procfs.NetIPSocket, _ error) {
-	streams, datagrams, err := readTables(os.Getpid())
-	for i, line := range slices.Concat(streams, datagrams) {
-		listening := line.St == unix.BPF_TCP_LISTEN || i >= len(streams) && line.RemPort == 0
-		if listening && int(line.LocalPort) == port {
-			listeners = append(listeners, line)
-		}
-	}
-	return listeners, err
-}
-
 // PortOwners lists the users who listen on a port, and says that it can tell.
-func PortOwners(port int) (users []int, known bool, _ error) {
-	listeners, err := listenersOn(port)
+func (in *Inspector) PortOwners(port int) (users []int, known bool, _ error) {
+	listeners, err := in.Peers().Listeners(port)
 	for _, listener := range listeners {
-		if !slices.Contains(users, int(listener.UID)) {
-			users = append(users, int(listener.UID))
-		}
+		users = append(users, listener.User)
 	}
-	return users, true, err
+	return slices.Compact(slices.Sorted(slices.Values(users))), true, err
 }
 
 // Holding returns those of the processes that listen on a port.
-func (*Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) {
-	listeners, err := listenersOn(port)
+func (in *Inspector) Holding(port int, among []proc.Info) (holders []int, _ error) {
+	listeners, err := in.Peers().Listeners(port)
 	if err != nil || len(listeners) == 0 {
 		return nil, err
 	}
-	listens := map[uint64]bool{}
-	for _, listener := range listeners {
-		listens[listener.Inode] = true
+	listens := func(id uint64) bool {
+		return slices.ContainsFunc(listeners, func(s peers.SocketInfo) bool { return s.ID == id })
 	}
 	holds := make([]bool, len(among))
 	proc.InParallel(len(among), func(i int) {
-		holds[i], _ = peers.HoldsSocket(among[i].PID, func(id uint64) bool { return listens[id] }) // a hidden holder is reported as such
+		holds[i], _ = peers.HoldsSocket(among[i].PID, listens) // a hidden holder is reported as such
 	})
 	for i, process := range among {
 		if holds[i] {
@@ -92,11 +78,17 @@ func readTables(pid int) (streams, datagrams procfs.NetIPSocket, _ error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read this system's socket tables: %w", err)
 	}
-	tcp4, err := fs.NetTCP() //nolint:staticcheck // what replaces it is a netlink library
+	// For each TCP table the kernel goes through all of its buckets, which takes a millisecond or two.
+	var (
+		tcp4    procfs.NetTCP
+		reading sync.WaitGroup
+	)
+	reading.Go(func() { tcp4, err = fs.NetTCP() }) //nolint:staticcheck // what replaces it is a netlink library
 	// These are missing from a kernel without IPv6.
 	tcp6, errTCP6 := fs.NetTCP6() //nolint:staticcheck // as above
 	udp4, errUDP4 := fs.NetUDP()
 	udp6, errUDP6 := fs.NetUDP6()
+	reading.Wait()
 	for _, other := range []error{errTCP6, errUDP4, errUDP6} {
 		if !errors.Is(other, os.ErrNotExist) {
 			err = errors.Join(err, other)
@@ -121,7 +113,7 @@ func describeSockets(streams, datagrams procfs.NetIPSocket) (sockets []peers.Soc
 	}
 	for i, line := range slices.Concat(streams, datagrams) {
 		s := peers.SocketInfo{
-			ID: line.Inode, Protocol: peers.UDP, Listening: line.RemPort == 0,
+			ID: line.Inode, Protocol: peers.UDP, Listening: line.RemPort == 0, User: int(line.UID),
 			Local: address(line.LocalAddr, line.LocalPort), Remote: address(line.RemAddr, line.RemPort),
 		}
 		if i < len(streams) {

@@ -35,8 +35,8 @@ type SocketInfo struct {
 	Path string
 	// Peer is the ID of a Unix socket's other end, or 0 if that is unknown.
 	Peer uint64
-	// Holder is the process that it was found in.
-	Holder int
+	// Holder is the process that it was found in, and User is who made a TCP or UDP socket on Linux.
+	Holder, User int
 
 	peerPath string
 	// window marks the entry that stands for a native window. See Windows.

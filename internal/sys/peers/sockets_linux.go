@@ -74,6 +74,20 @@ func (in *Inspector) socketsOf(pid int) (sockets Sockets, _ error) {
 	return sockets, held.err
 }
 
+// Listeners returns the sockets of our network namespace that listen on a TCP or UDP port.
+func (in *Inspector) Listeners(port int) (listeners Sockets, _ error) {
+	in.tables.Lock()
+	defer in.tables.Unlock()
+	home := in.homeNetwork()
+	in.addInternet(home, os.Getpid())
+	for _, s := range home.sockets {
+		if s.Listening && s.Protocol != Unix && int(s.Local.Port) == port {
+			listeners = append(listeners, s)
+		}
+	}
+	return listeners, home.err
+}
+
 func isUnixStream(pid, fd int) bool {
 	var name [32]byte
 	n, err := unix.Getxattr(proc.Path(pid, "fd/"+strconv.Itoa(fd)), "system.sockprotoname", name[:])
@@ -90,10 +104,17 @@ func (in *Inspector) lookUp(pid int, inode uint64) (SocketInfo, error) {
 	return in.find(in.networkOf(pid), pid, inode), nil
 }
 
-// find reads the rest of the table, if it must, through a process that is in n.
 func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
-	if s, known := n.sockets[inode]; known || n.hasInternet || n.err != nil || in.Internet == nil {
-		return s
+	if _, known := n.sockets[inode]; !known {
+		in.addInternet(n, pid)
+	}
+	return n.sockets[inode]
+}
+
+// addInternet reads the TCP and UDP tables, once, through a process that is in n.
+func (in *Inspector) addInternet(n *network, pid int) {
+	if n.hasInternet || n.err != nil || in.Internet == nil {
+		return
 	}
 	sockets, err := in.Internet(pid)
 	n.hasInternet, n.err = true, err
@@ -101,7 +122,6 @@ func (in *Inspector) find(n *network, pid int, inode uint64) SocketInfo {
 		s.foreign = n.foreign
 		n.sockets[s.ID] = s
 	}
-	return n.sockets[inode]
 }
 
 // place looks in other network namespaces for the sockets that no table has shown. In a tree with a

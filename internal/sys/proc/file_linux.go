@@ -12,10 +12,13 @@ import (
 
 // ReadFile appends a file of /proc or /sys to buf. os.ReadFile would add an fstat, two
 // fcntls and a poller registration to each of the thousands of reads in a stop.
-func ReadFile(path string, buf []byte) ([]byte, error) { return readUpTo(path, buf, math.MaxInt) }
+func ReadFile(path string, buf []byte) ([]byte, error) {
+	return readUpTo(path, buf, math.MaxInt, false)
+}
 
-// readUpTo stops once buf has more than enough bytes.
-func readUpTo(path string, buf []byte, enough int) ([]byte, error) {
+// readUpTo stops once buf has more than enough bytes. fills says that a read of this file fills
+// the buffer for as long as there is more, so that a short read shows the end.
+func readUpTo(path string, buf []byte, enough int, fills bool) ([]byte, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -30,8 +33,8 @@ func readUpTo(path string, buf []byte, enough int) ([]byte, error) {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return nil, err
-		case n == 0:
-			return buf, nil
+		case n == 0 || fills && len(buf)+n < cap(buf):
+			return buf[:len(buf)+n], nil
 		default:
 			buf = buf[:len(buf)+n]
 		}

@@ -65,7 +65,12 @@ func (i Info) Describe() string {
 }
 
 // ByAge orders processes, the oldest first.
-func ByAge(a, b Info) int { return cmp.Or(cmp.Compare(a.Birth, b.Birth), cmp.Compare(a.PID, b.PID)) }
+func ByAge(a, b Info) int {
+	if a.Birth != b.Birth {
+		return cmp.Compare(a.Birth, b.Birth)
+	}
+	return a.PID - b.PID
+}
 
 // PIDs returns the PIDs of some rows.
 func PIDs(rows []Info) []int {

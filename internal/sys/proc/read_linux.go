@@ -78,7 +78,7 @@ func readWithSerial(pid int, serial uint64) (Info, error) {
 // ReadStat returns all that /proc/PID/stat says of the process.
 func ReadStat(pid int) (procstat.Stat, error) {
 	var buf [1280]byte // more than the longest line, so one read takes it all
-	line, err := readEntryUpTo(pid, "stat", buf[:0], 0)
+	line, err := readEntry(pid, "stat", buf[:0])
 	if err != nil {
 		return procstat.Stat{}, err
 	}
@@ -100,7 +100,7 @@ func Environ(pid int) ([]string, error) { return readList(pid, "environ", math.M
 
 // Owner returns the process's real user ID.
 func Owner(pid int) (int, error) {
-	status, err := readEntry(pid, "status", nil)
+	status, err := readEntry(pid, "status", make([]byte, 0, 2048))
 	if err != nil {
 		return 0, err
 	}
@@ -149,7 +149,7 @@ func Executable() (string, error) {
 }
 
 func readList(pid int, name string, enough int) ([]string, error) {
-	data, err := readEntryUpTo(pid, name, nil, enough)
+	data, err := readEntryUpTo(pid, name, make([]byte, 0, 4096), enough)
 	if len(data) == 0 && !errors.Is(err, ErrGone) {
 		if thread := LiveThread(pid); thread != pid {
 			data, err = readEntryUpTo(thread, name, nil, enough)
@@ -175,7 +175,7 @@ func readEntryUpTo(pid int, name string, buf []byte, enough int) ([]byte, error)
 		return nil, err
 	}
 	path := Path(pid, name)
-	data, err := readUpTo(path, buf, enough)
+	data, err := readUpTo(path, buf, enough, true)
 	if err != nil {
 		return nil, entryError(pid, path, err)
 	}
