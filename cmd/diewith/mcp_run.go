@@ -29,11 +29,11 @@ func mcpRunCommand() *command {
 			if len(rest) == 0 {
 				return 0, usagef("no server was given; write: diewith mcp run [flags] -- SERVER [ARG...]")
 			}
-			runtime.LockOSThread()
 			switch {
 			case sleeping.After == 0 && sleeping.Stateless:
 				return 0, usagef("--stateless lets a server sleep again after a call, so it needs --sleep; add --sleep 5m, or drop it")
 			case sleeping.After == 0:
+				runtime.LockOSThread()
 				return role.Run(server.Request(rest), early.Hooks()), nil
 			case container.Involved(rest):
 				return 0, usagef("--sleep cannot tell whether a server in a container is at work, as it cannot see its processes; drop the flag")

@@ -29,6 +29,32 @@ func nextChange(t *testing.T) (change tree.Change) {
 	return change
 }
 
+func TestChildrenAreReapedByPIDOnceWaitsAreSlow(t *testing.T) {
+	living, pinned := spawn(t, "exec sleep 60")
+	var exited []*tree.Child
+	for _, script := range []string{"exit 1", "exit 2", "exit 3"} {
+		child, zombie := spawn(t, script)
+		zombie.AwaitGone()
+		exited = append(exited, child)
+	}
+	tree.MakeWaitsSeemSlow()
+	nextChange(t)
+	if tree.ChildrenToTry() != 3 {
+		t.Errorf("%d children are to be tried", tree.ChildrenToTry())
+	}
+	nextChange(t)
+	nextChange(t)
+	for i, child := range exited {
+		if child.Status().Code() != i+1 || living.Exited() {
+			t.Errorf("child %d has the status %+v, and the living one %+v", i, child.Status(), living.Status())
+		}
+	}
+	pinned.Signal(syscall.SIGKILL)
+	if nextChange(t).Child != living {
+		t.Error("the last child was not reaped")
+	}
+}
+
 func TestReapedChildIsNeverSignalledThoughItsPIDIsInUse(t *testing.T) {
 	if !testbed.InOwnNamespace(t) {
 		return

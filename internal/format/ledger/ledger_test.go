@@ -52,6 +52,25 @@ func TestUnknownFieldsAndLinesAreIgnored(t *testing.T) {
 	}
 }
 
+// A stop can come before the command has started, and the keeper removes the record before its report is read.
+func TestLaterLinesCountInAnyOrderAndOutlastTheFile(t *testing.T) {
+	record, file := goldenRecord(), File{Dir: t.TempDir() + "/ledger", ID: golden}
+	must(t, file.Create(&record))
+	finish := file.Follow()
+	want := Additions{StopGrace: new(time.Duration(0)), KilledCount: 11, Killed: []string{"node (4230)"}, Survivors: []Process{{PID: 7, Birth: 8}}}
+	file.Add(Additions{StopGrace: want.StopGrace})
+	must(t, file.AddSpawn(record.Spawn))
+	file.Add(Additions{Survivors: want.Survivors})
+	file.Add(Additions{KilledCount: want.KilledCount, Killed: want.Killed})
+	if entries, _, _ := Read([]string{file.Dir}); len(entries) != 1 || entries[0].Spawn != record.Spawn || file.StopGrace() == nil {
+		t.Errorf("the ledger has %+v", entries)
+	}
+	file.Remove()
+	if got := finish(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestEveryTruncationIsAnErrorOrLacksOnlyTheSpawn(t *testing.T) {
 	data, want := goldenData(t), goldenRecord()
 	want.Spawn = Spawn{}

@@ -140,6 +140,18 @@ func parseFile(file *os.File) (Record, error) {
 	return Parse(data)
 }
 
+// StopGrace returns the record's StopGrace. Most have none, and are not parsed.
+func (f File) StopGrace() (grace *time.Duration) {
+	_ = f.inDirectory(func(dir int) error {
+		if mayContain(dir, f.ID+recordSuffix, `"stop_grace"`) {
+			record, _ := readRecord(dir, f.ID+recordSuffix)
+			grace = record.StopGrace
+		}
+		return nil
+	})
+	return grace
+}
+
 // Follow opens the record, and returns a function that reads its later lines and closes it.
 // That works even once the run has removed the record. It gives nothing for a record that
 // cannot be read, or once half of the allowed descriptors are in use.

@@ -68,8 +68,7 @@ type exit struct {
 	signal syscall.Signal
 }
 
-// Run serves the host on stdin and stdout, and returns the exit status. As with
-// any run, the caller must be locked to its thread, and must then exit.
+// Run serves the host on stdin and stdout, and returns the exit status. The caller must then exit.
 func Run(request plan.Request, options sleep.Options, hints watch.HintSource) (code int) {
 	title.HideArguments()
 	began := time.Now()

@@ -14,10 +14,6 @@ import (
 	"github.com/diewith/diewith/internal/sys/signals"
 )
 
-// mostProcessors bounds GOMAXPROCS, as the collector starts a thread for each. One
-// is enough, and takes 180 kB less, but only in a process that starts with it.
-const mostProcessors = 2
-
 // runtimeVariables are meant for the command, if it is written in Go.
 var runtimeVariables = [...]string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOTRACEBACK"}
 
@@ -30,12 +26,10 @@ func HelperEnvironment(environment []string) []string {
 	}), "GOMAXPROCS=1")
 }
 
-// SettleRuntime undoes, in the process that the launcher started, the settings
-// that were meant for the command.
+// SettleRuntime undoes, in the process that the launcher started, the settings that were
+// meant for the command. It leaves one Go processor, as the collector would start a thread for each.
 func SettleRuntime() {
-	if runtime.GOMAXPROCS(0) > mostProcessors {
-		runtime.GOMAXPROCS(mostProcessors)
-	}
+	runtime.GOMAXPROCS(1)
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(100)
 		debug.SetMemoryLimit(1 << 62)
@@ -46,7 +40,6 @@ func SettleRuntime() {
 // aborts if it cannot start one, and the tree may use up the process limit. The
 // caller must be locked to its thread, or it would go on from one of the new ones.
 func ReserveThreads() {
-	runtime.GOMAXPROCS(1)
 	// The caller's own thread runs nothing else, so the collector and the log's writer share
 	// another. While that one is blocked in a write, the runtime needs a second.
 	spare := int32(2)

@@ -82,7 +82,7 @@ func (s *Supervisor) takeRequestedGrace() {
 	if s.driver.State.Phase >= stop.StoppingCommand {
 		return
 	}
-	if grace := s.Record.Follow()().StopGrace; grace != nil {
+	if grace := s.Record.StopGrace(); grace != nil {
 		s.driver.SetGrace(*grace)
 	}
 }
