@@ -130,6 +130,16 @@ func TestACallersLongerGraceHoldsForALiveRun(t *testing.T) {
 	}
 }
 
+// A script that ends in "exec diewith" gives the front the script's own start time.
+func TestStopReturnsForARunWhoseFrontIsMuchOlderThanItsKeeper(t *testing.T) {
+	isolated(t, func(b bed) {
+		run := b.Start(act("sleep 50ms exec", wrap("--name work", act("say ready hold")...)...)...)
+		run.Expect("ready")
+		b.record()
+		b.want(b.diewith("stop", "work"), 0, "ended work")
+	})
+}
+
 // Many servers take a second SIGTERM for an order to quit at once.
 func TestAProcessThatNeedsSIGKILLIsAskedOnceAndNamed(t *testing.T) {
 	const stubborn = "report TERM say stubborn hold"

@@ -26,13 +26,7 @@ func End(ctx context.Context, options Options, targets ...Target) ([]*Step, erro
 // can be done. The Steps then say what happened. What is in use is judged again first, as
 // a person may have taken minutes to agree. A done ctx cuts the grace periods short.
 func (p *Plan) CarryOut(ctx context.Context) error {
-	oldest := tree.NoRuns
-	for _, step := range p.Steps {
-		for _, process := range step.Processes {
-			oldest = min(oldest, process.Birth)
-		}
-	}
-	p.options.Runs.Table.Narrow(oldest)
+	p.options.Runs.Table.Narrow(p.oldestBirth())
 	_ = p.options.Runs.Table.Freshen() // as in Refresh
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool {
 		step.carriedOut = true
@@ -71,6 +65,20 @@ func (p *Plan) CarryOut(ctx context.Context) error {
 	}
 	p.endStrays(ctx, steps)
 	return errors.Join(err, p.options.Runs.Prune())
+}
+
+// oldestBirth is that of the oldest process whose fate the plan depends on.
+func (p *Plan) oldestBirth() proc.Birth {
+	oldest := tree.NoRuns
+	for _, step := range p.Steps {
+		if step.Run != nil {
+			oldest = min(oldest, step.Run.Front.Birth)
+		}
+		for _, process := range step.Processes {
+			oldest = min(oldest, process.Birth)
+		}
+	}
+	return oldest
 }
 
 // Refresh reads the process table again. After a failure, scans say that they were not steady.
