@@ -136,7 +136,7 @@ func (c *command) parse(args []string) ([]string, error) {
 // parseMixed applies the flags that come before any "--", and returns all other words.
 func parseMixed(set flags.Set, args []string) (operands []string, err error) {
 	for {
-		args, err = set.Parse(args, nil)
+		args, err = set.Parse(args, func(string) string { return "" }) // a variable must not override an earlier flag
 		if err != nil || len(args) == 0 {
 			return operands, err
 		}
