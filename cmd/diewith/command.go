@@ -127,10 +127,10 @@ func (c *command) parse(args []string) ([]string, error) {
 	switch {
 	case err != nil || len(rest) == 0 || c.operands == afterFlags:
 		return rest, err
-	case c.operands == amongFlags:
-		return parseMixed(set, rest)
+	case c.operands == noOperands:
+		return nil, notAProgram(strings.Fields(c.usage)[1], rest)
 	}
-	return nil, notAProgram(strings.Fields(c.usage)[1], rest)
+	return parseMixed(set, rest)
 }
 
 // parseMixed applies the flags that come before any "--", and returns all other words.
