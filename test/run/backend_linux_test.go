@@ -175,6 +175,7 @@ func TestDoctorReportsWhatItFindsAndProvesIt(t *testing.T) {
 				backend = "poll"
 			}
 			b := newBed(t).AsOrdinaryUser()
+			b.Env = append(b.Env, "HOME="+b.Dir)
 			result := b.Run(act(setup+" exec", testbed.Diewith(), "doctor", "--json")...)
 			wantSilentExit(t, result, 0)
 			var report doctorReport

@@ -137,6 +137,7 @@ func TestWithoutBPFTraceFallsBackAndTheRestFailWithTheSameMessage(t *testing.T) 
 	for remedy, diewith := range binaries {
 		t.Run(remedy, func(t *testing.T) {
 			b := newBed(t).AsOrdinaryUser()
+			b.Env = append(b.Env, "HOME="+b.Dir)
 			refused := b.Run(diewith, "trace", fmt.Sprint(b.Start(act("hold")...).PID))
 			wantExit(t, refused, 125, remedy)
 			message := strings.TrimPrefix(refused.Stderr, "diewith: ")

@@ -11,6 +11,7 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/run/link"
+	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/terminal"
 )
@@ -27,6 +28,9 @@ func (f *front) relay() {
 	for !f.keeper.Status().Known {
 		fds = f.watches.AppendFds(append(fds[:0], signals.PollFd(), f.link.PollFd()))
 		f.watches.Await(fds, f.untilSuspend())
+		if f.state.Command.PID != 0 {
+			self.UseOneProcessor() // the run is no longer idle
+		}
 		f.report(f.watches.Poll(fds[2:]))
 		inStop := f.state.Progress.State.Phase >= stop.StoppingCommand
 		if fds[1].Revents != 0 {

@@ -87,6 +87,7 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 // RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
 // its namespace with it.
 func RunAsPID1(p *plan.Plan, hooks Hooks, log *eventlog.Logger, status *result.StatusWriter) result.Result {
+	self.UseOneProcessor()
 	self.ReserveThreads()
 	restoreTerminal := p.Launch.Origin.GuardTerminal()
 	// Others reach the command's console and the container's log through /proc/1/fd.

@@ -26,10 +26,16 @@ func HelperEnvironment(environment []string) []string {
 	}), "GOMAXPROCS=1")
 }
 
-// SettleRuntime undoes, in the process that the launcher started, the settings that were
-// meant for the command. It leaves one Go processor, as the collector would start a thread for each.
+// UseOneProcessor must come before any work that may need the collector, which starts a thread
+// for each Go processor.
+func UseOneProcessor() { runtime.GOMAXPROCS(1) }
+
+// SettleRuntime undoes, in the process that the launcher started, the settings that were meant
+// for the command. An idle front keeps two processors, as giving up one costs 100 kB.
 func SettleRuntime() {
-	runtime.GOMAXPROCS(1)
+	if runtime.GOMAXPROCS(0) > 2 {
+		UseOneProcessor()
+	}
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(100)
 		debug.SetMemoryLimit(1 << 62)

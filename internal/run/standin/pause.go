@@ -19,6 +19,7 @@ func Pause() error {
 	}
 	signals.CatchRest()
 	self.SettleRuntime()
+	self.UseOneProcessor()
 	self.ReserveThreads()
 	spawn.Release()
 	spawn.LeaveDirectory()

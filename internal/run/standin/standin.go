@@ -86,6 +86,7 @@ func (s *standIn) start(origin launch.Origin) error {
 		return err
 	}
 	self.SettleRuntime()
+	self.UseOneProcessor()
 	self.ReserveThreads()
 	if s.Subreaper {
 		// A stand-in signals no orphan, so it can do without them.
