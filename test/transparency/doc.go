@@ -13,4 +13,8 @@
 //   - Before main, the Go runtime resets ignored signals other than HUP, INT, CONT, TSTP, TTIN and
 //     TTOU, and opens /dev/null for a closed standard stream. It refuses a malformed GOMEMLIMIT.
 //     A fatal signal in the first milliseconds kills diewith itself.
+//   - Where diewith has no signal handler of its own (all but Linux on amd64 and arm64, and the
+//     portable variant), a very early Ctrl-C can be lost, and a suspended diewith cannot take
+//     over from a killed keeper until it is resumed.
+//   - On macOS and the BSDs, diewith stays suspended if someone else resumes the command.
 package transparency

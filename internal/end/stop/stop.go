@@ -1,6 +1,9 @@
 // Package stop is the stop sequence as a pure state machine: a state and an
 // event give the next state and what to do. It makes no system call and reads
 // no clock, so every platform shares it and a test can visit every pair.
+//
+//	running ─┬─ delaying ──┬─ stopping the command ─ stopping parents ─ stopping all ─ draining ─ killing ─ done
+//	         └─ lingering ─┘
 package stop
 
 import (
