@@ -7,11 +7,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
-
-	"github.com/diewith/diewith/internal/end/watch"
-	"github.com/diewith/diewith/internal/sys/signals"
 )
 
 // runtimeVariables are meant for the command, if it is written in Go.
@@ -40,30 +35,4 @@ func SettleRuntime() {
 		debug.SetGCPercent(100)
 		debug.SetMemoryLimit(1 << 62)
 	}
-}
-
-// ReserveThreads has the runtime start every thread that the run will need. It
-// aborts if it cannot start one, and the tree may use up the process limit. The
-// caller must be locked to its thread, or it would go on from one of the new ones.
-func ReserveThreads() {
-	// The caller's own thread runs nothing else, so the collector and the log's writer share
-	// another. While that one is blocked in a write, the runtime needs a second.
-	spare := int32(2)
-	if !signals.OwnHandler {
-		spare += 3 // os/signal passes each signal through two more goroutines
-	}
-	var started atomic.Int32
-	done := make(chan struct{})
-	// A wait in a system call holds its thread, so the next goroutine gets a new one.
-	for range spare {
-		go func() {
-			if started.Add(1) == spare {
-				close(done)
-			}
-			for started.Load() < spare {
-				watch.Await(nil, 10*time.Millisecond)
-			}
-		}()
-	}
-	<-done
 }
