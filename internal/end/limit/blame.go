@@ -49,8 +49,11 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 }
 
 func (l *Limiter) evidence(s *sample, passed resource, severalJobs bool) evidence {
-	holds, grew := s.weigher(passed), l.growth[passed].lately(s.at, passed.of(Amount(l.limits)))
-	stays := map[proc.Identity]bool{}
+	holds, stays := map[proc.Identity]float64{}, map[proc.Identity]bool{}
+	for _, row := range s.rows {
+		holds[row.Identity] = float64(s.weigher(passed)(row))
+	}
+	grew := l.growth[passed].lately(s.at, passed.of(Amount(l.limits)), holds)
 	if severalJobs { // finding what is in use takes time, in which a runaway goes on
 		options := tree.Options{Command: l.run.Command, Spare: l.run.Stop.Spare, Inherited: l.run.Inherited, System: l.run.System}
 		for _, process := range tree.NewEnder(l.run.Finder, options).Staying() {
@@ -58,9 +61,8 @@ func (l *Limiter) evidence(s *sample, passed resource, severalJobs bool) evidenc
 		}
 	}
 	return evidence{
-		held: func(p proc.Info) float64 { return float64(holds(p)) },
-		// An estimate can rise for pages that a process only shares.
-		grew:   func(p proc.Info) float64 { return min(grew[p.Identity], float64(holds(p))) },
+		held:   func(p proc.Info) float64 { return holds[p.Identity] },
+		grew:   func(p proc.Info) float64 { return grew[p.Identity] },
 		wanted: func(p proc.Info) bool { return stays[p.Identity] },
 	}
 }

@@ -75,8 +75,9 @@ func (g *growth) forget(limit uint64) {
 	g.steps = slices.DeleteFunc(g.steps, func(s step) bool { return s.total == 0 })
 }
 
-// lately returns how much each living process has grown lately.
-func (g *growth) lately(now time.Duration, limit uint64) map[proc.Identity]float64 {
+// lately returns how much each living process has grown lately. An estimate also rises for pages
+// that a process only shares, so no process counts as having grown by more than it holds.
+func (g *growth) lately(now time.Duration, limit uint64, holds map[proc.Identity]float64) map[proc.Identity]float64 {
 	g.forget(limit)
 	grew, found := map[proc.Identity]float64{}, 0.0
 	for _, s := range slices.Backward(g.steps) {
@@ -87,12 +88,17 @@ func (g *growth) lately(now time.Duration, limit uint64) map[proc.Identity]float
 		if found >= wanted {
 			break
 		}
-		// Nothing says who came first within a step, so each gets its share of what is still wanted.
-		share := min((wanted-found)/float64(s.total), 1)
+		rises, total := map[proc.Identity]float64{}, 0.0
 		for id, rise := range s.rises {
-			grew[id] += share * float64(rise)
+			rises[id] = min(float64(rise), holds[id]-grew[id])
+			total += rises[id]
 		}
-		found += share * float64(s.total)
+		// Nothing says who came first within a step, so each gets its share of what is still wanted.
+		share := min((wanted-found)/total, 1)
+		for id, rise := range rises {
+			grew[id] += share * rise
+		}
+		found += share * total
 	}
 	return grew
 }

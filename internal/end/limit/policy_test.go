@@ -117,10 +117,20 @@ func TestWhatCountsAsLately(t *testing.T) {
 			rows := slices.DeleteFunc([]proc.Info{{Identity: identity(1)}, {Identity: identity(2)}}, func(p proc.Info) bool { return holds[p.PID-1] == 0 })
 			g.record(at, limit, rows, func(p proc.Info) uint64 { return holds[p.PID-1] }, func(proc.Info) uint64 { return 0 })
 		}
-		grew := g.lately(at, limit)
+		grew := g.lately(at, limit, map[proc.Identity]float64{identity(1): limit, identity(2): limit})
 		if got := [2]float64{math.Round(grew[identity(1)]), math.Round(grew[identity(2)])}; got != c.want {
 			t.Errorf("%s: they grew by %v, want %v", name, got, c.want)
 		}
+	}
+}
+
+func TestPagesThatAreOnlySharedAreNotGrowth(t *testing.T) {
+	var g growth
+	rows, estimates := []proc.Info{{Identity: identity(1)}, {Identity: identity(2)}}, [2]uint64{1500, 750}
+	g.record(0, 1000, rows, func(p proc.Info) uint64 { return estimates[p.PID-1] }, func(proc.Info) uint64 { return 0 })
+	grew := g.lately(0, 1000, map[proc.Identity]float64{identity(1): 250, identity(2): 750})
+	if got := [2]float64{math.Round(grew[identity(1)]), math.Round(grew[identity(2)])}; got != [2]float64{25, 75} {
+		t.Errorf("they grew by %v", got)
 	}
 }
 
