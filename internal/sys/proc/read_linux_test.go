@@ -3,7 +3,10 @@
 package proc
 
 import (
+	"errors"
+	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -15,8 +18,27 @@ func TestTableLeavesOutAProcessBornAfterTheListing(t *testing.T) {
 	listedAt := present()
 	eventually(t, "the clock's next tick", func() bool { return present() > listedAt })
 	successor := start(t, command(t, "idle"))
-	if table := readListed([]listed{{Identity: Identity{PID: older}}, {Identity: Identity{PID: successor}}}, listedAt, 0); len(table) != 1 || table[0].PID != older {
+	if table, _ := readListed([]listed{{Identity: Identity{PID: older}}, {Identity: Identity{PID: successor}}}, listedAt, 0); len(table) != 1 || table[0].PID != older {
 		t.Errorf("the table is %+v, want process %d alone", table, older)
+	}
+}
+
+func TestTableIsWholeOrAnErrorWhenDescriptorsAreShort(t *testing.T) {
+	own, err := Read(os.Getpid())
+	var limit unix.Rlimit
+	firstFree, dupErr := unix.Dup(unix.Stderr)
+	if err := errors.Join(err, dupErr, unix.Close(firstFree), unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = unix.Setrlimit(unix.RLIMIT_NOFILE, &limit) }()
+
+	_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(firstFree) + 1, Max: limit.Max})
+	if table, err := Table(); !slices.ContainsFunc(table, func(row Info) bool { return row.Is(own.Identity) }) {
+		t.Errorf("with one descriptor free, our row is not among %d: %v", len(table), err)
+	}
+	_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 0, Max: limit.Max})
+	if table, err := readListed([]listed{{Identity: Identity{PID: own.PID}}}, present(), 0); !errors.Is(err, unix.EMFILE) {
+		t.Errorf("with none free, got %v, %v", table, err)
 	}
 }
 

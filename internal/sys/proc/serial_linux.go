@@ -25,7 +25,7 @@ func readSerial(pid int) (uint64, error) {
 	if errors.Is(err, unix.ESRCH) {
 		return 0, ErrGone
 	}
-	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM) {
+	if isShortage(err) {
 		// Two readings of one process must be equal, so a shortage is not "unknown".
 		return 0, os.NewSyscallError("pidfd_open", err)
 	}
