@@ -83,9 +83,8 @@ func TestTheClipboardOutlivesTheRunThatFilledIt(t *testing.T) {
 		run := b.Start(wrap("", shell("printf kept | xclip")...)...)
 		b.WantExit(run.Wait(), 0)
 		run.ExpectStderr("as it has a window")
-		if got := b.Run(xclip, "-o"); got.Stdout != "kept" {
-			t.Errorf("the clipboard gives %+v", got)
-		}
+		// xclip's daemon claims the selection only after its parent has exited.
+		b.Eventually("the clipboard has the text", func() bool { return b.Run(xclip, "-o").Stdout == "kept" })
 		display.Signal(syscall.SIGTERM)
 		run.Finish()
 	})

@@ -81,7 +81,7 @@ func TestOneOverrunCostsTheJobThatGrewAndNotTheLargest(t *testing.T) {
 	r.awaitPeak(44)
 	r.Send("")
 	small := r.Expect("small")
-	if e := r.wantJobEnded(small.PID); e.Why != "grew" || !strings.Contains(e.Message, "which had grown the most lately and held 2") {
+	if e := r.wantJobEnded(small.PID); e.Why != "grew" || e.Held > 30*mebibyte || !strings.Contains(e.Message, "which had grown the most lately and held ") {
 		t.Errorf("the event is %+v", e)
 	}
 	r.ExpectStdout("status 137")
