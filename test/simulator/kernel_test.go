@@ -61,6 +61,11 @@ func (w *world) Owner(int) (int, error) { return 0, nil }
 
 func (w *world) Streams(pid int) proc.Streams {
 	if p := w.byPID[pid]; p != nil && !p.Zombie {
+		if p.starting {
+			p.starting = false
+			id := p.pipes[0].ID
+			return proc.Streams{Pipes: []proc.Pipe{{FD: 3, ID: id, Reads: true}, {FD: 63, ID: id, Writes: true}}}
+		}
 		return proc.Streams{Pipes: p.pipes}
 	}
 	return proc.Streams{StdinClosed: true}

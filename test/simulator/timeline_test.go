@@ -32,7 +32,7 @@ type role struct {
 	manner  manner
 	cleanUp time.Duration
 	// fed puts a pipe between the role before it and this one.
-	fed, finishes, busy bool
+	fed, finishes, busy, starting bool
 
 	asked, killed time.Duration
 }
@@ -96,6 +96,9 @@ var timelines = map[string]timeline{
 	"a filter finishes though its writer needs SIGKILL": {usual, term, []role{
 		stubborn, {fed: true, finishes: true, cleanUp: drain / 3, asked: never, killed: never},
 	}},
+	"a filter finishes though it settles just after its descriptors are read": {usual, term, []role{
+		{killed: never}, {fed: true, starting: true, finishes: true, cleanUp: second, asked: never, killed: never},
+	}},
 	"a filter that stays is asked once it has been idle": {usual, term, []role{
 		{killed: never}, {fed: true, asked: half + 250*time.Millisecond, killed: never},
 	}},
@@ -121,7 +124,7 @@ func (line timeline) play(w *world) {
 			w.fork(w.everMembers[r.parent])
 		}
 		p := w.everMembers[i]
-		p.manner, p.cleanUp, p.finishes, p.busy = r.manner, r.cleanUp, r.finishes, r.busy
+		p.manner, p.cleanUp, p.finishes, p.busy, p.starting = r.manner, r.cleanUp, r.finishes, r.busy, r.starting
 		if r.fed {
 			id := proc.PipeID{Inode: uint64(i)}
 			p.feeder = w.everMembers[i-1]
@@ -129,7 +132,7 @@ func (line timeline) play(w *world) {
 			p.feeder.pipes = append(p.feeder.pipes, proc.Pipe{FD: syscall.Stdout, ID: id, Writes: true})
 		}
 	}
-	began := w.now + second
+	began := w.now + second/10
 	for i, event := range line.events {
 		k.runUntil(began + time.Duration(i)*second)
 		k.driver.FireSignal(event, syscall.SIGTERM, result.Cause{})

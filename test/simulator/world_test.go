@@ -59,6 +59,8 @@ type process struct {
 	// feeder writes to its stdin. finishes says that it exits once that process has gone.
 	feeder         *process
 	finishes, busy bool
+	// starting has the first reading of its descriptors show a pipe that is not yet on stdin.
+	starting bool
 }
 
 // world is a machine with one run on it.

@@ -154,7 +154,8 @@ func (e *Ender) isUnsettled(member *Member) bool {
 		return false
 	}
 	activity, _ := e.system.Activity(member.pid)
-	return activity.Running
+	// It may have set itself up and gone to sleep since its descriptors were read.
+	return activity.Running || !slices.Equal(member.pipes(), e.system.Streams(member.pid).Pipes)
 }
 
 // mayBeFilter reports whether a process can read one of the tree's pipes, or has closed its stdin.

@@ -130,7 +130,7 @@ func TestJobsThatResetSIGHUPOutliveTheirAbandonedShell(t *testing.T) {
 func TestClipboardSurvives(t *testing.T) {
 	atDesk(t, "Xvfb xclip", func(d desk) {
 		d.startDisplay()
-		bash, killHost := d.host(`echo text | xclip; echo ready >&3; sleep 99; :`)
+		bash, killHost := d.host(`echo text | xclip; until xclip -o >/dev/null 2>&1; do sleep 0.01; done; echo ready >&3; sleep 99; :`)
 		killHost()
 		rows := d.orphans("--end", "--yes")
 		d.wantState(rows, bash, "abandoned", "")
