@@ -69,7 +69,7 @@ func (m *machine) leftovers() ([]*Tree, error) {
 			m.addDoubts(trees[i])
 		}
 	})
-	slices.SortFunc(trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
+	sortTreesByAge(trees)
 	return trees, nil
 }
 

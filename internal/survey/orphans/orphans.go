@@ -175,7 +175,7 @@ func In(ledger *runs.Survey, request Request) (_ *Findings, err error) {
 			tree.Chosen = tree.State == Abandoned || request.Suspects && tree.State == Suspect && tree.Wanted() == ""
 		}
 	}
-	slices.SortFunc(f.Trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
+	sortTreesByAge(f.Trees)
 	return f, err
 }
 

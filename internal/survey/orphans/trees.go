@@ -220,7 +220,7 @@ func (stages pipeline) goesWith(parent *process, held ends) bool {
 // use. A helper that detached itself is as much in use as its program.
 func allowForHelpers(trees []*Tree) {
 	programs := map[peers.Stream]*Tree{}
-	slices.SortFunc(trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
+	sortTreesByAge(trees)
 	for _, tree := range trees {
 		if program := programs[tree.output]; program != nil && tree.State == Abandoned {
 			tree.doubt("it shares its stdout with " + program.Root().Describe() + ", which is in use")
@@ -242,4 +242,8 @@ func (t *Tree) doubt(reason string) {
 
 func sortByAge(processes []*process) {
 	slices.SortFunc(processes, func(a, b *process) int { return proc.ByAge(a.Info, b.Info) })
+}
+
+func sortTreesByAge(trees []*Tree) {
+	slices.SortFunc(trees, func(a, b *Tree) int { return proc.ByAge(a.Root(), b.Root()) })
 }
