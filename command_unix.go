@@ -47,7 +47,7 @@ func serve() {
 	if plan.IsReexec(os.Args) || len(os.Args) > 0 && os.Args[0] == keeper.Name {
 		runtime.LockOSThread()
 	}
-	if code, served := role.Serve(os.Args, keeper.Hooks{}); served {
+	if code, served := role.Serve(os.Args, keeper.BPF{}); served {
 		// os.Exit would sleep for a second in a host built with -race.
 		syscall.Exit(code)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 )
 
@@ -44,7 +45,7 @@ type plan struct {
 type session struct {
 	*ebpf.Collection
 	ring  *ring
-	links []*os.File
+	links []link.Link
 	// At the instant identified, the kernel's clock read kernelClock. Ours
 	// differs from the kernel's inside a time namespace.
 	identified  time.Time
@@ -128,7 +129,12 @@ func (s *session) identify(rootPID uint32) error {
 // iterate runs a program on each task in our PID namespace until it has written
 // limit bytes, and returns how many it wrote.
 func (s *session) iterate(program string, limit int64) (int64, error) {
-	output, err := openIterator(s.Programs[program])
+	iterator, err := link.AttachIter(link.IterOptions{Program: s.Programs[program]})
+	if err != nil {
+		return 0, err
+	}
+	defer iterator.Close() //nolint:errcheck // nothing was written
+	output, err := iterator.Open()
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +151,7 @@ func (s *session) iterate(program string, limit int64) (int64, error) {
 }
 
 func (s *session) attach(program, tracepoint string) error {
-	attached, err := attachRawTracepoint(s.Programs[program], tracepoint)
+	attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: tracepoint, Program: s.Programs[program]})
 	if err != nil {
 		return fmt.Errorf("attach to %s: %w", tracepoint, err)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/text"
 	mcpconfig "github.com/diewith/diewith/internal/mcp/config"
@@ -60,7 +59,7 @@ func (e *mcpEditor) run() error {
 	}
 	changes := e.propose(configs)
 	if len(changes) > 0 {
-		agreed, err := e.obtain(fmt.Sprintf("Change %s?", display.Count(len(changes), "file")))
+		agreed, err := e.obtain(fmt.Sprintf("Change %s?", text.Count(len(changes), "file")))
 		configs.fail(err)
 		if agreed {
 			saveChanges(configs, changes, "wrapped")
@@ -217,7 +216,7 @@ func (e *mcpEditor) reportUnasked(configs *mcpConfigs) {
 		}
 	}
 	if left > 0 {
-		e.caution("this leaves out %s of this directory's files or of plugins; see diewith mcp list", display.Count(left, "server"))
+		e.caution("this leaves out %s of this directory's files or of plugins; see diewith mcp list", text.Count(left, "server"))
 	}
 }
 
@@ -250,10 +249,10 @@ func saveChanges(configs *mcpConfigs, changes []*mcpconfig.Change, verb string) 
 		}
 		wrapped := slices.DeleteFunc(slices.Clone(change.Edits), func(edit mcpconfig.Edit) bool { return len(edit.NewWrapper) == 0 })
 		if len(wrapped) > 0 {
-			fmt.Printf("%s %s in %s\n", verb, display.Count(len(wrapped), "server"), text.Printable(change.Path))
+			fmt.Printf("%s %s in %s\n", verb, text.Count(len(wrapped), "server"), text.Printable(change.Path))
 		}
 		if unwrapped := len(change.Edits) - len(wrapped); unwrapped > 0 {
-			fmt.Printf("unwrapped %s in %s\n", display.Count(unwrapped, "server"), text.Printable(change.Path))
+			fmt.Printf("unwrapped %s in %s\n", text.Count(unwrapped, "server"), text.Printable(change.Path))
 		}
 		for _, edit := range change.Edits {
 			host := edit.Host.Name

@@ -11,8 +11,8 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/diewith/diewith/internal/format/display"
 	"github.com/diewith/diewith/internal/format/flags"
+	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/survey/ending"
 	"github.com/diewith/diewith/internal/survey/orphans"
 	"github.com/diewith/diewith/internal/survey/watcher"
@@ -144,7 +144,7 @@ func (o *orphansOptions) look(agreed *orphanList) (*orphanList, error) {
 	if agreed != nil {
 		findings.Narrow(agreed.findings)
 		if changed := len(agreed.chosen()) - len(findings.Chosen()); changed > 0 {
-			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", display.Count(changed, "tree")))
+			complain(0, fmt.Errorf("leaving out %s that exited or came into use meanwhile", text.Count(changed, "tree")))
 		}
 	}
 	return newOrphanList(findings, o.request), nil

@@ -104,7 +104,7 @@ func (l *orphanList) warn() {
 		if len(hidden) > most {
 			pids += ", ..."
 		}
-		complain(0, fmt.Errorf("cannot judge %s with hidden descriptors: PID %s", text.Count(len(hidden)), pids))
+		complain(0, fmt.Errorf("cannot judge %s with hidden descriptors: PID %s", text.Count(len(hidden), "process"), pids))
 	}
 	for _, port := range l.findings.Unmatched {
 		if len(port.Users) > 0 {
@@ -170,7 +170,7 @@ func located(directory, reasons string) string {
 
 func (l *orphanList) printOmitted(out io.Writer, width int) {
 	if omitted := l.findings.Omitted; omitted > 0 {
-		printWrapped(out, width, "", "not shown: "+display.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
+		printWrapped(out, width, "", "not shown: "+text.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
 	}
 }
 
@@ -179,7 +179,7 @@ func total(rows []*orphanRow) string {
 	for _, row := range rows {
 		processes, memory = processes+row.Processes, memory+row.Memory
 	}
-	return fmt.Sprintf("%s (%s, %s)", display.Count(len(rows), "tree"), text.Count(processes), display.Bytes(memory))
+	return fmt.Sprintf("%s (%s, %s)", text.Count(len(rows), "tree"), text.Count(processes, "process"), display.Bytes(memory))
 }
 
 func (l *orphanList) nextSteps() (steps []string) {
@@ -229,6 +229,6 @@ func (l *orphanList) printSuspectsLeft() {
 			fmt.Println(text.Printable("left " + row.tree.Root().Describe() + ", as " + why))
 		}
 	default:
-		fmt.Printf("left %s; to end them: diewith orphans --end --suspects\n", display.Count(len(suspects), "suspect"))
+		fmt.Printf("left %s; to end them: diewith orphans --end --suspects\n", text.Count(len(suspects), "suspect"))
 	}
 }

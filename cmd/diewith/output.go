@@ -4,17 +4,14 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
 	"github.com/diewith/diewith/internal/format/display"
+	"github.com/diewith/diewith/internal/format/text"
 )
 
 // terminalWidth is 0 if the file is not a terminal.
@@ -53,23 +50,6 @@ func printWrapped(out io.Writer, width int, indent, paragraph string) {
 }
 
 func printJSON(value any) error {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// JSON lets DEL, the C1 controls and the bidirectional marks through to
-	// the terminal.
-	out := make([]byte, 0, encoded.Len())
-	for _, r := range encoded.String() {
-		if r > '~' && r <= 0xffff && !strconv.IsPrint(r) {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	_, err := os.Stdout.Write(out)
+	_, err := os.Stdout.Write(append(text.JSON(value, "  "), '\n'))
 	return err
 }

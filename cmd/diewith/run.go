@@ -3,10 +3,8 @@
 package main
 
 import (
-	"runtime"
 	"slices"
 
-	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/plan"
@@ -22,7 +20,7 @@ func runCommand(args []string) *command {
 		operands: afterFlags,
 		about:    "Run COMMAND, and end its whole process tree when whatever launched it dies.",
 		examples: runExamples,
-		flags:    append(early.RunFlags(&request), showVersion),
+		flags:    append(runFlags(&request), showVersion),
 		epilogue: runEpilogue,
 		run: func(rest []string) (int, error) {
 			switch {
@@ -39,8 +37,7 @@ func runCommand(args []string) *command {
 					request.IfNotFound = "did you mean diewith " + name + "?"
 				}
 			}
-			runtime.LockOSThread()
-			return role.Run(request, early.Hooks()), nil
+			return role.Run(request, bpfSupport()), nil
 		},
 	}
 }

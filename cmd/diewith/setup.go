@@ -167,7 +167,7 @@ func printWouldEnd(proved bool) {
 		fmt.Println("among today's processes, it would end these, were it not a dry run:")
 	}
 	for _, tree := range trees {
-		fmt.Println(text.Printable(fmt.Sprintf("  %d  %s (%s, in %s): %s", tree.PID, tree.Command, text.Count(tree.Processes), tree.Directory, tree.Reason)))
+		fmt.Println(text.Printable(fmt.Sprintf("  %d  %s (%s, in %s): %s", tree.PID, tree.Command, text.Count(tree.Processes, "process"), tree.Directory, tree.Reason)))
 	}
 }
 

@@ -5,12 +5,10 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/run/launch"
@@ -51,7 +49,6 @@ func runInit(options *standin.Options, rest []string, okExits []int, unstarted f
 	if len(rest) == 0 {
 		return 0, usagef("no command was given; put one after the flags, or see -h")
 	}
-	runtime.LockOSThread()
 	outcome := standin.Run(*options)
 	if outcome.Failure.Code != 0 {
 		return unstarted(outcome.Failure.Code), nil
@@ -95,7 +92,7 @@ func tiniCommand(name string) *command {
 			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &options.Subreaper),
 			shortSwitch('g', "", "signal the command's process group (or set TINI_KILL_PROCESS_GROUP)", &options.Group),
 			{Short: 'p', Value: "SIGNAL", Set: flags.Into(&options.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
-			{Short: 'e', Value: "CODE", Set: flags.Onto(&okExits, early.ParseExitCode), Help: "report this exit status as 0 (repeatable)"},
+			{Short: 'e', Value: "CODE", Set: flags.Onto(&okExits, parseExitCode), Help: "report this exit status as 0 (repeatable)"},
 			shortSwitch('w', "", "log each orphan that is reaped", &options.WarnOnReap),
 			{Short: 'v', Help: "log every step (or set TINI_VERBOSITY=2)", Set: func(string) error {
 				verbosity++
@@ -160,7 +157,7 @@ func dumbInitCommand() *command {
 
 // parseAnyRewrite also takes a rule that can never apply, as dumb-init does.
 func parseAnyRewrite(value string) (signals.Rewrite, error) {
-	rule, err := early.ParseRewrite(value)
+	rule, err := parseRewrite(value)
 	if _, to, _ := strings.Cut(value, ":"); err != nil && rule.From != 0 {
 		rule.To, err = signals.Parse(to)
 	}
@@ -182,7 +179,7 @@ func catatonitCommand() *command {
 		},
 		run: func(rest []string) (int, error) {
 			if pauses {
-				return pause()
+				return 0, standin.Pause()
 			}
 			if isSet("CATATONIT_DEBUG") {
 				options.Level = eventlog.Verbose
@@ -196,11 +193,6 @@ func pauseCommand() *command {
 	return &command{
 		usage: "diewith pause",
 		about: "Run no command. Reap orphans until SIGTERM or SIGINT, then exit 0.",
-		run:   func([]string) (int, error) { return pause() },
+		run:   func([]string) (int, error) { return 0, standin.Pause() },
 	}
-}
-
-func pause() (int, error) {
-	runtime.LockOSThread()
-	return 0, standin.Pause()
 }

@@ -111,7 +111,7 @@ func (o *stopOptions) run(words []string) (int, error) {
 		if terminalWidth(os.Stdin) == 0 {
 			return 0, usagef("nothing was stopped, because there is no terminal to ask on; add --yes")
 		}
-		if !confirm(fmt.Sprintf("End %s?", text.Count(plan.Processes()))) {
+		if !confirm(fmt.Sprintf("End %s?", text.Count(plan.Processes(), "process"))) {
 			return exitNotEnded, errNothingStopped
 		}
 	}

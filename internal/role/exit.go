@@ -27,7 +27,7 @@ func exitFor(request *plan.Request, outcome *result.Result, log *eventlog.Logger
 			leaked = outcome.Left
 		}
 		for _, sink := range log.AndStderr() {
-			line := "the command succeeded, but leaked " + text.Count(leaked.Count)
+			line := "the command succeeded, but leaked " + text.Count(leaked.Count, "process")
 			if sink != log || !log.Wants(eventlog.Notice) { // otherwise the line about the stop has named them
 				line += ": " + leaked.String()
 			}

@@ -6,6 +6,7 @@ package role
 import (
 	"errors"
 	"os"
+	"runtime"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -25,11 +26,10 @@ import (
 	"github.com/diewith/diewith/internal/sys/title"
 )
 
-// Run runs the command, and returns the exit status once its tree is gone. It
-// takes over the process's signals, children and descriptors, so the caller must
-// then exit. It has logged any failure. The caller must be locked to its thread,
-// as it is in an init function.
-func Run(request plan.Request, hooks keeper.Hooks) (code int) {
+// Run runs the command, and returns the exit status once its tree is gone. It takes over the process's
+// signals, children and descriptors, so the caller must then exit. It has logged any failure.
+func Run(request plan.Request, bpf keeper.BPF) (code int) {
+	runtime.LockOSThread() // this thread will take the signals
 	title.HideArguments()
 	log, err := prepare(&request)
 	defer log.Flush()
@@ -45,7 +45,7 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 		}
 	}
 	if err == nil {
-		outcome, err = play(&request, hooks, log, events)
+		outcome, err = play(&request, bpf, log, events)
 	}
 	if err != nil {
 		outcome = result.Unstarted(log, err)
@@ -56,16 +56,16 @@ func Run(request plan.Request, hooks keeper.Hooks) (code int) {
 
 // play works the request out as the options of PID 1 or of a front, and is that
 // until the tree is gone. An error means that nothing was started.
-func play(request *plan.Request, hooks keeper.Hooks, log *eventlog.Logger, events *result.StatusWriter) (result.Result, error) {
+func play(request *plan.Request, bpf keeper.BPF, log *eventlog.Logger, events *result.StatusWriter) (result.Result, error) {
 	if os.Getpid() == 1 {
 		p, err := request.ForPID1(log)
 		if err != nil {
 			return result.Result{}, err
 		}
-		return keeper.RunAsPID1(p, hooks, log, events), nil
+		return keeper.RunAsPID1(p, bpf, log, events), nil
 	}
 	p, record, err := request.ForFront(log)
-	options := front.Options{Plan: p, Record: record, WatchExit: hooks.WatchExit}
+	options := front.Options{Plan: p, Record: record, WatchExit: bpf.WatchExit}
 	if err == nil && request.Replace {
 		// The earlier run must not be ended for a command that cannot start.
 		options.Replace, err = ending.Replace, p.Launch.Find(p.Launch.Environment)
@@ -103,24 +103,24 @@ func prepare(request *plan.Request) (*eventlog.Logger, error) {
 
 // Serve plays the part that this process was started for, if it was started by
 // another diewith. The caller must then exit with the code.
-func Serve(args []string, hooks keeper.Hooks) (code int, served bool) {
+func Serve(args []string, bpf keeper.BPF) (code int, served bool) {
 	if plan.IsReexec(args) {
 		title.Detach()
-		return serveReexec(os.Args, hooks), true
+		return serveReexec(os.Args, bpf), true
 	}
 	if len(args) < 2 {
 		return 0, false
 	}
 	switch fd, err := strconv.Atoi(args[1]); {
 	case err == nil && args[0] == keeper.Name:
-		return keeper.Serve(link.Inherit(fd), hooks), true
+		return keeper.Serve(link.Inherit(fd), bpf), true
 	case err == nil && args[0] == launch.GateName:
 		return launch.ServeGate(link.Inherit(fd)), true
 	}
 	return 0, false
 }
 
-func serveReexec(args []string, hooks keeper.Hooks) (code int) {
+func serveReexec(args []string, bpf keeper.BPF) (code int) {
 	name := plan.ReexecName(args)
 	title.SetName(name)
 	title.Cut(len(name))
@@ -129,7 +129,7 @@ func serveReexec(args []string, hooks keeper.Hooks) (code int) {
 		return result.Unstarted(eventlog.New(eventlog.Options{}, unix.Stderr), spawn.Failure{Code: spawn.ExitUsage, Text: err.Error()}).Failure.Code
 	}
 	if o.Adoptee.PID == 0 {
-		return Run(o.Request, hooks)
+		return Run(o.Request, bpf)
 	}
 	var p *plan.Plan
 	log, err := prepare(&o.Request)

@@ -81,5 +81,5 @@ func (r resource) spell(figure uint64) (bare, withUnit string) {
 	if r == memory {
 		return text.Size(figure), text.Size(figure)
 	}
-	return strconv.FormatUint(figure, 10), text.Count(int(figure))
+	return strconv.FormatUint(figure, 10), text.Count(int(figure), "process")
 }

@@ -264,7 +264,7 @@ func (l *Limiter) judgeExact(s *sample, own *drive.Driver) {
 	cost := l.gauge.ProcessorTime() - asked.processor
 	l.measuring = nil
 	if held.Memory > l.peaks.Memory {
-		l.run.Log.Logf(eventlog.Verbose, "peak", l.run.Command.PID, "the most memory so far: %s, in %s", text.Size(held.Memory), text.Count(len(s.rows)))
+		l.run.Log.Logf(eventlog.Verbose, "peak", l.run.Command.PID, "the most memory so far: %s, in %s", text.Size(held.Memory), text.Count(len(s.rows), "process"))
 	}
 	l.peaks.measured(l.now(), cost, held.Memory)
 	if asked.suspected {

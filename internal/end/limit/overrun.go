@@ -70,8 +70,8 @@ func (o Overrun) Entry() eventlog.Entry {
 		target = "command"
 	}
 	return eventlog.Entry{Event: "limit", PID: o.PID, Message: o.String(), Vital: true, Fields: []eventlog.Field{
-		eventlog.String("reason", string(o.passed.reason())), eventlog.String("target", target), eventlog.String("why", string(o.Why)),
-		eventlog.Strings("command", o.args),
-		eventlog.Uint("held", o.held), eventlog.Uint("total", o.total), eventlog.Uint("limit", o.limit),
+		eventlog.With("reason", string(o.passed.reason())), eventlog.With("target", target), eventlog.With("why", string(o.Why)),
+		eventlog.With("command", o.args),
+		eventlog.With("held", o.held), eventlog.With("total", o.total), eventlog.With("limit", o.limit),
 	}}
 }

@@ -76,7 +76,7 @@ func (a Aftermath) Clauses() string {
 		clauses += "; left alone, as they may be strangers: " + a.Doubtful.String()
 	}
 	if a.Spared.Count > 0 {
-		clauses += "; spared " + text.Count(a.Spared.Count)
+		clauses += "; spared " + text.Count(a.Spared.Count, "process")
 	}
 	if a.InUse.Count > 0 {
 		clauses += "; in use: " + a.InUse.String()

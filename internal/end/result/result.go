@@ -129,10 +129,10 @@ type Peak struct {
 
 func (p Peak) fields() (fields []eventlog.Field) {
 	if p.HasMemory {
-		fields = append(fields, eventlog.Uint("peak_memory_bytes", p.Memory))
+		fields = append(fields, eventlog.With("peak_memory_bytes", p.Memory))
 	}
 	if p.Processes > 0 {
-		fields = append(fields, eventlog.Uint("peak_processes", p.Processes))
+		fields = append(fields, eventlog.With("peak_processes", p.Processes))
 	}
 	return fields
 }

@@ -39,7 +39,7 @@ func OpenStatus(fd int) *StatusWriter {
 // Start says that the command is running.
 func (w *StatusWriter) Start(pid int, run string) {
 	if w != nil {
-		w.lines.Log(eventlog.Entry{Event: "start", PID: pid, Fields: []eventlog.Field{eventlog.String("id", run)}})
+		w.lines.Log(eventlog.Entry{Event: "start", PID: pid, Fields: []eventlog.Field{eventlog.With("id", run)}})
 		w.lines.Flush()
 	}
 }
@@ -61,17 +61,17 @@ func (w *StatusWriter) Finish(r *Result) {
 	if r.Failure.Code != 0 {
 		w.lines.Log(eventlog.Entry{
 			Event: "error", Message: r.Failure.Text,
-			Fields: []eventlog.Field{eventlog.Int("errno", int(r.Failure.Errno)), eventlog.Int("code", r.Failure.Code)},
+			Fields: []eventlog.Field{eventlog.With("errno", int(r.Failure.Errno)), eventlog.With("code", r.Failure.Code)},
 		})
 		return
 	}
-	fields := []eventlog.Field{eventlog.Int("code", r.Status.Code()), eventlog.String("reason", string(cmp.Or(r.Cause.Reason, Command)))}
+	fields := []eventlog.Field{eventlog.With("code", r.Status.Code()), eventlog.With("reason", string(cmp.Or(r.Cause.Reason, Command)))}
 	if sig := r.Status.Signal(); sig != 0 {
-		fields[0] = eventlog.Int("signal", int(sig))
+		fields[0] = eventlog.With("signal", int(sig))
 	}
 	for i, names := range []Names{r.Ended, r.Killed, r.Left, r.Spared} {
 		key := [...]string{"ended", "killed", "left", "spared"}[i]
-		fields = append(fields, eventlog.Strings(key, names.First), eventlog.Int(key+"_count", names.Count))
+		fields = append(fields, eventlog.With(key, names.First), eventlog.With(key+"_count", names.Count))
 	}
 	w.lines.Log(eventlog.Entry{Event: "done", PID: r.PID, Fields: append(fields, r.Peak.fields()...)})
 }

@@ -23,7 +23,7 @@ func findLauncher(parent int) (beyond []int, adopted bool, err error) {
 	child := os.Getpid()
 	// nohup says that the command is to outlive whoever ran the shell.
 	for !signals.WasIgnored(unix.SIGHUP) && parent > 1 {
-		if !isShellAroundOneCommand(proc.GuessArgs(parent)) {
+		if args, _ := proc.Args(parent); !isShellAroundOneCommand(args) {
 			break
 		}
 		shell, err := proc.Read(parent)

@@ -29,14 +29,6 @@ func CPU(seconds float64) string {
 	return Seconds(seconds)
 }
 
-// Count puts a number before a noun whose plural takes an s.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
 // Age gives a time in its two largest units.
 func Age(age time.Duration) string {
 	const day = 24 * time.Hour

@@ -1,7 +1,7 @@
 package eventlog
 
 import (
-	"strconv"
+	"fmt"
 	"time"
 
 	"github.com/diewith/diewith/internal/format/text"
@@ -47,34 +47,21 @@ type Entry struct {
 	Vital bool
 }
 
-// Field is a named JSON value.
+// Field is a named JSON value. A string or a list of strings is logged with its secrets hidden.
 type Field struct {
 	name  string
-	value []byte
+	value any
 }
 
-// Int makes a numeric field.
-func Int(name string, value int) Field {
-	return Field{name, strconv.AppendInt(nil, int64(value), 10)}
-}
-
-// Uint makes a numeric field that may not fit an int, such as a size in bytes.
-func Uint(name string, value uint64) Field { return Field{name, strconv.AppendUint(nil, value, 10)} }
-
-// Seconds makes a field that gives a duration in seconds.
-func Seconds(name string, value time.Duration) Field {
-	return Field{name, strconv.AppendFloat(nil, value.Seconds(), 'f', 6, 64)}
-}
-
-// String makes a text field, with its secrets hidden.
-func String(name, value string) Field {
-	return Field{name, text.AppendJSON(nil, text.HideSecrets(value))}
-}
-
-// Strings makes a field that is an array of text, such as a command's arguments, with
-// its secrets hidden.
-func Strings(name string, values []string) Field {
-	return Field{name, text.AppendJSONList(nil, text.HideSecretArgs(values))}
+// With makes a field.
+func With(name string, value any) Field {
+	switch words := value.(type) {
+	case string:
+		value = text.HideSecrets(words)
+	case []string:
+		value = text.HideSecretArgs(words)
+	}
+	return Field{name, value}
 }
 
 const timeLayout = "2006-01-02T15:04:05.000000Z"
@@ -87,24 +74,21 @@ func (o Options) format(entry Entry) []byte {
 	if o.StatusFd != 0 && o.File == "" {
 		o.JSON, entry.Event = true, "log"
 	}
-	line := make([]byte, 0, 256)
+	stamp := entry.Time.UTC().Format(timeLayout)
 	if !o.JSON {
-		// Whatever collects stderr adds its own times; a file has no one to.
-		if o.File != "" {
-			line = append(entry.Time.UTC().AppendFormat(line, timeLayout), ' ')
+		line := "diewith: " + text.Printable(entry.Message) + "\n"
+		if o.File != "" { // whatever collects stderr adds its own times
+			line = stamp + " " + line
 		}
-		line = append(line, "diewith: "...)
-		return append(append(line, text.Printable(entry.Message)...), '\n')
+		return []byte(line)
 	}
-	line = entry.Time.UTC().AppendFormat(append(line, `{"time":"`...), timeLayout)
-	line = text.AppendJSON(append(line, `","event":`...), entry.Event)
-	line = strconv.AppendInt(append(line, `,"pid":`...), int64(entry.PID), 10)
-	for _, field := range entry.Fields {
-		line = append(text.AppendJSON(append(line, ','), field.name), ':')
-		line = append(line, field.value...)
-	}
+	fields := append([]Field{{"event", entry.Event}, {"pid", entry.PID}}, entry.Fields...)
 	if entry.Message != "" {
-		line = text.AppendJSON(append(line, `,"message":`...), entry.Message)
+		fields = append(fields, Field{"message", entry.Message})
+	}
+	line := fmt.Appendf(nil, `{"time":%q`, stamp)
+	for _, field := range fields {
+		line = fmt.Appendf(line, ",%q:%s", field.name, text.JSON(field.value, ""))
 	}
 	return append(line, "}\n"...)
 }

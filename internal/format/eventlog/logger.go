@@ -186,7 +186,7 @@ func (l *Logger) take() []byte {
 	if dropped := l.dropped - l.reported; dropped > 0 && len(l.queue) == 0 {
 		l.reported = l.dropped
 		return l.options.format(Entry{
-			Event: "dropped", PID: os.Getpid(), Fields: []Field{Int("lines", dropped)},
+			Event: "dropped", PID: os.Getpid(), Fields: []Field{With("lines", dropped)},
 			Message: "the log was read too slowly; lines dropped: " + strconv.Itoa(dropped),
 		})
 	}

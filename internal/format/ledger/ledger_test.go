@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"encoding/json"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -82,64 +80,6 @@ func TestEveryTruncationIsAnErrorOrLacksOnlyTheSpawn(t *testing.T) {
 	}
 }
 
-// fill sets every field, so that one added to Record alone fails the test.
-func fill(t *testing.T, random *rand.Rand, value reflect.Value) {
-	t.Helper()
-	switch value.Kind() {
-	case reflect.Struct:
-		for i := range value.NumField() {
-			fill(t, random, value.Field(i))
-		}
-	case reflect.Slice:
-		length := random.IntN(3)
-		value.Set(reflect.MakeSlice(value.Type(), length, length))
-		for i := range length {
-			fill(t, random, value.Index(i))
-		}
-	case reflect.String:
-		var text []byte
-		for range random.IntN(12) {
-			pieces := []string{`"`, `\`, "\n", "\u2028", "<", string([]byte{byte(random.IntN(256))}), string(random.Int32N(0x110000))}
-			text = append(text, pieces[random.IntN(len(pieces))]...)
-		}
-		value.SetString(string(text))
-	case reflect.Pointer:
-		if random.IntN(2) == 0 {
-			value.Set(reflect.New(value.Type().Elem()))
-			fill(t, random, value.Elem())
-		}
-	case reflect.Int, reflect.Int64:
-		value.SetInt(int64(int32(random.Uint32())))
-	case reflect.Uint64:
-		value.SetUint(random.Uint64())
-	case reflect.Bool:
-		value.SetBool(random.IntN(2) == 0)
-	default:
-		t.Fatalf("cannot fill a %s", value.Type())
-	}
-}
-
-func TestEncoderAgreesWithEncodingJSON(t *testing.T) {
-	decode := func(data []byte) (value any) {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		must(t, decoder.Decode(&value))
-		return value
-	}
-	for seed := range uint64(1000) {
-		var record Record
-		fill(t, rand.New(rand.NewPCG(seed, 0)), reflect.ValueOf(&record).Elem())
-		record.Version = Version
-		for ours, value := range map[string]any{string(record.encode()): record, string(record.Spawn.encode()): record.Spawn} {
-			theirs, err := json.Marshal(value)
-			must(t, err)
-			if strings.Index(ours, "\n") != len(ours)-1 || !reflect.DeepEqual(decode([]byte(ours)), decode(theirs)) {
-				t.Fatalf("seed %d:\n%s%s", seed, ours, theirs)
-			}
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	f.Add(goldenData(f))
 	f.Add([]byte(`{"version":2,"id":7}`))
@@ -152,9 +92,9 @@ func FuzzParse(f *testing.F) {
 		if record.Version != Version || record.ID == "" || record.Front.PID <= 0 || record.Keeper.PID <= 1 {
 			t.Fatalf("accepted %+v", record)
 		}
-		written := append(record.encode(), record.Spawn.encode()...)
+		written := append(lineOf(record), lineOf(record.Spawn)...)
 		again, err := Parse(written)
-		if len(written) <= MaxSize && (err != nil || !bytes.Equal(append(again.encode(), again.Spawn.encode()...), written)) {
+		if len(written) <= MaxSize && (err != nil || !bytes.Equal(append(lineOf(again), lineOf(again.Spawn)...), written)) {
 			t.Fatalf("%s came back as %+v, %v", written, again, err)
 		}
 	})

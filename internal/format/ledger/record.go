@@ -36,7 +36,7 @@ func (p Process) Gone() bool { return proc.Identity(p).Gone() }
 // Record describes a run. It holds no arguments and no environment, which
 // often carry tokens.
 type Record struct {
-	// Version is filled in by Parse.
+	// Version is filled in by Create.
 	Version int    `json:"version"`
 	ID      string `json:"id"`
 	Name    string `json:"name"`

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/diewith/diewith/internal/format/text"
 )
 
 const (
@@ -37,7 +38,8 @@ func (f File) Path() string { return f.Dir + "/" + f.ID + recordSuffix }
 // Create writes the record, which appears whole or not at all. It replaces an
 // earlier one.
 func (f File) Create(record *Record) error {
-	data := record.encode()
+	record.Version = Version
+	data := lineOf(record)
 	if len(data) > MaxSize/2 {
 		return errors.New("the record would be too large; shorten the --spare patterns")
 	}
@@ -68,15 +70,16 @@ func (f File) Create(record *Record) error {
 // AddSpawn appends the second line. Replacing the file instead would make ext4
 // flush it, which costs more than the rest of the start-up.
 func (f File) AddSpawn(spawn Spawn) error {
-	return f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, spawn.encode()) })
+	return f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, lineOf(spawn)) })
 }
 
 // Add appends a line. A failure costs only what the line would have told.
 func (f File) Add(more Additions) {
 	more.Survivors = more.Survivors[:min(len(more.Survivors), 256)]
-	line, _ := json.Marshal(more)
-	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, append(line, '\n')) })
+	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, lineOf(more)) })
 }
+
+func lineOf(value any) []byte { return append(text.JSON(value, ""), '\n') }
 
 // Remove removes the record, and the draft of a run that was killed as it wrote.
 func (f File) Remove() {

@@ -2,6 +2,9 @@
 package text
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -24,42 +27,38 @@ func Printable(s string) string {
 	return out.String()
 }
 
-// AppendJSON appends s as a JSON string; invalid UTF-8 becomes U+FFFD. It
-// spares a run the reflection that encoding/json sets up on first use.
-func AppendJSON(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case r <= 0xffff && !strconv.IsPrint(r):
-			dst = append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
-		default:
-			dst = utf8.AppendRune(dst, r)
+// JSON encodes a value on one line, or with an indent on several. It panics for a value that
+// JSON cannot hold. Unlike json.Marshal, it also escapes DEL, the C1 controls and the bidirectional
+// marks, which could steer a terminal.
+func JSON(value any, indent string) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	safe := make([]byte, 0, encoded.Len())
+	for _, r := range strings.TrimSuffix(encoded.String(), "\n") {
+		if r > '~' && r <= 0xffff && !strconv.IsPrint(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
 		}
 	}
-	return append(dst, '"')
+	return safe
 }
 
-// AppendJSONList appends values as a JSON array of strings.
-func AppendJSONList(dst []byte, values []string) []byte {
-	dst = append(dst, '[')
-	for i, value := range values {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = AppendJSON(dst, value)
+// Count puts a number before a noun whose plural is regular.
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "s"):
+		noun += "es"
+	default:
+		noun += "s"
 	}
-	return append(dst, ']')
-}
-
-// Count puts a number before "process" or "processes".
-func Count(processes int) string {
-	if processes == 1 {
-		return "1 process"
-	}
-	return strconv.Itoa(processes) + " processes"
+	return strconv.Itoa(n) + " " + noun
 }
 
 // ShellLine quotes words so that a shell would read them back.

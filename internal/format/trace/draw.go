@@ -1,6 +1,10 @@
 package trace
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/diewith/diewith/internal/format/text"
+)
 
 // Lines draws the latest failures, each under its chain of ancestors, and says
 // how many earlier ones it leaves out. It is empty if nothing failed. The lines
@@ -37,7 +41,7 @@ func (s *Summary) Lines() []string {
 		}
 	}
 	if leftOut > 0 {
-		d.lines = append(d.lines, "("+count(leftOut, "earlier failure")+" left out)")
+		d.lines = append(d.lines, "("+text.Count(leftOut, "earlier failure")+" left out)")
 	}
 	return d.lines
 }
@@ -62,7 +66,7 @@ func (d *drawing) draw(p *process, branch, indent string) {
 func (p *process) describe() string {
 	line := label(p.comm, p.pid)
 	if p.skipped > 0 {
-		line = "(" + count(p.skipped, "generation") + " left out) " + line
+		line = "(" + text.Count(p.skipped, "generation") + " left out) " + line
 	}
 	if p.failure == nil {
 		return line
@@ -104,11 +108,4 @@ func label(comm string, pid int) string {
 		return "[" + strconv.Itoa(pid) + "]"
 	}
 	return Escape(comm) + "[" + strconv.Itoa(pid) + "]"
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

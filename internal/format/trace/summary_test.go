@@ -120,7 +120,7 @@ func FuzzSummary(f *testing.F) {
 		}
 		text := strings.Join(s.Lines(), "\n")
 		drawn := strings.Count(text, "exited")
-		if drawn < min(s.Failed, maxFailures) || drawn < s.Failed && !strings.Contains(text, "("+count(s.Failed-drawn, "earlier failure")) {
+		if drawn < min(s.Failed, maxFailures) || drawn < s.Failed && !strings.Contains(text, "("+text.Count(s.Failed-drawn, "earlier failure")) {
 			t.Errorf("%d failed:\n%s", s.Failed, text)
 		}
 	})

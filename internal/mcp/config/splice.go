@@ -31,7 +31,7 @@ func newSplicer(d *document) *splicer {
 }
 
 // quote spells a string in a way that JSON, TOML and YAML all read alike.
-func quote(word string) string { return string(text.AppendJSON(nil, word)) }
+func quote(word string) string { return string(text.JSON(word, "")) }
 
 func quoteAll(words []string) (quoted []string) {
 	for _, word := range words {

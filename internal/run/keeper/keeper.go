@@ -31,15 +31,16 @@ import (
 // Name is the first argument of a keeper process.
 const Name = tree.KeeperName
 
-// Hooks hands in what a program may not want to link. The zero value is none.
-type Hooks struct {
+// BPF is what a run needs of package bpf, which a program may not want to link. The zero value is no
+// eBPF.
+type BPF struct {
 	// Trace starts to trace the children that we spawn from now on.
 	Trace     func() (TraceSource, error)
 	WatchExit watch.HintSource
 }
 
 // Serve is the main of a keeper that a front has started.
-func Serve(front *link.Link, hooks Hooks) (code int) {
+func Serve(front *link.Link, bpf BPF) (code int) {
 	title.SetName(Name) // while we are still on the first thread
 	err := signals.Catch()
 	self.ReserveThreads()
@@ -76,7 +77,7 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 	if err != nil {
 		outcome = k.fail(err)
 	} else {
-		outcome = k.run(hooks)
+		outcome = k.run(bpf)
 	}
 	k.status.Finish(&outcome)
 	k.log.Flush()
@@ -86,12 +87,12 @@ func Serve(front *link.Link, hooks Hooks) (code int) {
 
 // RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
 // its namespace with it.
-func RunAsPID1(p *plan.Plan, hooks Hooks, log *eventlog.Logger, status *result.StatusWriter) result.Result {
+func RunAsPID1(p *plan.Plan, bpf BPF, log *eventlog.Logger, status *result.StatusWriter) result.Result {
 	self.UseOneProcessor()
 	self.ReserveThreads()
 	restoreTerminal := p.Launch.Origin.GuardTerminal()
 	// Others reach the command's console and the container's log through /proc/1/fd.
-	outcome := (&keeper{plan: p, log: log, status: status, upstream: supervise.Direct{}, adopts: true}).run(hooks, unix.Stdin, unix.Stdout)
+	outcome := (&keeper{plan: p, log: log, status: status, upstream: supervise.Direct{}, adopts: true}).run(bpf, unix.Stdin, unix.Stdout)
 	restoreTerminal(outcome.Status)
 	return outcome
 }
@@ -130,14 +131,14 @@ type keeper struct {
 }
 
 // run is the life of a run. It goes on holding the inherited descriptors in keep.
-func (k *keeper) run(hooks Hooks, keep ...int) result.Result {
-	run, err := k.watch(hooks.WatchExit)
+func (k *keeper) run(bpf BPF, keep ...int) result.Result {
+	run, err := k.watch(bpf.WatchExit)
 	if err != nil {
 		return k.fail(err)
 	}
 	run.Control = control.Inherit(k.plan.ControlFd)
 	var tracing *tracing
-	during := launch.Hooks{BeforeFork: func() { tracing = k.startTrace(hooks.Trace) }}
+	during := launch.Hooks{BeforeFork: func() { tracing = k.startTrace(bpf.Trace) }}
 	if k.upstream != (supervise.Direct{}) { // PID 1 leaves nothing behind if it is killed
 		during.BeforeExec = k.registerCommand
 	}

@@ -24,7 +24,7 @@ func (k *keeper) announce(command proc.Info) {
 		}
 		k.log.Log(eventlog.Entry{
 			Level: eventlog.Verbose, Event: "start", PID: command.PID, Message: line,
-			Fields: []eventlog.Field{eventlog.String("backend", backend)},
+			Fields: []eventlog.Field{eventlog.With("backend", backend)},
 		})
 	}
 	if !k.adopts && proc.Check() != nil {
@@ -67,7 +67,7 @@ func (k *keeper) report(r result.Result, newsworthy bool) {
 	if !k.log.Wants(level) {
 		return
 	}
-	line := r.Cause.Text + "; ended " + text.Count(r.Ended.Count)
+	line := r.Cause.Text + "; ended " + text.Count(r.Ended.Count, "process")
 	if r.Ended.Count > 0 {
 		line += ": " + r.Ended.String()
 	}
@@ -75,10 +75,10 @@ func (k *keeper) report(r result.Result, newsworthy bool) {
 		Level: level, Event: "ended", PID: r.Cause.PID, Vital: true,
 		Message: line + r.Clauses(),
 		Fields: []eventlog.Field{
-			eventlog.String("reason", string(r.Cause.Reason)), eventlog.Int("processes", r.Ended.Count), eventlog.Int("spared", r.Spared.Count),
-			eventlog.Strings("killed", r.Killed.First), eventlog.Strings("left", r.Left.First),
-			eventlog.Strings("ended", r.Ended.First), eventlog.Strings("doubtful", r.Doubtful.First), eventlog.Strings("in_use", r.InUse.First),
-			eventlog.Strings("meant_to_stay", r.MeantToStay.First),
+			eventlog.With("reason", string(r.Cause.Reason)), eventlog.With("processes", r.Ended.Count), eventlog.With("spared", r.Spared.Count),
+			eventlog.With("killed", r.Killed.First), eventlog.With("left", r.Left.First),
+			eventlog.With("ended", r.Ended.First), eventlog.With("doubtful", r.Doubtful.First), eventlog.With("in_use", r.InUse.First),
+			eventlog.With("meant_to_stay", r.MeantToStay.First),
 		},
 	})
 }
@@ -93,7 +93,7 @@ func (k *keeper) reportCrash(r result.Result) {
 	if r.Status.Wait.CoreDump() {
 		line += " (core dumped)"
 	}
-	k.log.Log(eventlog.Entry{Event: "crash", PID: r.PID, Message: line, Vital: true, Fields: []eventlog.Field{eventlog.Int("signal", int(sig))}})
+	k.log.Log(eventlog.Entry{Event: "crash", PID: r.PID, Message: line, Vital: true, Fields: []eventlog.Field{eventlog.With("signal", int(sig))}})
 }
 
 // cleanUp removes what the run made, unless a sweep would still need it.

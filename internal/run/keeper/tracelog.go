@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/trace"
@@ -56,22 +57,22 @@ func (l *TraceLog) Add(event trace.Event) {
 }
 
 func fieldsOf(event trace.Event) []eventlog.Field {
-	fields := append(make([]eventlog.Field, 0, 8), eventlog.Int("ppid", event.PPID), eventlog.String("comm", event.Comm))
+	fields := append(make([]eventlog.Field, 0, 8), eventlog.With("ppid", event.PPID), eventlog.With("comm", event.Comm))
 	switch event.Kind {
 	case trace.Fork:
 		return fields
 	case trace.Exec:
-		return append(fields, eventlog.String("path", event.Path))
+		return append(fields, eventlog.With("path", event.Path))
 	case trace.Exit:
 	}
-	fields = append(fields, eventlog.Seconds("lifetime", event.Lifetime))
+	fields = append(fields, eventlog.With("lifetime", event.Lifetime.Round(time.Microsecond).Seconds()))
 	if event.Signal == 0 {
-		return append(fields, eventlog.Int("code", event.Code))
+		return append(fields, eventlog.With("code", event.Code))
 	}
-	fields = append(fields, eventlog.Int("signal", int(event.Signal)),
-		eventlog.String("signal_name", trace.SignalName(event.Signal)), eventlog.String("cause", event.Cause.String()))
+	fields = append(fields, eventlog.With("signal", int(event.Signal)),
+		eventlog.With("signal_name", trace.SignalName(event.Signal)), eventlog.With("cause", event.Cause.String()))
 	if event.Cause == trace.CauseProcess {
-		fields = append(fields, eventlog.Int("sender_pid", event.SenderPID), eventlog.String("sender_comm", event.SenderComm))
+		fields = append(fields, eventlog.With("sender_pid", event.SenderPID), eventlog.With("sender_comm", event.SenderComm))
 	}
 	return fields
 }
@@ -86,9 +87,9 @@ func (l *TraceLog) Summarize(root int) {
 		Message: fmt.Sprintf("summary: forks=%d execs=%d exits=%d failed=%d lost=%d",
 			counts.Forks, counts.Execs, counts.Exits, counts.Failed, lost),
 		Fields: []eventlog.Field{
-			eventlog.Int("forks", int(counts.Forks)), eventlog.Int("execs", int(counts.Execs)),
-			eventlog.Int("exits", int(counts.Exits)), eventlog.Int("failed", int(counts.Failed)),
-			eventlog.Int("lost", lost), eventlog.Strings("branches", branches),
+			eventlog.With("forks", counts.Forks), eventlog.With("execs", counts.Execs),
+			eventlog.With("exits", counts.Exits), eventlog.With("failed", counts.Failed),
+			eventlog.With("lost", lost), eventlog.With("branches", branches),
 		},
 	})
 	if !l.log.JSON() {

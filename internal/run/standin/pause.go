@@ -1,6 +1,8 @@
 package standin
 
 import (
+	"runtime"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/diewith/diewith/internal/end/stop"
@@ -11,9 +13,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// Pause runs no command, and reaps orphans until SIGTERM or SIGINT. The caller must be
-// locked to its thread.
+// Pause runs no command, and reaps orphans until SIGTERM or SIGINT.
 func Pause() error {
+	runtime.LockOSThread()
 	if err := signals.Catch(); err != nil {
 		return err
 	}

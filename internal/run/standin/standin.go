@@ -2,6 +2,7 @@ package standin
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -48,8 +49,8 @@ type standIn struct {
 }
 
 // Run runs the command and returns when it has exited. It has logged any failure.
-// The caller must be locked to its thread.
 func Run(options Options) result.Result {
+	runtime.LockOSThread()
 	title.HideArguments()
 	if err := self.ReserveDescriptors(self.LoneDescriptors, 0); err != nil {
 		return result.Unstarted(eventlog.New(eventlog.Options{Level: options.Level, Unqueued: true}, unix.Stderr), err)

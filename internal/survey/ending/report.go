@@ -37,7 +37,7 @@ func (s *Step) String() string {
 	if s.carriedOut {
 		verb = "ended"
 	}
-	line := fmt.Sprintf("%s %s: %s", verb, s.What(), text.Count(s.Ended.Count))
+	line := fmt.Sprintf("%s %s: %s", verb, s.What(), text.Count(s.Ended.Count, "process"))
 	switch {
 	case s.Gone:
 		return s.What() + " had already gone"

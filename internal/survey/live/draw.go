@@ -102,9 +102,9 @@ func (s *screen) status() string {
 	case s.filter != "":
 		return "Filter: " + s.filter + "  (Esc clears it)"
 	case len(s.markedParts()) > 0:
-		return display.Count(len(s.markedParts()), "row") + " marked  (x ends them, Esc unmarks them)"
+		return text.Count(len(s.markedParts()), "row") + " marked  (x ends them, Esc unmarks them)"
 	case s.view.Detached > 0:
-		return "Not shown: " + display.Count(s.view.Detached, "detached leftover") + "  (a shows all)"
+		return "Not shown: " + text.Count(s.view.Detached, "detached leftover") + "  (a shows all)"
 	}
 	return ""
 }

@@ -85,7 +85,7 @@ func (q *question) name(steps []*ending.Step) string {
 	if len(steps) == 1 {
 		return q.rows[steps[0]].String()
 	}
-	return display.Count(len(steps), "row")
+	return text.Count(len(steps), "row")
 }
 
 // lines draws the question, and notes which rows it has then shown.
@@ -93,7 +93,7 @@ func (q *question) lines(width, height int) (body, foot []line) {
 	room := max(height-questionFrame, 0)
 	q.top = max(min(q.top, len(q.list)-room), 0)
 	last := min(q.top+room, len(q.list))
-	body = []line{{"End " + q.name(q.plan.Steps) + "?", bold}, {text.Count(q.plan.Processes()) + " will go, with any that they start meanwhile:", plain}}
+	body = []line{{"End " + q.name(q.plan.Steps) + "?", bold}, {text.Count(q.plan.Processes(), "process") + " will go, with any that they start meanwhile:", plain}}
 	for i := q.top; i < last; i++ {
 		body = append(body, line{q.list[i], plain})
 		if width >= leastWidth {

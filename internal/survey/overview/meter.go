@@ -53,7 +53,7 @@ func (u *Usage) Add(other Usage) {
 
 // String gives the processes and their memory.
 func (u Usage) String() string {
-	summary := text.Count(u.Processes) + ", " + display.Bytes(u.Memory)
+	summary := text.Count(u.Processes, "process") + ", " + display.Bytes(u.Memory)
 	if u.Saved > 0 {
 		summary += " (sleep saves " + display.Bytes(u.Saved) + ")"
 	}
@@ -65,7 +65,7 @@ func (u Usage) WithZombies(label string) string {
 	if u.Zombies == 0 {
 		return label
 	}
-	return label + " [" + display.Count(u.Zombies, "zombie") + "]"
+	return label + " [" + text.Count(u.Zombies, "zombie") + "]"
 }
 
 // Total adds up parts, with all that they hold.

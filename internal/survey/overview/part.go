@@ -187,7 +187,7 @@ func Census(parts []*Part, except ...Kind) string {
 	var phrases []string
 	for _, kind := range []Kind{Agent, Run, Job, Leftover} {
 		if counts[kind] > 0 && !slices.Contains(except, kind) {
-			phrases = append(phrases, display.Count(counts[kind], string(kind)))
+			phrases = append(phrases, text.Count(counts[kind], string(kind)))
 		}
 	}
 	return strings.Join(phrases, ", ")

@@ -60,12 +60,6 @@ func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrU
 
 func readArgs(pid, _ int) ([]string, error) { return query(pid, "command line", host().args) }
 
-// GuessArgs is Args with no error.
-func GuessArgs(pid int) []string {
-	args, _ := Args(pid)
-	return args
-}
-
 // Environ returns the environment that the process was started with.
 func Environ(pid int) ([]string, error) { return query(pid, "environment", host().environ) }
 

@@ -9,11 +9,11 @@ import (
 	"math"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/sys/proc/kinfo"
 	"github.com/diewith/diewith/internal/sys/proc/procstat"
 )
 
@@ -88,13 +88,6 @@ func ReadStat(pid int) (procstat.Stat, error) {
 // readArgs stops soon after it has read a number of bytes.
 func readArgs(pid, enough int) ([]string, error) { return readList(pid, "cmdline", enough) }
 
-// GuessArgs is Args without the time that Check takes. The answer may be about
-// another namespace's process, so a caller must Read before it acts on it.
-func GuessArgs(pid int) []string {
-	data, _ := ReadFile(Path(pid, "cmdline"), nil)
-	return splitList(data)
-}
-
 // Environ returns the environment that the process was started with.
 func Environ(pid int) ([]string, error) { return readList(pid, "environ", math.MaxInt) }
 
@@ -155,14 +148,7 @@ func readList(pid int, name string, enough int) ([]string, error) {
 			data, err = readEntryUpTo(thread, name, nil, enough)
 		}
 	}
-	return splitList(data), err
-}
-
-func splitList(data []byte) []string {
-	if len(data) == 0 {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+	return kinfo.Strings(data), err
 }
 
 // readEntry reads /proc/PID/name into buf.

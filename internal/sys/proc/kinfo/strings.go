@@ -9,8 +9,8 @@ import (
 
 var errMalformedStrings = errors.New("malformed list of arguments or variables")
 
-// Strings decodes strings that each end in a NUL, which is how FreeBSD and
-// NetBSD give a command line or an environment.
+// Strings decodes strings that each end in a NUL, which is how Linux, FreeBSD and NetBSD give a
+// command line or an environment.
 func Strings(data []byte) []string {
 	if len(data) == 0 {
 		return nil

@@ -1,6 +1,6 @@
 //go:build (linux || darwin || freebsd || openbsd || netbsd) && !nobpf
 
-package early
+package main
 
 import (
 	"github.com/diewith/diewith/bpf"
@@ -8,16 +8,16 @@ import (
 	"github.com/diewith/diewith/internal/run/keeper"
 )
 
-// Hooks returns what a run needs of eBPF.
-func Hooks() keeper.Hooks {
-	return keeper.Hooks{
+// bpfSupport returns what a run needs of eBPF.
+func bpfSupport() keeper.BPF {
+	return keeper.BPF{
 		Trace:     func() (keeper.TraceSource, error) { return bpf.TraceChildren() },
 		WatchExit: func(pids ...int) (watch.Hint, error) { return bpf.WatchExit(pids...) },
 	}
 }
 
-// TraceTree traces a running tree.
-func TraceTree(pid int) (keeper.TraceSource, error) { return bpf.TraceTree(pid) }
+// traceTree traces a running tree.
+func traceTree(pid int) (keeper.TraceSource, error) { return bpf.TraceTree(pid) }
 
-// CheckBPF says why eBPF cannot be used, or returns nil.
-func CheckBPF() error { return bpf.Check() }
+// checkBPF says why eBPF cannot be used, or returns nil.
+func checkBPF() error { return bpf.Check() }

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-package early
+package main
 
 import (
 	"math"
@@ -17,16 +17,14 @@ import (
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
-type flag = flags.Flag
-
-// RunFlags lists the main job's flags, the most needed first.
-func RunFlags(request *plan.Request) flags.Set {
+// runFlags lists the main job's flags, the most needed first.
+func runFlags(request *plan.Request) flags.Set {
 	set := slices.Concat(
 		stopFlags(request), limitFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
-		under("Logging", LogFlags(&request.Log, true)...))
+		under("Logging", logFlags(&request.Log, true)...))
 	// These are about one run, and a nested diewith would inherit a variable.
 	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}
-	for i := range WithVariables(set) {
+	for i := range withVariables(set) {
 		if slices.Contains(own, set[i].Long) {
 			set[i].Variable = ""
 		}
@@ -138,7 +136,7 @@ func resultFlags(request *plan.Request) flags.Set {
 		flags.Switch("fail-on-leak", "exit 123 if the command succeeds, but a process outlives it by 100ms", &request.FailOnLeak),
 		flags.Switch("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
 		{
-			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, ParseExitCode),
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, parseExitCode),
 			Help: "report this exit status as 0 (repeatable)",
 		},
 	}...)
@@ -151,7 +149,7 @@ func signalFlags(request *plan.Request) flags.Set {
 			Help: "only forward this signal, such as INT, and begin no stop (repeatable)",
 		},
 		{
-			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: flags.Onto(&request.Forward.Rewrites, ParseRewrite),
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: flags.Onto(&request.Forward.Rewrites, parseRewrite),
 			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
 		},
 		flags.Switch("group", "forward signals to the command's process group", &request.Forward.Group),
@@ -165,7 +163,7 @@ func systemFlags(request *plan.Request) flags.Set {
 			Set:  flags.Into(&request.Contain, zeroFor[plan.Containment]("none")),
 			Help: "have the kernel hold the tree: none (default), pidns or cgroup",
 		},
-		BackendFlag(&request.Watch.Backend),
+		backendFlag(&request.Watch.Backend),
 		{
 			Long: "poll-interval", Value: "DURATION", Set: flags.Into(&request.Watch.PollInterval, parseInterval),
 			Help: "how often the poll backend checks (default 100ms)",
@@ -174,8 +172,8 @@ func systemFlags(request *plan.Request) flags.Set {
 	}...)
 }
 
-// BackendFlag returns --backend.
-func BackendFlag(backend *watch.Backend) flags.Flag {
+// backendFlag returns --backend.
+func backendFlag(backend *watch.Backend) flags.Flag {
 	return flag{
 		Long: "backend", Value: "BACKEND", Set: flags.Into(backend, zeroFor[watch.Backend]("auto")),
 		Choices: []string{"auto", string(watch.Pidfd), string(watch.Pdeath), string(watch.Poll), string(watch.BPF)},
@@ -183,8 +181,8 @@ func BackendFlag(backend *watch.Backend) flags.Flag {
 	}
 }
 
-// LogFlags returns the flags of the log, with or without -v and -q.
-func LogFlags(options *eventlog.Options, levels bool) flags.Set {
+// logFlags returns the flags of the log, with or without -v and -q.
+func logFlags(options *eventlog.Options, levels bool) flags.Set {
 	set := flags.Set{
 		{Long: "log", Value: "FILE", Set: flags.Into(&options.File, flags.Verbatim[string]), Help: "append to this file instead of stderr"},
 		{
@@ -206,13 +204,13 @@ func LogFlags(options *eventlog.Options, levels bool) flags.Set {
 			flag{Long: "verbose", Short: 'v', Help: "log every step", Set: level(eventlog.Verbose)},
 			flag{Long: "quiet", Short: 'q', Help: "log only why a command could not be started", Set: level(eventlog.Error)})
 	}
-	return WithVariables(set)
+	return withVariables(set)
 }
 
-// WithVariables lets a variable stand in for each flag.
-func WithVariables(set flags.Set) flags.Set {
+// withVariables lets a variable stand in for each flag.
+func withVariables(set flags.Set) flags.Set {
 	for i := range set {
-		set[i].Variable = VariablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+		set[i].Variable = "DIEWITH_" + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
 	}
 	return set
 }
