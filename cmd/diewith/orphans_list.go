@@ -131,30 +131,30 @@ func (l *orphanList) printTable(file *os.File, withNextStep bool) error {
 		l.printOmitted(out, width)
 		return out.Flush()
 	}
-	t := table{
-		titles:   []string{"PID", "STATE", "PORTS", "PROCESSES", "MEMORY", "CPU", "AGE", "COMMAND"},
-		optional: []string{"PROCESSES", "CPU", "AGE", "MEMORY", "PORTS"},
-		below: func(out io.Writer, i int) {
-			printWrapped(out, width, "    ", located(l.rows[i].Directory, strings.Join(l.rows[i].Reasons, "; ")))
+	t := display.Table{
+		Titles:   []string{"PID", "STATE", "PORTS", "PROCESSES", "MEMORY", "CPU", "AGE", "COMMAND"},
+		Optional: []string{"PROCESSES", "CPU", "AGE", "MEMORY", "PORTS"},
+		Below: func(i int) []string {
+			return display.Wrap(width, "    ", located(l.rows[i].Directory, strings.Join(l.rows[i].Reasons, "; ")))
 		},
 	}
 	for _, row := range l.rows {
-		t.rows = append(t.rows, []string{
+		t.Rows = append(t.Rows, []string{
 			strconv.Itoa(row.PID), string(row.State), display.Numbers(row.Ports, ","), strconv.Itoa(row.Processes),
 			display.Bytes(row.Memory), display.CPU(row.CPU), display.Seconds(row.Age), row.Command,
 		})
 	}
-	t.print(out, width)
+	t.Print(out, width)
 	fmt.Fprintln(out)
 	for _, state := range []orphans.State{orphans.Abandoned, orphans.Suspect, orphans.Detached, orphans.InUse} {
 		if rows := l.inState(state); len(rows) > 0 {
-			printWrapped(out, width, "", fmt.Sprintf("%s: %s", state, total(rows)))
+			printWrapped(out, width, fmt.Sprintf("%s: %s", state, total(rows)))
 		}
 	}
 	l.printOmitted(out, width)
 	if withNextStep {
 		for _, step := range l.nextSteps() {
-			printWrapped(out, width, "", step)
+			printWrapped(out, width, step)
 		}
 	}
 	return out.Flush()
@@ -170,7 +170,7 @@ func located(directory, reasons string) string {
 
 func (l *orphanList) printOmitted(out io.Writer, width int) {
 	if omitted := l.findings.Omitted; omitted > 0 {
-		printWrapped(out, width, "", "not shown: "+text.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
+		printWrapped(out, width, "not shown: "+text.Count(omitted, "detached tree")+"; to list them: diewith orphans --all")
 	}
 }
 

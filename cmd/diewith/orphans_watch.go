@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strconv"
@@ -64,11 +63,11 @@ func printHistory(entries []history.Entry) error {
 		fmt.Fprintln(out, "the watcher has ended nothing")
 		return out.Flush()
 	}
-	t := table{
-		titles:   []string{"WHEN", "OUTCOME", "PID", "PORTS", "PROCESSES", "MEMORY", "COMMAND"},
-		optional: []string{"PROCESSES", "PID", "MEMORY", "PORTS"},
-		below: func(out io.Writer, i int) {
-			printWrapped(out, width, "    ", located(entries[i].Directory, entries[i].Reason))
+	t := display.Table{
+		Titles:   []string{"WHEN", "OUTCOME", "PID", "PORTS", "PROCESSES", "MEMORY", "COMMAND"},
+		Optional: []string{"PROCESSES", "PID", "MEMORY", "PORTS"},
+		Below: func(i int) []string {
+			return display.Wrap(width, "    ", located(entries[i].Directory, entries[i].Reason))
 		},
 	}
 	for _, entry := range entries {
@@ -78,11 +77,11 @@ func printHistory(entries []history.Entry) error {
 		} else if entry.Ended {
 			outcome = "ended"
 		}
-		t.rows = append(t.rows, []string{
+		t.Rows = append(t.Rows, []string{
 			entry.Time.Local().Format("2006-01-02 15:04"), outcome, strconv.Itoa(entry.PID), display.Numbers(entry.Ports, ","),
 			strconv.Itoa(entry.Processes), display.Bytes(entry.Memory), entry.Command,
 		})
 	}
-	t.print(out, width)
+	t.Print(out, width)
 	return out.Flush()
 }

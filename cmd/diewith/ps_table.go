@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -31,13 +30,14 @@ func printRuns(file *os.File, wanted []*runs.Run) error {
 // printList gives each run or agent its own figures, so that the columns add up.
 func printList(file *os.File, parts []*overview.Part) error {
 	out, width := bufio.NewWriter(file), terminalWidth(file)
-	t := table{
-		titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
-		optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
-		below: func(out io.Writer, i int) {
+	t := display.Table{
+		Titles:   []string{"ID", "NAME", "SCOPE", "STATE", "PID", "LAUNCHER", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "CONTAIN", "COMMAND"},
+		Optional: []string{"CONTAIN", "LAUNCHER", "PROCESSES", "SCOPE", "PID", "MEMORY", "AGE", "CPU"},
+		Below: func(i int) []string {
 			if note := parts[i].Note(); note != "" {
-				printWrapped(out, width, "    ", note)
+				return display.Wrap(width, "    ", note)
 			}
+			return nil
 		},
 	}
 	for _, part := range parts {
@@ -49,10 +49,10 @@ func printList(file *os.File, parts []*overview.Part) error {
 			}
 		}
 		usage := ownUsage(part)
-		t.rows = append(t.rows, slices.Concat([]string{id, name, scope, state, strconv.Itoa(part.PID()), launcher, display.Age(part.Age)},
+		t.Rows = append(t.Rows, slices.Concat([]string{id, name, scope, state, strconv.Itoa(part.PID()), launcher, display.Age(part.Age)},
 			usageCells(usage), []string{contain, usage.WithZombies(commandOf(part))}))
 	}
-	t.print(out, width)
+	t.Print(out, width)
 	return out.Flush()
 }
 
@@ -78,15 +78,16 @@ func usageCells(usage overview.Usage) []string {
 func printTree(file *os.File, parts []*overview.Part) error {
 	out, width := bufio.NewWriter(file), terminalWidth(file)
 	rows := overview.Rows(parts, func(part *overview.Part) []*overview.Part { return part.Parts })
-	t := table{
-		titles:   []string{"WHAT", "PID", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "COMMAND"},
-		optional: []string{"PROCESSES"},
-		below: func(out io.Writer, i int) {
+	t := display.Table{
+		Titles:   []string{"WHAT", "PID", "AGE", "PROCESSES", "MEMORY", "CPU", "PORTS", "COMMAND"},
+		Optional: []string{"PROCESSES"},
+		Below: func(i int) (lines []string) {
 			for _, line := range []string{rows[i].WhereAndWho(), rows[i].Note()} {
 				if line != "" {
-					fmt.Fprintln(out, display.Shorten(rows[i].Stem+"  "+text.Printable(line), width))
+					lines = append(lines, display.Shorten(rows[i].Stem+"  "+text.Printable(line), width))
 				}
 			}
+			return lines
 		},
 	}
 	for _, row := range rows {
@@ -94,9 +95,9 @@ func printTree(file *os.File, parts []*overview.Part) error {
 		if row.Kind == overview.Run {
 			what += " " + shownID(row.Run, width)
 		}
-		t.rows = append(t.rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{command}))
+		t.Rows = append(t.Rows, slices.Concat([]string{what, strconv.Itoa(row.PID()), display.Age(row.Age)}, usageCells(row.Usage), []string{command}))
 	}
-	t.print(out, width)
+	t.Print(out, width)
 	if len(rows) > 0 {
 		fmt.Fprintf(out, "\n%s: %s\n", overview.Census(parts), overview.Total(parts...))
 	}

@@ -98,12 +98,12 @@ func (k *keeper) supervise() {
 	} else {
 		k.subject.Table = tree.NewTable(k.keeper.Birth)
 		k.subject.Table.System = k.world
-		evidence := tree.Evidence{
+		signature := tree.Signature{
 			Run: runID, Keeper: k.keeper.Identity, Command: k.began.Identity,
 			Surroundings: proc.Surroundings{Adopters: []int{1, k.front.PID, k.keeper.PID}},
 		}
-		evidence.Place(k.began)
-		k.subject.Finder = tree.Track(evidence, k.subject.Table)
+		signature.Place(k.began)
+		k.subject.Finder = tree.Track(signature, k.subject.Table)
 	}
 	k.driver = drive.New(k.options, k.subject)
 }

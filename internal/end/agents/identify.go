@@ -155,8 +155,13 @@ func ShellScript(args []string) (script string, found bool) {
 	if len(args) == 0 || !IsShell(args[0]) {
 		return "", false
 	}
+	return ScriptAmong(args[1:])
+}
+
+// ScriptAmong returns the script among the arguments of a program that is known to be a shell.
+func ScriptAmong(args []string) (script string, found bool) {
 	hasScript := false
-	for _, arg := range args[1:] {
+	for _, arg := range args {
 		if !strings.HasPrefix(arg, "-") {
 			return arg, hasScript
 		}

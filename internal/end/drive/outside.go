@@ -21,7 +21,7 @@ func Default(grace time.Duration) Options {
 // ForJob returns the Driver that ends one job, or a leftover, by its run's options: each
 // process gets the signal that the run's own stop would give it. named holds the job's
 // root first, and is never spared. table is as in Subject.
-func ForJob(options Options, finder *tree.Part, table *tree.Table, named ...proc.Info) *Driver {
+func ForJob(options Options, finder *tree.Subset, table *tree.Table, named ...proc.Info) *Driver {
 	options.Timeout, options.Policy.WaitAll, options.Policy.Settle = 0, false, 0
 	options.Spare = options.Spare.ForJob(named)
 	subject := Subject{Finder: finder, Command: tree.Gone{Process: tree.Process(named[0])}, Table: table, System: finder.System()}

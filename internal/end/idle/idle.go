@@ -38,9 +38,9 @@ type Process struct {
 	inspect.Holdings
 }
 
-// Signs is what a tree did between two samples.
-type Signs struct {
-	// Unreadable says why either sample was not complete. The other signs then mean nothing.
+// Conduct is what a tree did between two samples.
+type Conduct struct {
+	// Unreadable says why either sample was not complete. The other fields then mean nothing.
 	Unreadable error
 	// Load is the number of processors that it used, on average.
 	Load float64
@@ -67,13 +67,13 @@ const (
 )
 
 // Between compares two samples of one tree.
-func Between(earlier, now Sample) Signs {
+func Between(earlier, now Sample) Conduct {
 	for _, err := range []error{now.Unreadable, earlier.Unreadable} {
 		if err != nil {
-			return Signs{Unreadable: err}
+			return Conduct{Unreadable: err}
 		}
 	}
-	signs := Signs{Connection: now.Connection, Started: len(now.Processes) != len(earlier.Processes)}
+	conduct := Conduct{Connection: now.Connection, Started: len(now.Processes) != len(earlier.Processes)}
 	// A child that is reaped hands its figures to its parent, so only the sum is steady.
 	var used time.Duration
 	for _, before := range earlier.Processes {
@@ -82,18 +82,18 @@ func Between(earlier, now Sample) Signs {
 	for id, process := range now.Processes {
 		before, known := earlier.Processes[id]
 		used += process.CPU
-		signs.Starved = signs.Starved || process.Running && before.Running
-		signs.Wrote = signs.Wrote || process.wroteSince(before)
-		signs.Started = signs.Started || !known || process.Reaped != before.Reaped
-		signs.Locked = signs.Locked || process.Lock
-		signs.Waiting = signs.Waiting || process.InSleepCall
+		conduct.Starved = conduct.Starved || process.Running && before.Running
+		conduct.Wrote = conduct.Wrote || process.wroteSince(before)
+		conduct.Started = conduct.Started || !known || process.Reaped != before.Reaped
+		conduct.Locked = conduct.Locked || process.Lock
+		conduct.Waiting = conduct.Waiting || process.InSleepCall
 	}
-	signs.Load = float64(max(used, 0)) / float64(max(now.At-earlier.At, 1))
+	conduct.Load = float64(max(used, 0)) / float64(max(now.At-earlier.At, 1))
 	isNew := func(visit inspect.Visit) bool { return !slices.Contains(earlier.Visits, visit) }
-	if signs.Connection == "" && (earlier.Connection != "" || slices.ContainsFunc(now.Visits, isNew)) {
-		signs.Connection = "it has had a connection"
+	if conduct.Connection == "" && (earlier.Connection != "" || slices.ContainsFunc(now.Visits, isNew)) {
+		conduct.Connection = "it has had a connection"
 	}
-	return signs
+	return conduct
 }
 
 // wroteSince overlooks the eight-byte writes to an eventfd by which the threads of
@@ -106,24 +106,24 @@ func (p Process) wroteSince(before Process) bool {
 }
 
 // Idle reports whether the tree was idle for the whole period.
-func (s Signs) Idle() bool { return s.Why() == "" }
+func (c Conduct) Idle() bool { return c.Why() == "" }
 
 // Why returns a clause that says how the tree was not idle, or "" if it was idle.
-func (s Signs) Why() string {
+func (c Conduct) Why() string {
 	switch {
-	case s.Unreadable != nil:
-		return "it cannot be examined: " + s.Unreadable.Error()
-	case s.Connection != "":
-		return s.Connection
-	case s.Locked:
+	case c.Unreadable != nil:
+		return "it cannot be examined: " + c.Unreadable.Error()
+	case c.Connection != "":
+		return c.Connection
+	case c.Locked:
 		return "it holds a lock on a file"
-	case s.Started:
+	case c.Started:
 		return "it keeps starting processes"
-	case s.Wrote:
+	case c.Wrote:
 		return "it keeps writing"
-	case s.computed():
+	case c.computed():
 		return "it keeps using the processor"
-	case s.Waiting:
+	case c.Waiting:
 		return "it is waiting in a sleep call"
 	}
 	return ""
@@ -131,14 +131,14 @@ func (s Signs) Why() string {
 
 // Working reports whether the tree computed, wrote or started something. A tree can
 // be neither working nor idle: it may only hold a connection or a lock, or be waiting.
-func (s Signs) Working() bool { return s.Started || s.Wrote || s.computed() }
+func (c Conduct) Working() bool { return c.Started || c.Wrote || c.computed() }
 
-func (s Signs) computed() bool { return s.Starved || s.Load > housekeepingLoad }
+func (c Conduct) computed() bool { return c.Starved || c.Load > housekeepingLoad }
 
 // Silent reports whether the tree wrote to no file and no socket, though it may
 // have spun. Any connection counts as writing, since the kernel does not count
 // the bytes that go out by send(2).
-func (s Signs) Silent() bool { return s.Unreadable == nil && !s.Wrote && s.Connection == "" }
+func (c Conduct) Silent() bool { return c.Unreadable == nil && !c.Wrote && c.Connection == "" }
 
 // FullCore reports whether the tree kept at least one processor busy.
-func (s Signs) FullCore() bool { return s.Load >= fullLoad }
+func (c Conduct) FullCore() bool { return c.Load >= fullLoad }

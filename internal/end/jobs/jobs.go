@@ -26,7 +26,7 @@ type Job struct {
 	Own []proc.Info
 	// Jobs holds the jobs nested directly in this one.
 	Jobs []*Job
-	// Parent is the job that this one is nested in. It is nil for the top of a Tree.
+	// Parent is the job that this one is nested in. It is nil for the top of a Hierarchy.
 	Parent *Job
 
 	// Agent is set if Own holds an agent or an editor, and Daemon if that is a shared daemon.
@@ -39,10 +39,10 @@ type Job struct {
 	SharesGroup bool
 }
 
-// Tree is some processes, divided into jobs. For a run, the Job that it embeds is the
+// Hierarchy is some processes, divided into jobs. For a run, the Job that it embeds is the
 // command itself: its Own is what is in no job, and its Root is zero once the command has
 // exited. For a whole machine, that Job only holds the others.
-type Tree struct {
+type Hierarchy struct {
 	Job
 	nodes map[int]*node
 }
@@ -60,13 +60,13 @@ type node struct {
 
 // SplitRun divides a run's processes, which may come in any order, and must not include
 // the run's own diewith. Zombies are left out.
-func SplitRun(processes []proc.Info, command proc.Identity, facts Facts) *Tree {
+func SplitRun(processes []proc.Info, command proc.Identity, facts Facts) *Hierarchy {
 	return splitter{facts: facts, command: command}.split(processes)
 }
 
 // SplitAll divides a process table, or any part of one. Each agent is the root of a job
 // here, as a desktop may start everything in one group.
-func SplitAll(table []proc.Info, facts Facts) *Tree {
+func SplitAll(table []proc.Info, facts Facts) *Hierarchy {
 	return splitter{facts: facts, agentsApart: true}.split(table)
 }
 
@@ -76,8 +76,8 @@ type splitter struct {
 	agentsApart bool
 }
 
-func (s splitter) split(processes []proc.Info) *Tree {
-	tree, living := &Tree{nodes: make(map[int]*node, len(processes))}, make([]*node, 0, len(processes))
+func (s splitter) split(processes []proc.Info) *Hierarchy {
+	tree, living := &Hierarchy{nodes: make(map[int]*node, len(processes))}, make([]*node, 0, len(processes))
 	for _, p := range processes {
 		if !p.Zombie {
 			tree.nodes[p.PID] = &node{Info: p}
@@ -160,7 +160,7 @@ func (j *Job) nest(root proc.Info) *Job {
 
 // Innermost returns the innermost job that contains a process. That is the
 // command itself for a process in no job, and nil for one that is not in the tree.
-func (t *Tree) Innermost(pid int) *Job {
+func (t *Hierarchy) Innermost(pid int) *Job {
 	if n := t.nodes[pid]; n != nil {
 		return n.job
 	}
@@ -183,7 +183,7 @@ func (j *Job) appendAll(all []proc.Info) []proc.Info {
 
 // Workplace says whether a process is one that a person works in: it returns the name of
 // its agent or editor, "an interactive shell", or "".
-func (t *Tree) Workplace(pid int) string {
+func (t *Hierarchy) Workplace(pid int) string {
 	switch n := t.nodes[pid]; {
 	case n != nil && n.agent != nil:
 		return n.agent.Name
@@ -197,7 +197,7 @@ func (t *Tree) Workplace(pid int) string {
 // job, with the npm and sh that started it. If that would take in a Workplace or a process
 // to keep, other than the named one and what is under it, then it is the largest subtree
 // that does not. keep may be nil. Around returns nil for a process that is not in the tree.
-func (t *Tree) Around(pid int, keep func(proc.Info) bool) []proc.Info {
+func (t *Hierarchy) Around(pid int, keep func(proc.Info) bool) []proc.Info {
 	top := t.nodes[pid]
 	if top == nil {
 		return nil

@@ -72,7 +72,7 @@ func (l *Limiter) endJobs(chosen []*jobs.Job, rows []proc.Info, passed resource)
 	for _, job := range chosen {
 		roots = append(roots, job.Root)
 	}
-	finder := tree.NewPart(l.run.System, l.run.Finder, rows)
+	finder := tree.NewSubset(l.run.System, l.run.Finder, rows)
 	driver := drive.ForJob(l.run.Stop, finder, l.run.Table, roots...)
 	driver.Stop()
 	driver.Advance()

@@ -40,7 +40,7 @@ type choice struct {
 // choose is the whole policy. It blames the job that has grown the most lately, or else
 // the largest, and what is in use or spared goes last. It blames the command only if that
 // is what grew, or if no choice of jobs would bring the run under the limit.
-func choose(run *jobs.Tree, e evidence, limit uint64) choice {
+func choose(run *jobs.Hierarchy, e evidence, limit uint64) choice {
 	command := run.Own
 	if e.held.sum(command) > float64(limit) {
 		return choice{why: TooLarge}
@@ -82,7 +82,7 @@ const crowdShare = 10
 // heaviest returns the job that weighs the most with its nested jobs, or nil if none weighs
 // anything. A nested job that outweighs the job's own processes is chosen in its place, so
 // that a shell or a terminal does not pay for what it has started.
-func heaviest(run *jobs.Tree, weigh weigher) []*jobs.Job {
+func heaviest(run *jobs.Hierarchy, weigh weigher) []*jobs.Job {
 	w := weights{own: map[*jobs.Job]float64{}, all: map[*jobs.Job]float64{}}
 	w.add(&run.Job, weigh)
 	chosen, _ := w.heaviestIn(&run.Job)

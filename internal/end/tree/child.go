@@ -2,11 +2,9 @@ package tree
 
 import (
 	"errors"
-	"os"
 	"runtime"
 	"slices"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -115,7 +113,7 @@ func Reap() (change Change, err error) {
 	if i := slices.IndexFunc(spawned, func(c *Child) bool { return c.BeforeReap != nil }); i >= 0 {
 		change.Change, err = reapAfterNotice(spawned[i])
 	} else {
-		change.Change, err = reapAny()
+		change.Change, err = subreaper.Reap()
 	}
 	if change.PID == 0 {
 		return change, err
@@ -130,31 +128,6 @@ func Reap() (change Change, err error) {
 		}
 	}
 	return change, nil
-}
-
-// backlog speeds up reaping among thousands of living children. A wait for any child goes
-// through them all, so once such waits have taken a while, each child is tried by its PID.
-var backlog struct {
-	searchTime time.Duration
-	untried    []int
-}
-
-func reapAny() (change subreaper.Change, err error) {
-	for len(backlog.untried) > 0 {
-		change.PID, _ = syscall.Wait4(backlog.untried[0], &change.Status, unix.WNOHANG, nil)
-		if backlog.untried = backlog.untried[1:]; change.PID > 0 {
-			return change, nil
-		}
-	}
-	began := time.Now()
-	change, err = subreaper.Reap()
-	if backlog.searchTime += time.Since(began); change.PID == 0 {
-		backlog.searchTime = 0
-	} else if backlog.searchTime > 5*time.Millisecond {
-		backlog.searchTime = 0
-		backlog.untried, _ = proc.Children(os.Getpid()) // not every system lists them
-	}
-	return change, err
 }
 
 // Wait blocks until the child has exited, and reaps it.

@@ -29,7 +29,7 @@ func nextChange(t *testing.T) (change tree.Change) {
 	return change
 }
 
-func TestChildrenAreReapedByPIDOnceWaitsAreSlow(t *testing.T) {
+func TestEachChildIsReapedWithItsOwnStatus(t *testing.T) {
 	living, pinned := spawn(t, "exec sleep 60")
 	var exited []*tree.Child
 	for _, script := range []string{"exit 1", "exit 2", "exit 3"} {
@@ -37,13 +37,9 @@ func TestChildrenAreReapedByPIDOnceWaitsAreSlow(t *testing.T) {
 		zombie.AwaitGone()
 		exited = append(exited, child)
 	}
-	tree.MakeWaitsSeemSlow()
-	nextChange(t)
-	if tree.ChildrenToTry() != 3 {
-		t.Errorf("%d children are to be tried", tree.ChildrenToTry())
+	for range exited {
+		nextChange(t)
 	}
-	nextChange(t)
-	nextChange(t)
 	for i, child := range exited {
 		if child.Status().Code() != i+1 || living.Exited() {
 			t.Errorf("child %d has the status %+v, and the living one %+v", i, child.Status(), living.Status())

@@ -72,7 +72,7 @@ func askedOf(b *testbed.Bed, setup string, duringStop bool) int {
 	parent := b.Pin(ready.PPID)
 	snapshot := tree.NewTable(parent.Birth)
 	b.Check(snapshot.Refresh())
-	ender := tree.NewEnder(tree.Track(tree.Evidence{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true, System: markedAt{tree.Kernel(), mark}})
+	ender := tree.NewEnder(tree.Track(tree.Signature{Command: parent.Identity}, snapshot), tree.Options{Command: parent.Info, ParentsFirst: true, System: markedAt{tree.Kernel(), mark}})
 	ender.Begin()
 	return ender.AskAll(tree.Turn{Signal: syscall.SIGWINCH}).Fresh
 }

@@ -30,7 +30,3 @@ func (e *Ender) AgeReaders(gap time.Duration) {
 		known.active -= gap
 	}
 }
-
-func MakeWaitsSeemSlow() { backlog.searchTime = time.Hour }
-
-func ChildrenToTry() int { return len(backlog.untried) }

@@ -131,7 +131,7 @@ func (e *Ender) judge(l look) {
 }
 
 // place divides the members into jobs, and notes which are the command's own.
-func (e *Ender) place(members []*Member, rows []proc.Info) *jobs.Tree {
+func (e *Ender) place(members []*Member, rows []proc.Info) *jobs.Hierarchy {
 	split, judged := jobs.SplitRun(rows, e.options.Command.Identity, shapeOnly{}), e.keeping.judged
 	ownJobs := map[*jobs.Job]bool{}
 	for i, row := range rows {

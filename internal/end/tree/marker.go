@@ -38,7 +38,7 @@ func WithRun(environment []string, run string) []string {
 // a member, is one. The marker is no proof of descent: a tmux server or a launcher service
 // hands it on to strangers. So it counts only where nothing speaks against it.
 func (t *Tracked) markerCounts(info proc.Info) bool {
-	e := t.evidence
+	e := t.signature
 	if info.Birth < e.Keeper.Birth || info.TTY != 0 && info.TTY != e.Terminal || t.hasStrangerAsParent(info) {
 		return false
 	}
@@ -56,14 +56,14 @@ func (t *Tracked) hasStrangerAsParent(info proc.Info) bool {
 	if !found {
 		parent, _ = t.table.system().Read(info.PPID) // the snapshot may leave out what is older than the run
 	}
-	adopters := t.evidence.Surroundings.Adopters
+	adopters := t.signature.Surroundings.Adopters
 	switch {
 	case parent.PID == 0 || parent.Zombie || parent.Birth > info.Birth:
 		return false
-	case parent.Birth > t.evidence.Keeper.Birth:
+	case parent.Birth > t.signature.Keeper.Birth:
 		// It may be a member that we have lost because it hides its own marker.
 		return !t.table.markerOf(parent).hidden
-	case t.evidence.SessionLeader.PID != 0 && info.SID > 0 && info.SID == parent.SID:
+	case t.signature.SessionLeader.PID != 0 && info.SID > 0 && info.SID == parent.SID:
 		return true // the run has a session of its own, and no way into an older one
 	}
 	return parent.PID != 1 && len(adopters) > 0 && !slices.Contains(adopters, parent.PID)

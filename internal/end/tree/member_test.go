@@ -46,7 +46,7 @@ func TestEmptyRunIDMatchesNoMarker(t *testing.T) {
 	snapshot := tree.NewTable(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for run, want := range map[string]bool{"": false, "abc": true, "ab": false} {
-		found := pidsOf(tree.Track(tree.Evidence{Run: run, Keeper: proc.Identity{Birth: marked.Birth}, User: os.Getuid()}, snapshot))
+		found := pidsOf(tree.Track(tree.Signature{Run: run, Keeper: proc.Identity{Birth: marked.Birth}, User: os.Getuid()}, snapshot))
 		if slices.Contains(found, marked.PID) != want {
 			t.Errorf("run %q has the members %v; the marked process is %d", run, found, marked.PID)
 		}

@@ -27,7 +27,7 @@ func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 // admitCommandsScopes adds the session and the group that were made for the
 // run, if their numbers still mean those. Their leaders may be long gone.
 func (t *Tracked) admitCommandsScopes() {
-	leader, groupLeader := t.evidence.SessionLeader, t.evidence.GroupLeader
+	leader, groupLeader := t.signature.SessionLeader, t.signature.GroupLeader
 	group := t.table.inScope(scope{id: groupLeader.PID})
 	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
 		t.admitAll(group, groupLeader.Birth)
@@ -51,15 +51,15 @@ func (t *Tracked) stillInUse(pids []int, seen *int) bool {
 
 func (t *Tracked) provesSession(pid int) bool {
 	_, member := t.members[pid]
-	return member || t.evidence.SessionToken != "" && t.evidence.SessionToken == proc.SessionToken(pid)
+	return member || t.signature.SessionToken != "" && t.signature.SessionToken == proc.SessionToken(pid)
 }
 
 // inSession lists the processes whose session has the leader's number.
 func (t *Tracked) inSession() []int {
-	pids := slices.Clone(t.table.inScope(scope{t.evidence.SessionLeader.PID, true}))
+	pids := slices.Clone(t.table.inScope(scope{t.signature.SessionLeader.PID, true}))
 	// Where OpenBSD no longer names the session, the command's group is all that
 	// is known to be in it.
-	if leader := t.evidence.GroupLeader; t.numberFree(leader) {
+	if leader := t.signature.GroupLeader; t.numberFree(leader) {
 		for _, pid := range t.table.inScope(scope{id: leader.PID}) {
 			if t.table.At(pid).SID == proc.Leaderless {
 				pids = append(pids, pid)

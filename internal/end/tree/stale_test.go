@@ -28,7 +28,7 @@ func TestHeldSessionIsGivenUpOnceAStrangerHasItsNumber(t *testing.T) {
 	snapshot := tree.NewTable(leader.Birth)
 	b.Check(snapshot.Refresh())
 	for id, want := range map[proc.Identity]int{leader.Identity: 1, earlier(leader.Identity): 0} {
-		tracked := tree.Track(tree.Evidence{SessionLeader: id}, snapshot)
+		tracked := tree.Track(tree.Signature{SessionLeader: id}, snapshot)
 		tracked.SessionHeld = true
 		if found := pidsOf(tracked); len(found) != want {
 			t.Errorf("the session of %+v has the members %v; %+v leads it now", id, found, leader.Identity)
@@ -44,7 +44,7 @@ func TestMarkerOfAProcessOlderThanTheKeeperDoesNotCount(t *testing.T) {
 	snapshot := tree.NewTable(marked.Birth)
 	b.Check(snapshot.Refresh())
 	for birth, want := range map[proc.Birth]int{marked.Birth: 1, marked.Birth + 5: 0} {
-		evidence := tree.Evidence{Run: run, Keeper: proc.Identity{Birth: birth}, User: os.Getuid()}
+		evidence := tree.Signature{Run: run, Keeper: proc.Identity{Birth: birth}, User: os.Getuid()}
 		if found := pidsOf(tree.Track(evidence, snapshot)); len(found) != want {
 			t.Errorf("a keeper born at %d has the members %v; %+v is marked", birth, found, marked.Identity)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/sys/kernel"
 	"github.com/diewith/diewith/internal/sys/platform"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/pidfd"
@@ -62,12 +63,7 @@ func Kernel() System { return realSystem{} }
 
 type realSystem struct{}
 
-func (realSystem) Now() time.Duration {
-	var reading unix.Timespec
-	_ = unix.ClockGettime(clockMonotonic, &reading) // fails only for an unknown clock
-	return time.Duration(reading.Nano())
-}
-
+func (realSystem) Now() time.Duration                               { return kernel.Monotonic() }
 func (realSystem) Mark() proc.Mark                                  { return proc.Now() }
 func (realSystem) Self() int                                        { return os.Getpid() }
 func (realSystem) Read(pid int) (proc.Info, error)                  { return proc.Read(pid) }

@@ -26,7 +26,7 @@ func TestSuccessorBornInTheSameTickIsAStranger(t *testing.T) {
 	if err := snapshot.Refresh(); err != nil {
 		t.Fatal(err)
 	}
-	if found := pidsOf(tree.Track(tree.Evidence{Command: old, Survivors: []proc.Identity{old}}, snapshot)); len(found) > 0 {
+	if found := pidsOf(tree.Track(tree.Signature{Command: old, Survivors: []proc.Identity{old}}, snapshot)); len(found) > 0 {
 		t.Errorf("the first holder's run has the members %v", found)
 	}
 	if successor.Gone() {

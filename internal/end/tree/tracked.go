@@ -8,9 +8,9 @@ import (
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
-// Evidence is what tells a run's processes from strangers when no subreaper
+// Signature is what tells a run's processes from strangers when no subreaper
 // holds them.
-type Evidence struct {
+type Signature struct {
 	// Run is the run's entry in the marker variable; "" matches no process.
 	Run string
 	// Keeper is the ancestor of the whole tree while it lives. No member is
@@ -36,7 +36,7 @@ type Evidence struct {
 
 // Place records the session and the group that the command began in, where they
 // were made for this run and so hold nothing else.
-func (e *Evidence) Place(command proc.Info) {
+func (e *Signature) Place(command proc.Info) {
 	for _, leader := range []proc.Identity{e.Keeper, e.Command} {
 		if command.SID > 1 && leader.PID == command.SID {
 			e.SessionLeader, e.GroupLeader = leader, proc.Identity{PID: command.PGID}
@@ -52,8 +52,8 @@ func (e *Evidence) Place(command proc.Info) {
 // ancestry, by session and process group, and by the marker variable. It
 // remembers them, so an orphan that was seen once is not lost.
 type Tracked struct {
-	evidence Evidence
-	table    *Table
+	signature Signature
+	table     *Table
 	// Contained, if set, lists PIDs that the kernel holds for the run.
 	Contained func() []int
 	// SessionHeld says that the command's session has had a member at every reading. A kernel does not
@@ -76,15 +76,15 @@ type Tracked struct {
 }
 
 // Track returns a finder that reads the table. The caller refreshes the table.
-func Track(evidence Evidence, table *Table) *Tracked {
-	return &Tracked{evidence: evidence, table: table}
+func Track(signature Signature, table *Table) *Tracked {
+	return &Tracked{signature: signature, table: table}
 }
 
 // Follow is for the run's own supervisor, which has watched the run without a break. command is the
 // command's row from its start. The table then serves this run alone.
 func (t *Tracked) Follow(command proc.Info) *Forks {
 	// An adopted process has no keeper among its ancestors.
-	started := t.evidence.Keeper.PID != 0 && command.PID != 0
+	started := t.signature.Keeper.PID != 0 && command.PID != 0
 	t.SessionHeld, t.groupHeld = true, true
 	t.lineage.root = command.Lineage
 	// The row is from before the command's exec, which gave it a new version.
@@ -93,10 +93,10 @@ func (t *Tracked) Follow(command proc.Info) *Forks {
 	}
 	if command.PID == 0 {
 		// All that is known is that the keeper forked it, perhaps into its own session.
-		t.lineage.root, t.evidence.SessionLeader = t.evidence.KeeperLineage, t.evidence.Keeper
+		t.lineage.root, t.signature.SessionLeader = t.signature.KeeperLineage, t.signature.Keeper
 	}
 	t.table.single = true
-	t.forks = watchForks(started && t.evidence.GroupLeader.PID == 0)
+	t.forks = watchForks(started && t.signature.GroupLeader.PID == 0)
 	t.forks.add(command.PID)
 	return t.forks
 }
@@ -155,11 +155,11 @@ func (t *Tracked) Update() {
 			}
 		}
 	}
-	t.admitIdentity(t.evidence.Command)
-	for _, survivor := range t.evidence.Survivors {
+	t.admitIdentity(t.signature.Command)
+	for _, survivor := range t.signature.Survivors {
 		t.admitIdentity(survivor)
 	}
-	if keeper, found := t.table.Find(t.evidence.Keeper); found {
+	if keeper, found := t.table.Find(t.signature.Keeper); found {
 		t.admitChildren(keeper)
 	}
 	if t.Contained != nil {
@@ -168,7 +168,7 @@ func (t *Tracked) Update() {
 	for _, parent := range t.lineage.recall(t.table.Loads()) {
 		t.admitAll(t.table.forkedBy(parent), 0)
 	}
-	for _, pid := range t.table.markedWith(t.evidence.Run) {
+	for _, pid := range t.table.markedWith(t.signature.Run) {
 		if _, known := t.members[pid]; !known && t.markerCounts(t.table.At(pid)) {
 			t.admit(t.table.At(pid))
 		}
@@ -176,7 +176,7 @@ func (t *Tracked) Update() {
 	t.admitCommandsScopes()
 	for pid, info := range t.members {
 		t.lineage.remember(info.Lineage, t.table.Loads())
-		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.evidence.Command.PID {
+		if t.forks != nil && !info.Zombie && earlier[pid].Identity != info.Identity && pid != t.signature.Command.PID {
 			t.forks.addLate(pid)
 		}
 	}
@@ -221,7 +221,7 @@ func (t *Tracked) admit(info proc.Info) {
 	t.members[info.PID] = info
 	t.admitChildren(info)
 	t.admitAll(t.table.forkedBy(info.Lineage), info.Birth)
-	adopted := t.evidence.Keeper.PID == 0 && info.PID == t.evidence.Command.PID
+	adopted := t.signature.Keeper.PID == 0 && info.PID == t.signature.Command.PID
 	for _, c := range scopesOf(info) {
 		if c.id == info.PID && (c.session || !adopted) {
 			t.admitScope(c, info.Birth)
@@ -231,17 +231,17 @@ func (t *Tracked) admit(info proc.Info) {
 
 // isKeeper is needed because the keeper carries the marker too.
 func (t *Tracked) isKeeper(info proc.Info) bool {
-	return info.Is(t.evidence.Keeper)
+	return info.Is(t.signature.Keeper)
 }
 
 // Doubtful lists the live processes that the last scan left out although they
 // carry the marker, or are in a session with the leader's number.
 func (t *Tracked) Doubtful() []*Member {
-	suspects := slices.Clone(t.table.markedWith(t.evidence.Run))
-	if t.numberFree(t.evidence.SessionLeader) {
+	suspects := slices.Clone(t.table.markedWith(t.signature.Run))
+	if t.numberFree(t.signature.SessionLeader) {
 		for _, pid := range t.inSession() {
 			// Two tokens that differ settle it: this is another session.
-			if _, member := t.members[pid]; !member && (t.evidence.SessionToken == "" || proc.SessionToken(pid) == "") {
+			if _, member := t.members[pid]; !member && (t.signature.SessionToken == "" || proc.SessionToken(pid) == "") {
 				suspects = append(suspects, pid)
 			}
 		}

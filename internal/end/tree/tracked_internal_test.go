@@ -77,7 +77,7 @@ func TestMembersOverASeriesOfReadings(t *testing.T) {
 		},
 	} {
 		snapshot := NewTable(100)
-		tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity, GroupLeader: command.Identity}, snapshot)
+		tracked := Track(Signature{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, Command: command.Identity, SessionLeader: command.Identity, GroupLeader: command.Identity}, snapshot)
 		tracked.SessionHeld, tracked.groupHeld = true, true
 		for _, reading := range test.readings {
 			snapshot.load(reading)
@@ -96,7 +96,7 @@ func TestAnExecUnsettlesAScanOnlyJustAfterAMemberHasGone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		snapshot := NewTable(100)
 		snapshot.System = bubbleClock{Kernel()}
-		tracked := Track(Evidence{Command: command.Identity}, snapshot)
+		tracked := Track(Signature{Command: command.Identity}, snapshot)
 		for i, reading := range []struct {
 			after  time.Duration
 			table  []proc.Info
@@ -137,7 +137,7 @@ func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
 
 func TestCommandThatAKilledKeeperDidNotNameIsFound(t *testing.T) {
 	snapshot := NewTable(100)
-	tracked := Track(Evidence{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
+	tracked := Track(Signature{Keeper: proc.Identity{PID: keeperPID, Birth: 100}, KeeperLineage: proc.Lineage{ID: 5}}, snapshot)
 	tracked.Follow(proc.Info{})
 	snapshot.load([]proc.Info{
 		with(row(commandPID, 110, 1, commandPID, commandPID), proc.Lineage{ID: 6, ParentID: 5}),

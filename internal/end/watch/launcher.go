@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/diewith/diewith/internal/end/agents"
 	"github.com/diewith/diewith/internal/end/probe"
 	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/signals"
@@ -62,15 +63,8 @@ func isShellAroundOneCommand(args []string) bool {
 	if len(args) < 3 || !strings.HasSuffix(args[0], "sh") || strings.HasSuffix(args[0], "ssh") {
 		return false
 	}
-	runsString := false
-	for _, arg := range args[1:] {
-		options, isOption := strings.CutPrefix(arg, "-")
-		if !isOption {
-			return runsString && isOneCommand(arg)
-		}
-		runsString = runsString || !strings.HasPrefix(options, "-") && strings.Contains(options, "c")
-	}
-	return false
+	script, found := agents.ScriptAmong(args[1:])
+	return found && isOneCommand(script)
 }
 
 // isOneCommand reports whether a script is a single simple command.

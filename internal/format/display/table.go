@@ -3,6 +3,8 @@ package display
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -17,6 +19,8 @@ type Table struct {
 	Rows   [][]string
 	// Optional has the titles to leave out on a narrow terminal, in that order.
 	Optional []string
+	// Below gives the lines that Print puts under a row. It may be nil.
+	Below func(row int) []string
 }
 
 const columnGap = 2
@@ -47,6 +51,18 @@ func (t Table) Lines(width int) []string {
 		lines[i] = Shorten(line.String(), width)
 	}
 	return lines
+}
+
+// Print writes the Lines, with what belongs Below each row.
+func (t Table) Print(out io.Writer, width int) {
+	for i, line := range t.Lines(width) {
+		fmt.Fprintln(out, line)
+		if i > 0 && t.Below != nil {
+			for _, below := range t.Below(i - 1) {
+				fmt.Fprintln(out, below)
+			}
+		}
+	}
 }
 
 // widths gives 0 for a column that is left out.

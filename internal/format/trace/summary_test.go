@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/diewith/diewith/internal/format/text"
 )
 
 func fork(pid, ppid int) Event { return Event{Kind: Fork, PID: pid, PPID: ppid, Comm: "sh"} }
@@ -118,10 +120,10 @@ func FuzzSummary(f *testing.F) {
 		for ; len(data) >= 3; data = data[3:] {
 			s.Add(Event{Kind: Kind(data[0]%3 + 1), PID: int(data[1]), PPID: int(data[2]), Code: 1})
 		}
-		text := strings.Join(s.Lines(), "\n")
-		drawn := strings.Count(text, "exited")
-		if drawn < min(s.Failed, maxFailures) || drawn < s.Failed && !strings.Contains(text, "("+text.Count(s.Failed-drawn, "earlier failure")) {
-			t.Errorf("%d failed:\n%s", s.Failed, text)
+		drawing := strings.Join(s.Lines(), "\n")
+		drawn := strings.Count(drawing, "exited")
+		if drawn < min(s.Failed, maxFailures) || drawn < s.Failed && !strings.Contains(drawing, "("+text.Count(s.Failed-drawn, "earlier failure")) {
+			t.Errorf("%d failed:\n%s", s.Failed, drawing)
 		}
 	})
 }

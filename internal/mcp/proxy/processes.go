@@ -54,7 +54,7 @@ func (r *serverRun) processes() (found []proc.Info, _ error) {
 		if err := table.Refresh(); err != nil {
 			return nil, err
 		}
-		tree.Track(tree.Evidence{Run: r.told.ID, Keeper: info.Identity, User: os.Getuid()}, table).Walk(func(member *tree.Member) {
+		tree.Track(tree.Signature{Run: r.told.ID, Keeper: info.Identity, User: os.Getuid()}, table).Walk(func(member *tree.Member) {
 			found = append(found, member.Info())
 		})
 	}

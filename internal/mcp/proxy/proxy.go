@@ -112,7 +112,6 @@ func (p *proxy) prepare(hints watch.HintSource) error {
 	}
 	p.log = log
 	self.SettleRuntime()
-	self.UseOneProcessor()
 	watched, err := watch.Resolve(request.Watch)
 	if err == nil {
 		p.watches, err = watch.Start(watched, hints)

@@ -11,7 +11,6 @@ import (
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/run/link"
-	"github.com/diewith/diewith/internal/run/self"
 	"github.com/diewith/diewith/internal/sys/signals"
 	"github.com/diewith/diewith/internal/sys/terminal"
 )
@@ -28,9 +27,6 @@ func (f *front) relay() {
 	for !f.keeper.Status().Known {
 		fds = f.watches.AppendFds(append(fds[:0], signals.PollFd(), f.link.PollFd()))
 		f.watches.Await(fds, f.untilSuspend())
-		if f.state.Command.PID != 0 {
-			self.UseOneProcessor() // the run is no longer idle
-		}
 		f.report(f.watches.Poll(fds[2:]))
 		inStop := f.state.Progress.State.Phase >= stop.StoppingCommand
 		if fds[1].Revents != 0 {
@@ -84,7 +80,7 @@ func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
 		}
 		// A SIGCONT from the kernel is the wake-up that Suspend asked for, or went to our whole group.
 		// A SIGXCPU from the kernel is about our own use of the processor. Neither is for the command.
-		if arrival.Origin == signals.FromKernel && (arrival.Signal == unix.SIGCONT || arrival.Signal == unix.SIGXCPU) {
+		if arrival.Sender == signals.FromKernel && (arrival.Signal == unix.SIGCONT || arrival.Signal == unix.SIGXCPU) {
 			continue
 		}
 		if arrival.Signal == unix.SIGCONT {
@@ -100,8 +96,8 @@ func (f *front) relaySignals(arrivals []signals.Arrival, inStop bool) {
 // lostTerminal reports whether a terminal was our launcher, and has closed. The
 // program behind it, such as a tmux server, may live on.
 func (f *front) lostTerminal() bool {
-	origin := f.plan.Launch.Origin
-	if !origin.Terminal || origin.Session != origin.PID || !f.hasLauncher || signals.WasIgnored(unix.SIGHUP) {
+	front := f.plan.Launch.Front
+	if !front.Terminal || front.Session != front.PID || !f.hasLauncher || signals.WasIgnored(unix.SIGHUP) {
 		return false
 	}
 	attached, _ := terminal.Status()

@@ -22,12 +22,12 @@ func (f *front) audienceOf(arrival signals.Arrival, senders map[syscall.Signal]i
 	}
 	sender, toGroup := senders[arrival.Signal]
 	switch {
-	case f.plan.Launch.Origin.Terminal && terminal.SentToGroup(arrival):
+	case f.plan.Launch.Front.Terminal && terminal.SentToGroup(arrival):
 		return link.TerminalToGroup
 	case toGroup && f.inTree(sender):
 		return link.TreeToGroup
 	// With no witness, a SIGCONT on a terminal is taken for the shell's.
-	case toGroup, arrival.Signal == unix.SIGCONT && f.witness == nil && f.plan.Launch.Origin.Terminal:
+	case toGroup, arrival.Signal == unix.SIGCONT && f.witness == nil && f.plan.Launch.Front.Terminal:
 		return link.OutsiderToGroup
 	}
 	return link.FrontAlone
@@ -45,5 +45,5 @@ func (f *front) inTree(sender int) bool {
 		return slices.Contains(ancestors, f.plan.Keeper.PID)
 	}
 	group, err := proc.Group(os.Getppid())
-	return err == nil && group == f.plan.Launch.Origin.Group
+	return err == nil && group == f.plan.Launch.Front.Group
 }

@@ -30,7 +30,7 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 		return err
 	}
 	// A keeper on a terminal leaves our session later; see launch.Start.
-	attr := &syscall.SysProcAttr{Setsid: !p.Launch.Origin.Terminal}
+	attr := &syscall.SysProcAttr{Setsid: !p.Launch.Front.Terminal}
 	if err := f.prepareBoundaries(attr); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (f *front) startKeeper(hints watch.HintSource) (err error) {
 	// The keeper's runtime is starting meanwhile, so the rest costs no time. The keeper is told the
 	// record's path before the record is written, so that it can remove the file if we are killed.
 	f.completeRecord(launcher, subreaper)
-	p.Launch.SessionNice = p.Launch.Origin.SessionNice()
+	p.Launch.SessionNice = p.Launch.Front.SessionNice()
 	p.Launch.FileLimit = launch.InheritedFileLimit()
 	link.Send(f.link, p)
 	f.writeRecord()
@@ -82,7 +82,7 @@ func (f *front) startCommand() {
 	if p.Launch.Placement == launch.SharedGroup {
 		f.witness = probe.StartWitness()
 	}
-	f.restoreTerminal = p.Launch.Origin.GuardTerminal()
+	f.restoreTerminal = p.Launch.Front.GuardTerminal()
 	signals.CatchRest()
 	signals.KeepOrder()
 	// The command has not started, so it has had none of these signals, even if they went to our whole
@@ -97,7 +97,7 @@ func (f *front) startCommand() {
 	}
 	f.inherited = spawn.Release(f.log.Fd())
 	// tmux and terminal emulators show the directory of the foreground group's leader.
-	if !p.Launch.Origin.Terminal || p.Launch.Origin.Group != p.Launch.Origin.PID {
+	if !p.Launch.Front.Terminal || p.Launch.Front.Group != p.Launch.Front.PID {
 		spawn.LeaveDirectory()
 	}
 }

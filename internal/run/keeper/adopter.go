@@ -28,7 +28,7 @@ func Adopt(p *plan.Plan, adoptee proc.Identity, log *eventlog.Logger) (code int)
 	if err != nil {
 		return result.Unstarted(log, err).Failure.Code
 	}
-	run.Started = &launch.Started{Command: tree.Process(command), Origin: p.Launch.Origin}
+	run.Started = &launch.Started{Command: tree.Process(command), Front: p.Launch.Front}
 	if command.SID == command.PID {
 		run.Started.Placement = launch.OwnSession
 	}

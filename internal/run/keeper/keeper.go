@@ -64,7 +64,7 @@ func Serve(front *link.Link, bpf BPF) (code int) {
 	p.Tripwire.Withhold()
 	k := &keeper{
 		plan: &p, log: eventlog.New(p.Log, p.LogFd), status: result.OpenStatus(p.StatusFd),
-		upstream: &supervise.Front{Link: front, PID: p.Launch.Origin.PID},
+		upstream: &supervise.Front{Link: front, PID: p.Launch.Front.PID},
 	}
 	if err == nil && p.Contain == plan.PIDNamespace {
 		k.outer = contain.OpenOuterNamespace()
@@ -88,9 +88,8 @@ func Serve(front *link.Link, bpf BPF) (code int) {
 // RunAsPID1 is a run in one process. PID 1 needs no front, since the kernel ends
 // its namespace with it.
 func RunAsPID1(p *plan.Plan, bpf BPF, log *eventlog.Logger, status *result.StatusWriter) result.Result {
-	self.UseOneProcessor()
 	self.ReserveThreads()
-	restoreTerminal := p.Launch.Origin.GuardTerminal()
+	restoreTerminal := p.Launch.Front.GuardTerminal()
 	// Others reach the command's console and the container's log through /proc/1/fd.
 	outcome := (&keeper{plan: p, log: log, status: status, upstream: supervise.Direct{}, adopts: true}).run(bpf, unix.Stdin, unix.Stdout)
 	restoreTerminal(outcome.Status)
@@ -105,7 +104,7 @@ func TakeOver(p *plan.Plan, state link.State, adopts bool, inherited []proc.Pipe
 		state.Command = proc.Info{} // its PID was of a namespace that is no more
 	}
 	k := &keeper{plan: p, log: log, upstream: supervise.Direct{}, adopts: adopts}
-	started := &launch.Started{Command: tree.Reclaim(state.Command), Origin: p.Launch.Origin, Placement: p.Launch.Placement}
+	started := &launch.Started{Command: tree.Reclaim(state.Command), Front: p.Launch.Front, Placement: p.Launch.Placement}
 	loop := k.supervisor(supervise.Supervised{Started: started, Watches: &watch.Set{}, Control: control.Inherit(p.ControlFd)}, &tree.Inherited{Pipes: inherited})
 	loop.Resume(state, result.Cause{Reason: result.Keeper, Text: fmt.Sprintf("diewith's keeper (%d) was killed", p.Keeper.PID), PID: p.Keeper.PID})
 	outcome := k.conclude(loop.Loop())
@@ -209,15 +208,15 @@ func (k *keeper) supervisor(run supervise.Supervised, inherited *tree.Inherited)
 	subject := drive.Subject{Inherited: inherited, Cgroup: p.Launch.Cgroup}
 	switch {
 	case k.adopts:
-		subject.Finder, subject.Reaper = tree.Descendants(p.Launch.Origin.Session), true
+		subject.Finder, subject.Reaper = tree.Descendants(p.Launch.Front.Session), true
 	case proc.Check() == nil:
 		subject.Table = tree.NewTable(p.Keeper.Birth)
-		evidence := tree.Evidence{
+		signature := tree.Signature{
 			Run: p.Run, Keeper: p.Keeper, KeeperLineage: p.KeeperLineage, Command: command.Info().Identity, User: os.Getuid(), Terminal: p.Terminal,
 			Surroundings: proc.OwnSurroundings(),
 		}
-		evidence.Place(command.Info())
-		tracked := tree.Track(evidence, subject.Table)
+		signature.Place(command.Info())
+		tracked := tree.Track(signature, subject.Table)
 		subject.Finder, subject.Forks = tracked, tracked.Follow(command.Info())
 	default:
 		subject.Finder = tree.LastResort(command, run.Started.Placement != launch.SharedGroup)

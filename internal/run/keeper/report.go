@@ -103,7 +103,7 @@ func (k *keeper) cleanUp(r result.Result) {
 	}
 	if group := k.plan.Launch.Cgroup; group != "" {
 		if err := group.Remove(); err != nil {
-			k.log.Logf(eventlog.Notice, "warning", k.plan.Launch.Origin.PID, "%v; `diewith sweep` will try again", err)
+			k.log.Logf(eventlog.Notice, "warning", k.plan.Launch.Front.PID, "%v; `diewith sweep` will try again", err)
 			return
 		}
 	}

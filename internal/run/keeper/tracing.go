@@ -34,7 +34,7 @@ func (k *keeper) startTrace(open func() (TraceSource, error)) *tracing {
 	t.started = time.Now()
 	if err != nil {
 		t.source = nil
-		log.Logf(eventlog.Notice, "warning", p.Launch.Origin.PID, "--trace shows only the exits of the command and of orphans: %v", err)
+		log.Logf(eventlog.Notice, "warning", p.Launch.Front.PID, "--trace shows only the exits of the command and of orphans: %v", err)
 		return t
 	}
 	go func() {

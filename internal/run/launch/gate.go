@@ -132,18 +132,18 @@ func ServeGate(keeper *link.Link) (code int) {
 
 // isNamedBy reports whether an environment entry is one of systemd's that says
 // which process the rest are meant for, and names the front.
-func (o Origin) isNamedBy(entry string) bool {
+func (f Front) isNamedBy(entry string) bool {
 	name, value, _ := strings.Cut(entry, "=")
-	return (name == "LISTEN_PID" || name == "WATCHDOG_PID" || name == "SYSTEMD_EXEC_PID") && value == strconv.Itoa(o.PID)
+	return (name == "LISTEN_PID" || name == "WATCHDOG_PID" || name == "SYSTEMD_EXEC_PID") && value == strconv.Itoa(f.PID)
 }
 
 // environmentFor readdresses those entries to the command.
 func (o *Options) environmentFor(command int) []string {
-	activated := slices.Contains(o.Environment, "LISTEN_PID="+strconv.Itoa(o.Origin.PID))
+	activated := slices.Contains(o.Environment, "LISTEN_PID="+strconv.Itoa(o.Front.PID))
 	environment := make([]string, 0, len(o.Environment))
 	for _, entry := range o.Environment {
 		switch name, _, _ := strings.Cut(entry, "="); {
-		case o.Origin.isNamedBy(entry):
+		case o.Front.isNamedBy(entry):
 			environment = append(environment, name+"="+strconv.Itoa(command))
 		case activated && name == "LISTEN_PIDFDID": // optional, and it names the front too
 		default:

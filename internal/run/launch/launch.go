@@ -66,7 +66,7 @@ func (c Command) Program() string { return cmp.Or(c.File, c.Args[0]) }
 type Options struct {
 	Command
 	Environment []string
-	Origin      Origin
+	Front       Front
 	Placement   Placement
 	// SessionNice, if not 0, is for the new session that the command is in.
 	SessionNice int
@@ -91,7 +91,7 @@ type Hooks struct {
 
 // Start starts the command. spawn.FailureOf reads its error.
 func Start(options Options, hooks Hooks) (*Started, error) {
-	started := &Started{Origin: options.Origin, Placement: options.Placement}
+	started := &Started{Front: options.Front, Placement: options.Placement}
 	started.FrontGroup, _ = unix.Getpgid(0) // on a terminal we have not left it yet
 	attr := started.attributes()
 	if options.Cgroup != "" {
@@ -105,8 +105,8 @@ func Start(options Options, hooks Hooks) (*Started, error) {
 	// A keeper must be out of the front's process group before the command can
 	// fork. It stays in the session only to keep a group of the command's own from
 	// being orphaned, which would make it deaf to Ctrl-Z.
-	leaveSession := started.Origin.PID != os.Getpid() && started.Origin.Terminal
-	if leaveSession && started.Placement == OwnGroup && !started.Origin.orphaned() {
+	leaveSession := started.Front.PID != os.Getpid() && started.Front.Terminal
+	if leaveSession && started.Placement == OwnGroup && !started.Front.orphaned() {
 		leaveSession = unix.Setpgid(0, 0) != nil
 	}
 	if started.Placement == NewGroup {
@@ -130,7 +130,7 @@ func Start(options Options, hooks Hooks) (*Started, error) {
 		signals.CatchRest()
 		setSessionNice(started.Command.Info().SID, options.SessionNice)
 	}
-	if started.Placement == OwnGroup && started.Origin.Terminal {
+	if started.Placement == OwnGroup && started.Front.Terminal {
 		terminal.AllowBackgroundUse() // the command may have taken the foreground
 	}
 	return started, err
@@ -140,7 +140,7 @@ func noCgroup(err error) error { return fmt.Errorf("--contain cgroup is unavaila
 
 // needsGate reports whether something must be done between the fork and the exec.
 func (o *Options) needsGate() bool {
-	return o.Cgroup != "" || o.Scheduling != (Scheduling{}) || o.Preparation.needsGate() || slices.ContainsFunc(o.Environment, o.Origin.isNamedBy)
+	return o.Cgroup != "" || o.Scheduling != (Scheduling{}) || o.Preparation.needsGate() || slices.ContainsFunc(o.Environment, o.Front.isNamedBy)
 }
 
 func (o *Options) startDirectly(started *Started, attr *syscall.SysProcAttr) error {
@@ -156,17 +156,17 @@ func (o *Options) startDirectly(started *Started, attr *syscall.SysProcAttr) err
 // adopt makes a new child the job's command, described as it was placed. It may have moved since.
 func (s *Started) adopt(pid int, program string, newGroup int) *tree.Child {
 	var info proc.Info
-	if s.Origin.PID != os.Getpid() { // only a front or the ledger needs its start time
+	if s.Front.PID != os.Getpid() { // only a front or the ledger needs its start time
 		info, _ = proc.Read(pid)
 	}
 	info.Name = filepath.Base(program) // a gate still has our name
-	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), s.Origin.Session
+	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), s.Front.Session
 	switch {
 	case s.Placement == SharedGroup:
 		info.PGID = s.FrontGroup
 	case s.Placement >= OwnSession:
 		info.SID = pid
-	case !s.Origin.Terminal:
+	case !s.Front.Terminal:
 		info.SID, _ = unix.Getsid(0)
 	}
 	child := tree.Spawned(info)

@@ -54,8 +54,8 @@ func (t Tripwire) Arm(started *Started) {
 // SessionNice returns the nice value that the command's new session should have.
 // Linux shares the processor among sessions first, and gives each new one a full
 // share, so the command's own value would count for nothing.
-func (o Origin) SessionNice() (nice int) {
-	if o.Terminal {
+func (f Front) SessionNice() (nice int) {
+	if f.Terminal {
 		return 0
 	}
 	if fd, err := unix.Open("/proc/self/autogroup", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
@@ -66,7 +66,7 @@ func (o Origin) SessionNice() (nice int) {
 		nice, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
 	}
 	// A direct run that leads its session would have that full share too.
-	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && o.Session != o.PID {
+	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && f.Session != f.PID {
 		nice = min(nice+max(20-priority, 0), 19) // the call returns 20 minus the nice value
 	}
 	return nice

@@ -19,7 +19,7 @@ func NewTripwire() Tripwire { return Tripwire{} }
 func (Tripwire) Arm(*Started) {}
 
 // SessionNice returns 0, as a session has no priority of its own here.
-func (Origin) SessionNice() int { return 0 }
+func (Front) SessionNice() int { return 0 }
 
 func setSessionNice(int, int) {}
 

@@ -31,22 +31,22 @@ const (
 	OwnSessionWithTerminal
 )
 
-// Origin is the process that the launcher started, which stands where the
-// command would in a direct run.
-type Origin struct {
+// Front is the process that the launcher started, which stands where the command would in a direct
+// run. As PID 1 or a stand-in, it is diewith's only process.
+type Front struct {
 	PID, Group, Session int
 	// Terminal says that it has a controlling terminal, and Foreground that its
 	// group was in the foreground.
 	Terminal, Foreground bool
 }
 
-// Here returns this process as an Origin.
-func Here() Origin {
-	origin := Origin{PID: os.Getpid()}
-	origin.Group, _ = unix.Getpgid(0)
-	origin.Session, _ = proc.Session(0)
-	origin.Terminal, origin.Foreground = terminal.Status()
-	return origin
+// Here returns this process as a Front.
+func Here() Front {
+	front := Front{PID: os.Getpid()}
+	front.Group, _ = unix.Getpgid(0)
+	front.Session, _ = proc.Session(0)
+	front.Terminal, front.Foreground = terminal.Status()
+	return front
 }
 
 // Place chooses a placement. With no terminal, the command leads a session or a
@@ -66,15 +66,15 @@ func Here() Origin {
 //	Leads the foreground group, with stdin and    OwnGroup, in the foreground
 //	stdout on the terminal
 //	In a pipeline, a script or the background     SharedGroup
-func (o Origin) Place(mustShare bool) Placement {
+func (f Front) Place(mustShare bool) Placement {
 	switch {
-	case !o.Terminal && (o.Session == o.PID || o.PID == 1):
+	case !f.Terminal && (f.Session == f.PID || f.PID == 1):
 		return OwnSession
-	case !o.Terminal && o.Group == o.PID:
+	case !f.Terminal && f.Group == f.PID:
 		return OwnGroup
-	case !o.Terminal:
+	case !f.Terminal:
 		return NewGroup
-	case !mustShare && o.Group == o.PID && terminal.HeldOn(unix.Stdin) && terminal.HeldOn(unix.Stdout):
+	case !mustShare && f.Group == f.PID && terminal.HeldOn(unix.Stdin) && terminal.HeldOn(unix.Stdout):
 		return OwnGroup
 	}
 	return SharedGroup
@@ -83,14 +83,14 @@ func (o Origin) Place(mustShare bool) Placement {
 // GuardTerminal returns a function to call after the run. It takes the foreground
 // back if that was ours. It also restores the terminal's modes after a death by a
 // signal, as a shell does when it sees one.
-func (o Origin) GuardTerminal() (restore func(result.Status)) {
+func (f Front) GuardTerminal() (restore func(result.Status)) {
 	restoreModes := func() {}
 	// The modes are ours to restore only if no host or pager shares the terminal.
-	if o.Foreground && o.Group == o.PID && watch.CheckDescriptor(unix.Stdout) != nil {
+	if f.Foreground && f.Group == f.PID && watch.CheckDescriptor(unix.Stdout) != nil {
 		restoreModes = terminal.SaveModes()
 	}
 	return func(status result.Status) {
-		if o.Foreground {
+		if f.Foreground {
 			terminal.Reclaim()
 		}
 		if status.Signal() != 0 {
@@ -102,14 +102,14 @@ func (o Origin) GuardTerminal() (restore func(result.Status)) {
 // orphaned reports whether the front's process group has no parent in another
 // group of its session. Nobody is then there to resume it, so the kernel does not
 // let SIGTSTP stop it.
-func (o Origin) orphaned() bool {
-	if o.Session == o.Group {
+func (f Front) orphaned() bool {
+	if f.Session == f.Group {
 		return true
 	}
-	ancestors, err := proc.Ancestors(o.PID)
+	ancestors, err := proc.Ancestors(f.PID)
 	for _, pid := range ancestors {
-		if info, err := proc.Read(pid); err != nil || info.PGID != o.Group {
-			return err == nil && info.SID != o.Session
+		if info, err := proc.Read(pid); err != nil || info.PGID != f.Group {
+			return err == nil && info.SID != f.Session
 		}
 	}
 	return err == nil
@@ -120,7 +120,7 @@ func (s *Started) attributes() *syscall.SysProcAttr {
 	switch {
 	case s.Placement == OwnGroup:
 		attr.Setpgid, attr.Foreground = true, terminal.HeldOn(unix.Stdin)
-	case s.Placement == OwnSessionWithTerminal && s.Origin.Session == s.Origin.PID && terminal.HeldOn(unix.Stdin):
+	case s.Placement == OwnSessionWithTerminal && s.Front.Session == s.Front.PID && terminal.HeldOn(unix.Stdin):
 		if !terminal.Release() {
 			// On macOS and the BSDs a session's leader cannot give its terminal up.
 			s.Placement = OwnGroup

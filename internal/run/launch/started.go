@@ -13,9 +13,9 @@ import (
 // Started is a running command, and where it stands.
 type Started struct {
 	Command   tree.Command
-	Origin    Origin
+	Front     Front
 	Placement Placement
-	// FrontGroup is Origin.Group as our own PID namespace numbers it.
+	// FrontGroup is Front.Group as our own PID namespace numbers it.
 	FrontGroup int
 	// Echoes are the signals that the kernel will send us because we gave up the terminal. They are
 	// not for the command.
@@ -31,7 +31,7 @@ type Started struct {
 // FollowGroup deals with a signal that was sent to the front's whole group. The
 // command has had it too, unless it is in a group of its own.
 func (s *Started) FollowGroup(sig syscall.Signal) {
-	if s.Origin.Group == s.Origin.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+	if s.Front.Group == s.Front.PID && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
 		s.Command.SignalGroup(sig)
 	}
 }
@@ -45,7 +45,7 @@ func (s *Started) PassJobSignal(sig syscall.Signal, toGroup bool) (done bool) {
 	switch {
 	case s.Placement != SharedGroup && (!toGroup || sig == unix.SIGCONT):
 		if sig == unix.SIGCONT && s.Placement == OwnGroup && !s.Command.Exited() {
-			terminal.Pass(s.Origin.Group, command)
+			terminal.Pass(s.Front.Group, command)
 		}
 		return s.Command.SignalGroup(sig)
 	case sig == unix.SIGCONT && toGroup && !wasSuspended:
@@ -70,10 +70,10 @@ func (s *Started) Stopped(sig syscall.Signal) (mirror bool) {
 func (s *Started) stoppedInError(sig syscall.Signal) bool {
 	switch sig {
 	case unix.SIGTSTP:
-		return s.Origin.orphaned()
+		return s.Front.orphaned()
 	case unix.SIGTTIN, unix.SIGTTOU:
 		// fg gives a running job the terminal, and sends no signal to say so.
-		return !s.Origin.Terminal && s.Origin.orphaned() || terminal.Pass(s.Origin.Group, s.Command.Info().PID)
+		return !s.Front.Terminal && s.Front.orphaned() || terminal.Pass(s.Front.Group, s.Command.Info().PID)
 	default:
 		return false
 	}

@@ -37,7 +37,7 @@ func (r *Request) ForPID1(log *eventlog.Logger) (*Plan, error) {
 		whole.Contain, whole.Spare = "", tree.SpareRules{}
 	}
 	p, err := whole.plan(log)
-	if err == nil && r.Forward.Group && p.Launch.Origin.Terminal {
+	if err == nil && r.Forward.Group && p.Launch.Front.Terminal {
 		p.Launch.Placement = launch.OwnGroup
 	}
 	return p, err

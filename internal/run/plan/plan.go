@@ -67,15 +67,15 @@ func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
 	if err := r.checkLimits(); err != nil {
 		return nil, err
 	}
-	origin := launch.Here()
+	front := launch.Here()
 	p := &Plan{
 		Launch: launch.Options{
-			Command: r.Command, Environment: spawn.Environment(), Origin: origin, Executable: r.Executable, Scheduling: launch.SchedulingLostInFork(),
+			Command: r.Command, Environment: spawn.Environment(), Front: front, Executable: r.Executable, Scheduling: launch.SchedulingLostInFork(),
 			// Under --wait-all, Ctrl-C must reach us once the command's group is gone.
 			// A PID namespace has no number for the front's group.
-			Placement: origin.Place(r.WaitAll || r.Contain == PIDNamespace),
+			Placement: front.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
-		Supervise: supervise.Options{Stop: r.stopOptions(origin.PID == 1), Forward: r.Forward},
+		Supervise: supervise.Options{Stop: r.stopOptions(front.PID == 1), Forward: r.Forward},
 		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
 		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(), ControlFd: r.ControlFd,
 	}
@@ -83,7 +83,7 @@ func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
 		return nil, err
 	}
 	if p.Watch.Adopted && len(r.Watch.Others) == 0 && r.WatchFd < 0 {
-		log.Logf(eventlog.Notice, "warning", origin.PID, "whatever started diewith seems to have exited, so there is no launcher to watch; "+
+		log.Logf(eventlog.Notice, "warning", front.PID, "whatever started diewith seems to have exited, so there is no launcher to watch; "+
 			"name one with --ppid, or add --no-parent if this is a daemon")
 	}
 	return p, nil

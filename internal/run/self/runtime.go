@@ -21,16 +21,10 @@ func HelperEnvironment(environment []string) []string {
 	}), "GOMAXPROCS=1")
 }
 
-// UseOneProcessor must come before any work that may need the collector, which starts a thread
-// for each Go processor.
-func UseOneProcessor() { runtime.GOMAXPROCS(1) }
-
 // SettleRuntime undoes, in the process that the launcher started, the settings that were meant
-// for the command. An idle front keeps two processors, as giving up one costs 100 kB.
+// for the command. It also keeps to one Go processor, as the collector starts a thread for each.
 func SettleRuntime() {
-	if runtime.GOMAXPROCS(0) > 2 {
-		UseOneProcessor()
-	}
+	runtime.GOMAXPROCS(1)
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		debug.SetGCPercent(100)
 		debug.SetMemoryLimit(1 << 62)

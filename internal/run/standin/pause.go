@@ -21,7 +21,6 @@ func Pause() error {
 	}
 	signals.CatchRest()
 	self.SettleRuntime()
-	self.UseOneProcessor()
 	self.ReserveThreads()
 	spawn.Release()
 	spawn.LeaveDirectory()

@@ -57,9 +57,9 @@ func Run(options Options) result.Result {
 	}
 	s := &standIn{Options: options, log: eventlog.New(eventlog.Options{Level: options.Level}, unix.Stderr)}
 	defer s.log.Flush()
-	origin := launch.Here()
-	defer origin.GuardTerminal()(result.Status{})
-	if err := s.start(origin); err != nil {
+	front := launch.Here()
+	defer front.GuardTerminal()(result.Status{})
+	if err := s.start(front); err != nil {
 		return result.Unstarted(s.log, err)
 	}
 	command := s.job.Command.(*tree.Child)
@@ -82,17 +82,16 @@ func Run(options Options) result.Result {
 	return result.Result{Status: command.Status()}
 }
 
-func (s *standIn) start(origin launch.Origin) error {
+func (s *standIn) start(front launch.Front) error {
 	if err := signals.Catch(); err != nil {
 		return err
 	}
 	self.SettleRuntime()
-	self.UseOneProcessor()
 	self.ReserveThreads()
 	if s.Subreaper {
 		// A stand-in signals no orphan, so it can do without them.
 		if err := platform.AdoptOrphans(); errors.Is(err, errors.ErrUnsupported) {
-			s.log.Logf(eventlog.Verbose, "warning", origin.PID, "orphans go to the system's init: %v", err)
+			s.log.Logf(eventlog.Verbose, "warning", front.PID, "orphans go to the system's init: %v", err)
 		} else if err != nil {
 			return err
 		}
@@ -102,7 +101,7 @@ func (s *standIn) start(origin launch.Origin) error {
 		s.parent, err = watch.Start(watched, nil)
 	}
 	if err == nil {
-		options := launch.Options{Command: launch.Command{Args: s.Args}, Environment: spawn.Environment(), Origin: origin, Placement: s.Placement}
+		options := launch.Options{Command: launch.Command{Args: s.Args}, Environment: spawn.Environment(), Front: front, Placement: s.Placement}
 		s.job, err = launch.Start(options, launch.Hooks{})
 	}
 	if err != nil {
@@ -111,7 +110,7 @@ func (s *standIn) start(origin launch.Origin) error {
 	pid := s.job.Command.Info().PID
 	s.log.Logf(eventlog.Verbose, "start", pid, "started %s (%d)", s.Args[0], pid)
 	spawn.LeaveDirectory()
-	if origin.PID == 1 {
+	if front.PID == 1 {
 		spawn.Release(unix.Stdin, unix.Stdout) // others reach the command and the log through /proc/1/fd
 	} else {
 		spawn.Release()
@@ -138,7 +137,7 @@ func (s *standIn) onSignal(sig syscall.Signal) {
 }
 
 func (s *standIn) forward(sig syscall.Signal) {
-	s.log.Logf(eventlog.Verbose, "signal", s.job.Origin.PID, "received %s", signals.Name(sig))
+	s.log.Logf(eventlog.Verbose, "signal", s.job.Front.PID, "received %s", signals.Name(sig))
 	to, command := s.Rewrites.Apply(sig), s.job.Command.Member()
 	if to != 0 && command != nil && (!s.Group || !s.job.Command.SignalGroup(to)) {
 		drive.WarnIfRefused(s.log, command, to, command.Signal(to))

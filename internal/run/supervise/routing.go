@@ -32,7 +32,7 @@ type Forwarding struct {
 func (s *Supervisor) route(m *link.Message) {
 	sig, to := m.Signal, s.forwarding.Rewrites.Apply(m.Signal)
 	s.lastRouted = to
-	s.Log.Logf(eventlog.Verbose, "signal", s.Started.Origin.PID, "received %s", signals.Name(sig))
+	s.Log.Logf(eventlog.Verbose, "signal", s.Started.Front.PID, "received %s", signals.Name(sig))
 	switch toGroup := m.Audience != link.FrontAlone; {
 	case sig == s.forwarding.Force:
 		s.driver.Fire(stop.Force, s.signalCause(unix.SIGTERM))
@@ -88,7 +88,7 @@ func (s *Supervisor) takeRequestedGrace() {
 }
 
 func (s *Supervisor) signalCause(sig syscall.Signal) result.Cause {
-	return result.Cause{Reason: result.Signal, Text: "diewith got " + signals.Name(sig), PID: s.Started.Origin.PID}
+	return result.Cause{Reason: result.Signal, Text: "diewith got " + signals.Name(sig), PID: s.Started.Front.PID}
 }
 
 func (s *Supervisor) forward(sig syscall.Signal) {

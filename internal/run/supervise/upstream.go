@@ -46,7 +46,7 @@ func (Direct) HandOver(link.State) {}
 func (Direct) onSignal(s *Supervisor, arrival signals.Arrival) {
 	if arrival.Signal != unix.SIGCHLD {
 		m := link.Message{Signal: arrival.Signal, InStop: true}
-		if s.Started.Origin.Terminal && terminal.SentToGroup(arrival) {
+		if s.Started.Front.Terminal && terminal.SentToGroup(arrival) {
 			m.Audience = link.TerminalToGroup
 		}
 		s.route(&m)
@@ -139,7 +139,7 @@ func (f *Front) wake() {
 
 // obeyHost carries out what the launcher has asked for through the control socket.
 func (s *Supervisor) obeyHost() {
-	cause := result.Cause{Reason: result.Signal, Text: "the launcher ended the run", PID: s.Started.Origin.PID}
+	cause := result.Cause{Reason: result.Signal, Text: "the launcher ended the run", PID: s.Started.Front.PID}
 	for _, request := range s.Control.Requests() {
 		switch {
 		case request.Kill:

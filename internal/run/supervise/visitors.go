@@ -21,7 +21,7 @@ type visitors struct {
 	descendants tree.Finder
 	phase       func() stop.Phase
 	// entered finds the visitors and their children. It is nil until one has been seen.
-	entered  *tree.Part
+	entered  *tree.Subset
 	table    tree.Table
 	searched bool
 	// alone says that only visitors are left. unasked says that the tree had ended by itself, with no
@@ -52,7 +52,7 @@ func (v *visitors) search() {
 	if v.entered != nil {
 		v.entered.Add(roots...)
 	} else if len(roots) > 0 {
-		v.entered = tree.NewLoosePart(&v.table, roots)
+		v.entered = tree.NewLooseSubset(&v.table, roots)
 	}
 }
 

@@ -58,7 +58,7 @@ func (c *chooser) targetInRun(run *runs.Run, pid int, what string) (ending.Targe
 // jobTarget returns the job of a process, with the npm and sh that started it. It reaches
 // no further than an agent, an editor, an interactive shell or a window, above or below,
 // nor up to a process that outside, which may be nil, reports.
-func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.Info) bool) ending.Target {
+func (m *machine) jobTarget(tree *jobs.Hierarchy, named proc.Info, outside func(proc.Info) bool) ending.Target {
 	around := tree.Around(named.PID, func(p proc.Info) bool {
 		return p.PID == 1 || m.IsOurs(p.PID) || m.Owner(p) != m.Owner(named) || outside != nil && outside(p) || m.inspector.HasWindow(p)
 	})
@@ -87,7 +87,7 @@ func (m *machine) jobTarget(tree *jobs.Tree, named proc.Info, outside func(proc.
 
 // workplace says what a person works in that a process is, as in "an interactive shell",
 // or returns "". Such a process is ended only when its own PID, or its run, is named.
-func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
+func (m *machine) workplace(tree *jobs.Hierarchy, p proc.Info) string {
 	if name := tree.Workplace(p.PID); name != "" || !m.inspector.HasWindow(p) {
 		return name
 	}
@@ -95,7 +95,7 @@ func (m *machine) workplace(tree *jobs.Tree, p proc.Info) string {
 }
 
 // treeOf returns the jobs of a process's run, or outside a run those around it.
-func (m *machine) treeOf(p proc.Info) *jobs.Tree {
+func (m *machine) treeOf(p proc.Info) *jobs.Hierarchy {
 	if run := m.runOf(p.PID); run != nil && run.HasMember(p.PID) {
 		return run.Split(m.agents)
 	}

@@ -20,12 +20,12 @@ type machine struct {
 	agents    agents.Reader
 	inspector inspect.Inspector
 	// families has the jobs around each process group that has been asked about.
-	families map[int]*jobs.Tree
+	families map[int]*jobs.Hierarchy
 }
 
 func newMachine(survey *runs.Survey) *machine {
 	table := &survey.Table.Snapshot
-	return &machine{Snapshot: table, survey: survey, agents: agents.Reader{Snapshot: table}, families: map[int]*jobs.Tree{}}
+	return &machine{Snapshot: table, survey: survey, agents: agents.Reader{Snapshot: table}, families: map[int]*jobs.Hierarchy{}}
 }
 
 // runOf returns the innermost run that a process is in, or nil.
@@ -39,7 +39,7 @@ func (m *machine) runOf(pid int) *runs.Run {
 // jobsAround divides into jobs the processes that could share one with p: its process
 // group, with their parents and descendants. Recognising agents among all the rest would
 // cost a reading of every command line.
-func (m *machine) jobsAround(p proc.Info) *jobs.Tree {
+func (m *machine) jobsAround(p proc.Info) *jobs.Hierarchy {
 	if m.families[p.PGID] != nil {
 		return m.families[p.PGID]
 	}

@@ -61,7 +61,7 @@ type Step struct {
 	options    drive.Options
 	table      *tree.Table
 	// part is nil for a whole run.
-	part *tree.Part
+	part *tree.Subset
 	// keepersReport is nil unless the run's own keeper carries out the stop.
 	keepersReport func() ledger.Additions
 	// driver is nil if the run has gone.
@@ -122,9 +122,9 @@ func (p *Plan) aim(step *Step) {
 		}
 	case step.Kind == Run:
 	case step.Run != nil:
-		step.part = tree.NewPart(tree.Kernel(), step.Run.Finder(), step.Processes)
+		step.part = tree.NewSubset(tree.Kernel(), step.Run.Finder(), step.Processes)
 	default:
-		step.part = tree.NewLoosePart(step.table, step.Processes)
+		step.part = tree.NewLooseSubset(step.table, step.Processes)
 	}
 	if step.part != nil {
 		step.part.Excludes = func(process proc.Info) bool {

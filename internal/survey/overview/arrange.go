@@ -85,7 +85,7 @@ func (a *arrangement) inRun(p proc.Info) bool {
 }
 
 // starterOf returns the living agent, in no run, that a job's environment names, or nil.
-func (a *arrangement) starterOf(job *jobs.Job, machine *jobs.Tree) *jobs.Job {
+func (a *arrangement) starterOf(job *jobs.Job, machine *jobs.Hierarchy) *jobs.Job {
 	if a.inRun(job.Root) {
 		return nil
 	}

@@ -45,26 +45,26 @@ type Run struct {
 func newRun(entry ledger.Entry, table *tree.Table, shield []int) *Run {
 	run := &Run{Entry: entry, State: Orphaned, table: table, shield: shield}
 	command := run.command()
-	evidence := tree.Evidence{
+	signature := tree.Signature{
 		Run: entry.ID, Keeper: proc.Identity(entry.Keeper), Command: command.Identity,
 		SessionToken: entry.Spawn.SessionToken, User: entry.User, Terminal: entry.Terminal,
 		Surroundings: proc.Surroundings{Adopters: entry.Adopters, Coalition: entry.Coalition},
 	}
-	evidence.Place(command)
+	signature.Place(command)
 	for _, survivor := range entry.Survivors {
-		evidence.Survivors = append(evidence.Survivors, proc.Identity(survivor))
+		signature.Survivors = append(signature.Survivors, proc.Identity(survivor))
 	}
 	if run.IsWatched() {
 		// A live subreaper holds its whole tree. Any other process that has the
 		// marker was handed it, as by a tmux server.
 		if !entry.NoSubreaper {
-			evidence.Run = ""
+			signature.Run = ""
 		}
 		if !run.stranded() {
 			run.State = Active
 		}
 	}
-	run.tracked = tree.Track(evidence, table)
+	run.tracked = tree.Track(signature, table)
 	if group := contain.Cgroup(entry.Cgroup); group.BelongsTo(entry.ID) {
 		run.cgroup, run.tracked.Contained = group, group.Processes
 	}
@@ -179,6 +179,6 @@ func (r *Run) Subject() drive.Subject {
 func (r *Run) KeepersRecord() ledger.File { return cmp.Or(r.server, r).File }
 
 // Split divides the run into jobs. The runs nested in it are included.
-func (r *Run) Split(facts jobs.Facts) *jobs.Tree {
+func (r *Run) Split(facts jobs.Facts) *jobs.Hierarchy {
 	return jobs.SplitRun(r.Members, proc.Identity(r.Spawn.Command), facts)
 }

@@ -14,7 +14,7 @@ import (
 // meter makes the Measures of one look.
 type meter struct {
 	Measures
-	*jobs.Tree
+	*jobs.Hierarchy
 	ownAgents map[int]Agent
 	table     *snapshot.Snapshot
 	// leftovers holds the members of every leftover.
@@ -37,8 +37,8 @@ func measure(s Look, table agents.Reader, trees []*orphans.Tree) Measures {
 		}
 	}
 	m.LeftoverMemory = memoryNear(leftoverMemory/2, unwanted)
-	m.Tree = jobs.SplitAll(table.Rows, table)
-	for _, job := range m.Tree.Jobs {
+	m.Hierarchy = jobs.SplitAll(table.Rows, table)
+	for _, job := range m.Hierarchy.Jobs {
 		m.visit(job, "", false)
 	}
 	return m.Measures

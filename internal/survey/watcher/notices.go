@@ -75,7 +75,7 @@ func (n Noticer) Next(m Measures) (Noticer, []Notice) {
 	var notices []Notice
 	for _, use := range m.Jobs {
 		job, known := n.jobs[use.Root.Identity]
-		load := idle.Signs{Load: float64(use.CPU-job.cpu) / float64(max(m.At-n.at, 1))}
+		load := idle.Conduct{Load: float64(use.CPU-job.cpu) / float64(max(m.At-n.at, 1))}
 		if !known || m.Resumed || !load.FullCore() {
 			job.busySince = m.At
 		}

@@ -127,11 +127,11 @@ func (j Judge) Next(s Look) (Judge, []Due) {
 		r := j.cases[l.Root().Identity]
 		j.noteAgents(&r, l, s)
 		exited, kept := r.exitedAgent(l, s.Agents), r.mustKeep(l)
-		signs := idle.Between(r.sample, l.Sample)
+		conduct := idle.Between(r.sample, l.Sample)
 		r.sample = l.Sample
 		for i, rule := range rules {
 			evidence := rule.evidence(l, exited)
-			wasQuiet := signs.Idle() || rule.maySpin && signs.Silent()
+			wasQuiet := conduct.Idle() || rule.maySpin && conduct.Silent()
 			if !r.held[i] || !wasQuiet || s.Resumed {
 				r.since[i] = s.At
 			}

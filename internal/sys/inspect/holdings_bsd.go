@@ -5,8 +5,6 @@ package inspect
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -26,15 +24,6 @@ const (
 	flavourWorkLoopEvents                                            = 1
 )
 
-// ask fills in all of the answer, or fails.
-func ask(call, pid, flavour, arg int, answer []byte) error {
-	size, err := kernel.ProcInfo(call, pid, flavour, arg, answer)
-	if err == nil && size != len(answer) {
-		return fmt.Errorf("proc_info returned %d bytes, not %d", size, len(answer))
-	}
-	return os.NewSyscallError("proc_info", err)
-}
-
 // HoldingsOf fails for a process that hides its descriptors.
 func HoldingsOf(pid int) (held Holdings, _ error) {
 	descriptors, err := kernel.Descriptors(pid)
@@ -43,7 +32,7 @@ func HoldingsOf(pid int) (held Holdings, _ error) {
 			continue
 		}
 		var file xnuFile
-		_ = ask(aboutDescriptor, pid, flavourVnode, d.FD, file[:]) // it may have been closed since
+		_ = kernel.ProcInfoWhole(aboutDescriptor, pid, flavourVnode, d.FD, file[:]) // it may have been closed since
 		held.Lock = held.Lock || file.wasLocked() || d.FD > unix.Stderr && file.isWritable()
 	}
 	return held, err
@@ -52,7 +41,7 @@ func HoldingsOf(pid int) (held Holdings, _ error) {
 // WatchesOf fails for a process that hides its descriptors.
 func WatchesOf(pid int) (Watches, error) {
 	var task xnuTask
-	errTask := ask(aboutProcess, pid, flavourTask, 0, task[:])
+	errTask := kernel.ProcInfoWhole(aboutProcess, pid, flavourTask, 0, task[:])
 	queues, errQueues := queuesOf(pid)
 	watchesFile := func(q queue) bool { return q.watchesFile(pid) }
 	files := slices.ContainsFunc(queues, watchesFile) || loadedFSEvents(pid)
@@ -99,7 +88,7 @@ func loadedFSEvents(pid int) bool {
 	var region xnuRegion
 	for address := uint64(0); ; address = region.end() {
 		// The call fails past the last region.
-		if err := ask(aboutProcess, pid, flavourRegion, int(address), region[:]); err != nil || region.end() <= address {
+		if err := kernel.ProcInfoWhole(aboutProcess, pid, flavourRegion, int(address), region[:]); err != nil || region.end() <= address {
 			return false
 		}
 		name := path.Base(region.path())

@@ -20,7 +20,7 @@ func (*Inspector) PortOwners(int) (users []int, known bool, _ error) { return ni
 // Directory returns the working directory, or "" if it is hidden.
 func Directory(pid int) string {
 	var directories xnuDirectories
-	if ask(aboutProcess, pid, flavourDirectories, 0, directories[:]) != nil {
+	if kernel.ProcInfoWhole(aboutProcess, pid, flavourDirectories, 0, directories[:]) != nil {
 		return ""
 	}
 	return directories.working()

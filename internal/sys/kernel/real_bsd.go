@@ -76,15 +76,7 @@ func BootTime() (time.Time, error) {
 }
 
 // Uptime reads the clock by which FreeBSD and OpenBSD date a fork.
-func Uptime() time.Duration {
-	clock := int32(3) // CLOCK_MONOTONIC, which x/sys does not name on every system
-	if System == FreeBSD {
-		clock = 4
-	}
-	var uptime unix.Timespec
-	_ = unix.ClockGettime(clock, &uptime) // fails only for an unknown clock
-	return time.Duration(uptime.Nano())
-}
+func Uptime() time.Duration { return Monotonic() }
 
 // WallClock reads the clock by which macOS and NetBSD date a fork.
 func WallClock() time.Time { return time.Now() }

@@ -20,10 +20,7 @@ const flavourVnode, flavourSocket, flavourPipe = 1, 3, 6
 func describe(pid, fd, flavour, size int) (xnuRecord, error) {
 	const aboutDescriptor = 3
 	answer := make(xnuRecord, size)
-	filled, err := kernel.ProcInfo(aboutDescriptor, pid, flavour, fd, answer)
-	if err == nil && filled != size {
-		return nil, fmt.Errorf("proc_info returned %d bytes, not %d; this version of macOS is not supported", filled, size)
-	}
+	err := kernel.ProcInfoWhole(aboutDescriptor, pid, flavour, fd, answer)
 	return answer, hiddenBy(err)
 }
 
@@ -32,14 +29,15 @@ func descriptorsOf(pid int) ([]kernel.Descriptor, error) {
 		return nil, Check()
 	}
 	all, err := kernel.Descriptors(pid)
-	return all, hiddenBy(err)
+	return all, hiddenBy(os.NewSyscallError("proc_info", err))
 }
 
+// hiddenBy makes an ErrHidden of the kernel's refusal.
 func hiddenBy(err error) error {
-	if err == nil {
-		return nil
+	if _, refused := errors.AsType[*os.SyscallError](err); refused {
+		return fmt.Errorf("%w: %w", ErrHidden, err)
 	}
-	return fmt.Errorf("%w: %w", ErrHidden, os.NewSyscallError("proc_info", err))
+	return err
 }
 
 // Check says why this system cannot show descriptors, or returns nil.

@@ -5,8 +5,6 @@ package proc
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
-	"os"
 
 	"github.com/diewith/diewith/internal/sys/kernel"
 )
@@ -24,15 +22,6 @@ const (
 	flavorPipe         = 6 // PROC_PIDFDPIPEINFO
 )
 
-// procInfo fills all of buf, or fails.
-func procInfo(call, pid, flavor, arg int, buf []byte) error {
-	size, err := kernel.ProcInfo(call, pid, flavor, arg, buf)
-	if err == nil && size != len(buf) {
-		return fmt.Errorf("proc_info returned %d bytes, not %d", size, len(buf))
-	}
-	return os.NewSyscallError("proc_info", err)
-}
-
 type taskInfo struct {
 	resident uint64
 	running  bool
@@ -40,7 +29,7 @@ type taskInfo struct {
 
 func readTaskInfo(pid int) (taskInfo, error) {
 	var task [96]byte // struct proc_taskinfo
-	err := procInfo(callPIDInfo, pid, flavorTask, 0, task[:])
+	err := kernel.ProcInfoWhole(callPIDInfo, pid, flavorTask, 0, task[:])
 	return taskInfo{
 		resident: binary.NativeEndian.Uint64(task[8:]),      // pti_resident_size
 		running:  binary.NativeEndian.Uint32(task[88:]) > 0, // pti_numrunning
@@ -51,7 +40,7 @@ func readTaskInfo(pid int) (taskInfo, error) {
 func readLineage(pid int) Lineage {
 	const zombiesToo = 1
 	var ids [56]byte // struct proc_uniqidentifierinfo
-	if procInfo(callPIDInfo, pid, flavorLineage, zombiesToo, ids[:]) != nil {
+	if kernel.ProcInfoWhole(callPIDInfo, pid, flavorLineage, zombiesToo, ids[:]) != nil {
 		return Lineage{}
 	}
 	return Lineage{
@@ -65,7 +54,7 @@ func readLineage(pid int) Lineage {
 // Coalition returns the number of the process's resource coalition, or 0 if that is unknown.
 func Coalition(pid int) uint64 {
 	var ids [40]byte // struct proc_pidcoalitioninfo
-	if kernel.System != kernel.MacOS || procInfo(callPIDInfo, pid, flavorCoalition, 0, ids[:]) != nil {
+	if kernel.System != kernel.MacOS || kernel.ProcInfoWhole(callPIDInfo, pid, flavorCoalition, 0, ids[:]) != nil {
 		return 0
 	}
 	return binary.NativeEndian.Uint64(ids[:])
@@ -76,8 +65,8 @@ func readStream(pid, fd int) (_ Pipe, found bool) {
 	// Both structures begin with the open flags, and have their handle in one place.
 	const pipeSize, socketSize, handle, peer, readable, writable = 184, 792, 160, 168, 1, 2
 	var info [socketSize]byte
-	socket := procInfo(callDescriptorInfo, pid, flavorPipe, fd, info[:pipeSize]) != nil
-	if socket && procInfo(callDescriptorInfo, pid, flavorSocket, fd, info[:]) != nil {
+	socket := kernel.ProcInfoWhole(callDescriptorInfo, pid, flavorPipe, fd, info[:pipeSize]) != nil
+	if socket && kernel.ProcInfoWhole(callDescriptorInfo, pid, flavorSocket, fd, info[:]) != nil {
 		return Pipe{}, false
 	}
 	flags, id := binary.NativeEndian.Uint32(info[:]), binary.NativeEndian.Uint64(info[handle:])

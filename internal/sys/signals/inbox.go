@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Origin says who sent a signal.
-type Origin uint8
+// Sender says who sent a signal.
+type Sender uint8
 
-// The origins. The handlers in assembly rely on these values.
+// The senders. The handlers in assembly rely on these values.
 const (
-	FromProcess Origin = 0
-	FromKernel  Origin = 1 // a terminal's signals come from the kernel
-	FromUnknown Origin = 2
+	FromProcess Sender = 0
+	FromKernel  Sender = 1 // a terminal's signals come from the kernel
+	FromUnknown Sender = 2
 )
 
 // Arrival is one caught signal.
 type Arrival struct {
 	Signal syscall.Signal
-	Origin Origin
+	Sender Sender
 }
 
 // Dispositions belong to the process, so this state does too. Counting, rather
@@ -61,14 +61,14 @@ func Take(arrivals []Arrival) []Arrival {
 		repeats [len(counts)]int
 	)
 	take := func(sig syscall.Signal) (found bool) {
-		for origin := range FromUnknown + 1 {
-			if count := &counts[sig][origin]; count.Load() > 0 {
+		for sender := range FromUnknown + 1 {
+			if count := &counts[sig][sender]; count.Load() > 0 {
 				repeats[sig]++
 				if sig < 32 && (repeats[sig] == mostRepeats || sig == unix.SIGCHLD) {
 					count.Store(1)
 				}
 				count.Add(^uint32(0))
-				arrivals = append(arrivals, Arrival{sig, origin})
+				arrivals = append(arrivals, Arrival{sig, sender})
 				return true
 			}
 		}

@@ -45,7 +45,7 @@ fault:
 	JMP   AX
 
 count:
-	// counts[signal][origin]++
+	// counts[signal][sender]++
 	LEAQ (CX)(DI*4), CX
 	LEAQ ·counts(SB), AX
 	LOCK

@@ -48,7 +48,7 @@ fault:
 	B    (R16)
 
 count:
-	// counts[signal][origin]++
+	// counts[signal][sender]++
 	ADD  R0<<2, R5, R5
 	MOVD $·counts(SB), R4
 	ADD  R5<<2, R4, R4

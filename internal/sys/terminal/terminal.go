@@ -50,10 +50,10 @@ func Status() (attached, foreground bool) {
 // SentToGroup reports whether the terminal sent this signal to our whole
 // process group, so that every other member has had it too.
 func SentToGroup(arrival signals.Arrival) bool {
-	if arrival.Origin == signals.FromProcess {
+	if arrival.Sender == signals.FromProcess {
 		return false
 	}
-	known := arrival.Origin == signals.FromKernel
+	known := arrival.Sender == signals.FromKernel
 	switch arrival.Signal {
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH, unix.SIGTSTP, kernel.StatusSignal:
 		if known {

@@ -4,6 +4,8 @@ package kernel
 
 import (
 	"encoding/binary"
+	"fmt"
+	"os"
 	"slices"
 )
 
@@ -33,4 +35,13 @@ func Descriptors(pid int) (all []Descriptor, _ error) {
 		}
 		return all, err
 	}
+}
+
+// ProcInfoWhole is ProcInfo for a structure of a fixed size. It fills all of the answer, or fails.
+func ProcInfoWhole(call, pid, flavor, arg int, answer []byte) error {
+	size, err := ProcInfo(call, pid, flavor, arg, answer)
+	if err == nil && size != len(answer) {
+		return fmt.Errorf("proc_info returned %d bytes, not %d; this version of macOS is not supported", size, len(answer))
+	}
+	return os.NewSyscallError("proc_info", err)
 }
