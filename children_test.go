@@ -26,7 +26,8 @@ func TestChildrenListsThoseOfEveryThreadAndNoGrandchild(t *testing.T) {
 		got = append(got, child.PID)
 	}
 	slices.Sort(want)
-	if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+	slices.Sort(got)
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 	if _, err := diewith.Children(-1, nil); err == nil {
@@ -114,7 +115,8 @@ func TestAdoptedTreeDiesWithItsHost(t *testing.T) {
 	p.Send("")
 	p.Expect("hosting")
 	b.Pin(p.PID).SignalGroup(syscall.SIGKILL)
-	if p.Finish(); !worker.Gone() {
+	p.Finish()
+	if !worker.Gone() {
 		t.Errorf("the worker lives%s", p)
 	}
 }

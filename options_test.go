@@ -146,7 +146,8 @@ func TestProcessStopEndsThatRunAndNoSuccessor(t *testing.T) {
 	h := newHost(t)
 	first, command := h.start(obedient, diewith.Options{})
 	h.Check(first.Stop(t.Context()))
-	if h.want(true, command); first.Result().Reason != diewith.ReasonSignal {
+	h.want(true, command)
+	if first.Result().Reason != diewith.ReasonSignal {
 		t.Errorf("the result is %+v", first.Result())
 	}
 	_, successor := h.start(obedient, diewith.Options{})

@@ -45,7 +45,8 @@ func TestCancelledRunReturnsOnlyWhenTheTreeIsGone(t *testing.T) {
 	_, err = fmt.Fscan(out, &pid)
 	h.Check(err)
 	stubborn := h.Pin(pid)
-	if cancel(); cmd.Wait() == nil || !stubborn.Gone() {
+	cancel()
+	if cmd.Wait() == nil || !stubborn.Gone() {
 		t.Error("Wait returned no error, or before the tree was gone")
 	}
 }

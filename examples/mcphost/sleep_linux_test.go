@@ -61,7 +61,8 @@ func converse(t *testing.T, b *testbed.Bed, revision string, pause func(), wrapp
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "echo", Arguments: echoInput{Message: "hello"}})
 	b.Check(err)
 	encoded, err := json.Marshal([]any{tools, result})
-	if b.Check(err); result.IsError {
+	b.Check(err)
+	if result.IsError {
 		t.Fatalf("the call failed: %s", encoded)
 	}
 	return regexp.MustCompile(`(server|helper) \d+`).ReplaceAllString(string(encoded), "$1")

@@ -96,14 +96,16 @@ func storm(limit *unix.Rlimit) {
 	reporter := true
 	for waits := 0; waits < 1000; {
 		inChild, forked := fork(0)
-		if reporter = reporter && !inChild; forked {
+		reporter = reporter && !inChild
+		if forked {
 			continue
 		}
 		if reporter {
 			reporter = false
 			_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, reportFd, uintptr(unsafe.Pointer(&refused)), uintptr(len(refused)))
 		}
-		if waits++; !pause(unix.Timespec{Nsec: 20e6}) {
+		waits++
+		if !pause(unix.Timespec{Nsec: 20e6}) {
 			break
 		}
 	}

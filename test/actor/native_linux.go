@@ -37,7 +37,8 @@ func (s *script) playNative(verb string) bool {
 		orphans(must(strconv.Atoi(s.word())))
 	case "storm":
 		var limit unix.Rlimit
-		if check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit)); limit.Max > 5000 || os.Getuid() == 0 {
+		check(unix.Getrlimit(unix.RLIMIT_NPROC, &limit))
+		if limit.Max > 5000 || os.Getuid() == 0 {
 			check(errors.New("a storm needs an ordinary user, and a low limit on processes"))
 		}
 		// The storm gets the soft limit, so that our runtime can still start threads.

@@ -50,7 +50,8 @@ func (b *bench) watcher() error {
 		label := fmt.Sprintf("The watcher among %s processes: ", thousands(c.processes))
 		load := row{table: scaleTable, label: label + "share of a core", unit: inPercent, columns: b.builds(), results: shares}
 		size := row{table: scaleTable, label: label + "memory", unit: inMegabytes, columns: b.builds(), results: memory}
-		if load.target = withinOwn(10*linearSlack, "that among a tenth (linear)", first); first == nil {
+		load.target = withinOwn(10*linearSlack, "that among a tenth (linear)", first)
+		if first == nil {
 			load.target, size.target, first = &target{text: "≤ 0.05%", met: atMost(0.0005)}, &target{text: "≤ 10 MB", met: atMost(10e6)}, shares
 		}
 		b.report(load)

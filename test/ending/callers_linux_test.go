@@ -70,7 +70,8 @@ func TestEveryCallerGivesTheSameSurvivorsSignalsAndTiming(t *testing.T) {
 				b.wantGone(s.job, obedient)
 				b.wantAlive(matched, inUse)
 				signals := slices.DeleteFunc(run.Reports(), func(word string) bool { return word != "obeyed" && !strings.HasPrefix(word, "got-") })
-				if slices.Sort(signals); !slices.Equal(signals, []string{"got-INT", "obeyed"}) {
+				slices.Sort(signals)
+				if !slices.Equal(signals, []string{"got-INT", "obeyed"}) {
 					t.Errorf("the signals were %q", signals)
 				}
 			})
@@ -158,7 +159,8 @@ func TestAProcessThatNeedsSIGKILLIsAskedOnceAndNamed(t *testing.T) {
 				process := b.pin(run, "stubborn")
 				stopped := b.diewith(strings.Fields(c.stop)...)
 				b.want(stopped, 0, "SIGKILL was needed for ")
-				if run.Finish(); run.Count("got-TERM") > 1 {
+				run.Finish()
+				if run.Count("got-TERM") > 1 {
 					t.Errorf("the reports are %q", run.Reports())
 				}
 				if !strings.Contains(name, "outer") { // there, the kernel may kill it as soon as its own diewith is gone

@@ -129,7 +129,8 @@ func TestWhatAnAgentDetachesStaysEvenIfItStartsDuringTheStop(t *testing.T) {
 				hook := b.pin(run, "hook")
 				run.Send("")
 				b.WantExit(run.Wait(), 0)
-				if b.wantGone(job); hook.Gone() == c.stays {
+				b.wantGone(job)
+				if hook.Gone() == c.stays {
 					t.Errorf("want the hook to stay: %t%s", c.stays, run)
 				}
 				if c.stays {

@@ -77,7 +77,8 @@ func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 			t.Run(name+"/"+tree, func(t *testing.T) {
 				b := newBed(t)
 				if strings.Contains(c.outer, "cgroup") {
-					if testbed.OnlyNative(t); b.Run(wrap(c.outer, "true")...).Code != 0 {
+					testbed.OnlyNative(t)
+					if b.Run(wrap(c.outer, "true")...).Code != 0 {
 						testbed.Unavailable(t, "needs a cgroup to write to")
 					}
 				}
@@ -86,7 +87,8 @@ func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 					run = wrap(c.outer, run...)
 				}
 				p := b.Start(run...)
-				if p.Expect("ready"); tree == "gone" {
+				p.Expect("ready")
+				if tree == "gone" {
 					p.ExpectStderr("running")
 				}
 				if c.outer != "" {
@@ -96,7 +98,8 @@ func TestOnStopFinishesWhoeverStopsTheRun(t *testing.T) {
 					b.WantFile("log", "ran\n")
 				}
 				b.WantExit(p.Finish(), map[string]int{"obedient": 143, "stubborn": 137, "gone": 0}[tree])
-				if b.WantFile("log", "ran\n"); len(b.Records()) > 0 {
+				b.WantFile("log", "ran\n")
+				if len(b.Records()) > 0 {
 					t.Errorf("the records %v are left", b.Records())
 				}
 			})

@@ -24,7 +24,8 @@ func TestReplaceWaitsForARunThatIsStillDraining(t *testing.T) {
 	successor := b.Start(wrap(replacing, act(server)...)...)
 	b.Eventually("the successor is on record", func() bool { return len(b.Records()) == 2 })
 	old.Send("")
-	if successor.Expect("ready"); !draining.Gone() || old.Count("draining") != 1 {
+	successor.Expect("ready")
+	if !draining.Gone() || old.Count("draining") != 1 {
 		t.Errorf("the earlier run was not left to finish%s", old)
 	}
 }
@@ -70,7 +71,8 @@ func TestSignalEndsTheWaitForAnEarlierRun(t *testing.T) {
 	successor := b.Start(wrap(replacing, act(server)...)...)
 	old.Expect("got-TERM")
 	successor.Signal(syscall.SIGTERM)
-	if b.WantExit(successor.Finish(), 143, "earlier run"); successor.Count("ready") != 0 || len(b.Records()) != 1 {
+	b.WantExit(successor.Finish(), 143, "earlier run")
+	if successor.Count("ready") != 0 || len(b.Records()) != 1 {
 		t.Errorf("the command was started, or its record is left%s", successor)
 	}
 }
@@ -90,11 +92,13 @@ func TestReplaceEndsNothingForACommandThatCannotRun(t *testing.T) {
 	old := b.Pin(b.Start(wrap(replacing, act(server)...)...).Expect("ready").PID)
 	for command, status := range map[string]int{"no-such-command": 127, "./missing": 127, "./stale": 127, "./crlf": 127, "./text": 126, "/": 126} {
 		want := b.Run(wrap("", command)...).Stderr
-		if b.WantExit(b.Run(wrap(replacing, command)...), status, want); old.Gone() {
+		b.WantExit(b.Run(wrap(replacing, command)...), status, want)
+		if old.Gone() {
 			t.Fatalf("the earlier run was ended for %s", command)
 		}
 	}
-	if b.WantExit(b.Run(wrap(replacing, "./bare")...), 4); !old.Gone() {
+	b.WantExit(b.Run(wrap(replacing, "./bare")...), 4)
+	if !old.Gone() {
 		t.Error("a script with no #! line replaced nothing")
 	}
 }

@@ -129,7 +129,8 @@ func TestStatusClosesOnlyWhenTheTreeIsGoneWhicheverHalfIsKilled(t *testing.T) {
 			w := startWatched(t, b, "--grace 200ms --spare ^sleep", shell(`sleep 30 3>&- >/dev/null 2>&1 & echo spared $! >&3; exec "$@"`, act("report TERM say ready hold")...)...)
 			defer b.Pin(w.Expect("spared").PID).Signal(syscall.SIGKILL)
 			command, victim := b.Pin(w.Expect("ready").PID), b.Pin(w.PID)
-			if w.next("start"); reason == "keeper" {
+			w.next("start")
+			if reason == "keeper" {
 				victim = victim.Keeper()
 			}
 			victim.Signal(syscall.SIGKILL)
@@ -161,7 +162,8 @@ func TestStatusGoesToAFileAndABadDescriptorIsRefused(t *testing.T) {
 	}
 	for _, fd := range []string{"1", "4", "9"} { // the command's stdout; read-only; closed
 		result := b.Run(wrap("--status-fd "+fd, "echo", "started")...)
-		if b.WantExit(result, 2, "--status-fd"); result.Stdout != "" {
+		b.WantExit(result, 2, "--status-fd")
+		if result.Stdout != "" {
 			t.Errorf("descriptor %s: stdout has %q", fd, result.Stdout)
 		}
 	}

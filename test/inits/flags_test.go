@@ -229,7 +229,8 @@ func TestStandInsShowTheirOwnHelpVersionAndLicence(t *testing.T) {
 			standIn := link(b, name)
 			for flag := range strings.FieldsSeq(flags) {
 				result := b.Run(standIn, flag)
-				if wantSilentExit(t, result, 0); !strings.Contains(result.Stdout, "diewith") {
+				wantSilentExit(t, result, 0)
+				if !strings.Contains(result.Stdout, "diewith") {
 					t.Errorf("%s does not say that this is diewith: %q", flag, result.Stdout)
 				}
 			}
@@ -251,7 +252,8 @@ func TestStandInsLeaveFlagsAfterTheCommandToIt(t *testing.T) {
 		standIn := link(b, name)
 		for _, words := range []string{"a -g", "a -x -- b"} {
 			result := b.Run(append([]string{standIn, "echo"}, strings.Fields(words)...)...)
-			if wantSilentExit(t, result, 0); result.Stdout != words+"\n" {
+			wantSilentExit(t, result, 0)
+			if result.Stdout != words+"\n" {
 				t.Errorf("%s echo %s printed %q", name, words, result.Stdout)
 			}
 		}

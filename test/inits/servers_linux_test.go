@@ -81,7 +81,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	result := b.Run(analyze, "verify", "--man=no",
 		b.WriteFile("app.service", serverRecipe(t, "[Service]", testbed.Actor()).Text, 0o644),
 		b.WriteFile("app.socket", serverRecipe(t, "[Socket]", testbed.Actor()).Text, 0o644))
-	if wantExit(t, result, 0); strings.Contains(result.Stdout+result.Stderr, "app.") {
+	wantExit(t, result, 0)
+	if strings.Contains(result.Stdout+result.Stderr, "app.") {
 		t.Errorf("systemd-analyze complains: %+v", result)
 	}
 }
@@ -98,7 +99,8 @@ func TestUnitsCommandNotifiesAndDrains(t *testing.T) {
 	p.ExpectN("ready", 2)
 	message := make([]byte, 64)
 	n, err := manager.Read(message)
-	if b.Check(err); string(message[:n]) != "READY=1" {
+	b.Check(err)
+	if string(message[:n]) != "READY=1" {
 		t.Errorf("the manager got %q", message[:n])
 	}
 	p.Signal(syscall.SIGTERM) // KillMode=mixed signals the main process alone

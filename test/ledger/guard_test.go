@@ -76,7 +76,8 @@ func TestGuardEndsRegisteredGroupsAtEOFAndNoOthers(t *testing.T) {
 	g.tell("register %d\nregister %[1]d\nregister %d\nunregister %[2]d\nunregister %d\n", p.PID, released.PID, unknown.PID)
 	b.wantAlive(worker)
 	result := g.hangUp()
-	if b.wantSilentExit(result, 0); result.Stdout != "" {
+	b.wantSilentExit(result, 0)
+	if result.Stdout != "" {
 		t.Errorf("the guard replied %q", result.Stdout)
 	}
 	b.wantGone(worker)
@@ -91,7 +92,8 @@ func TestGuardKillsWhatIgnoresSIGTERMAfterTheDefaultGrace(t *testing.T) {
 	g.write(fmt.Sprintf("register %d\n", p.PID))
 	b.wantSilentExit(g.hangUp(), 0)
 	b.wantGone(worker)
-	if p.Finish(); p.Count("got-TERM") != 1 {
+	p.Finish()
+	if p.Count("got-TERM") != 1 {
 		t.Errorf("want one SIGTERM%s", p)
 	}
 }

@@ -24,7 +24,8 @@ func TestRecordNamesTheRunAndItsProcesses(t *testing.T) {
 	}
 	for path, want := range map[string]os.FileMode{b.Ledger: 0o700, record.File.Path(): 0o600} {
 		info, err := os.Stat(path)
-		if b.Check(err); info.Mode().Perm() != want {
+		b.Check(err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has mode %v, want %v", path, info.Mode(), want)
 		}
 	}

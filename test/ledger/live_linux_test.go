@@ -287,7 +287,8 @@ func TestLiveFinishesAnEndingAfterItQuits(t *testing.T) {
 
 func TestLiveShowsALeftoverWithItsEvidenceAndEndsIt(t *testing.T) {
 	testbed.KernelLimit(t, "it does not show what a process holds", testbed.OpenBSD, testbed.Sandbox)
-	if t.Parallel(); !testbed.InOwnNamespace(t) {
+	t.Parallel()
+	if !testbed.InOwnNamespace(t) {
 		return
 	}
 	b := bed{testbed.New(t), t}

@@ -164,7 +164,8 @@ func (b bed) wantNames(args string, want ...string) {
 	for _, row := range b.rows(args) {
 		got = append(got, row.Name)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		b.t.Errorf("%s gave %q, want %q", args, got, want)
 	}
 }
@@ -179,7 +180,8 @@ func (b bed) wantExit(result testbed.Result, code int, phrases ...string) {
 
 func (b bed) wantSilentExit(result testbed.Result, code int) {
 	b.t.Helper()
-	if b.wantExit(result, code); result.Stderr != "" {
+	b.wantExit(result, code)
+	if result.Stderr != "" {
 		b.t.Errorf("stderr is not empty:\n%s", result.Stderr)
 	}
 }

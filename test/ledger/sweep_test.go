@@ -35,7 +35,8 @@ func TestSweepKillsWhatIgnoresSIGTERMAfterTheDefaultGrace(t *testing.T) {
 	b := newBed(t)
 	r := b.startRun("", stubborn).crash()
 	got := b.onlyRow("sweep")
-	if r.Finish(); r.Count("got-TERM") != 1 || len(got.Killed) != 1 || got.Processes != 1 {
+	r.Finish()
+	if r.Count("got-TERM") != 1 || len(got.Killed) != 1 || got.Processes != 1 {
 		t.Errorf("sweep said %+v%s", got, r)
 	}
 }

@@ -43,7 +43,8 @@ func TestTheRunEndsWith122IfTheCommandIsToBlame(t *testing.T) {
 					t.Errorf("done is %+v", done)
 				}
 				result := r.Finish()
-				if b.WantExit(result, 122, "over "+flag+"; the command itself", script); strings.Count(result.Stderr, "\n") != 1 {
+				b.WantExit(result, 122, "over "+flag+"; the command itself", script)
+				if strings.Count(result.Stderr, "\n") != 1 {
 					t.Errorf("stderr is %q", result.Stderr)
 				}
 			})
@@ -118,7 +119,8 @@ func TestASystemThatCannotMeasureRefusesTheFlag(t *testing.T) {
 			cmd = b.Command(args...)
 		}
 		result := b.StartCommand(cmd).Finish()
-		if b.WantExit(result, 125, "--"+c.reason+" is unavailable"); result.Stdout != "" {
+		b.WantExit(result, 125, "--"+c.reason+" is unavailable")
+		if result.Stdout != "" {
 			t.Error("the command was started")
 		}
 	}

@@ -302,7 +302,8 @@ func TestAJobThatCannotBeEndedCostsNoOther(t *testing.T) {
 	r.wantJobEnded(r.Expect("ready").PID)
 	r.ExpectStderr("which this user may not signal")
 	r.Send("")
-	if r.wantJobEnded(r.Expect("second").PID); small.Gone() {
+	r.wantJobEnded(r.Expect("second").PID)
+	if small.Gone() {
 		t.Errorf("the small job was ended%s", r.Process)
 	}
 }

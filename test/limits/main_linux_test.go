@@ -106,7 +106,8 @@ func (r run) wantJobEnded(pid int) event {
 func (r run) wantCommandWentOn() (done event, stderr string) {
 	r.t.Helper()
 	r.Send("")
-	if done = r.next("done"); done.Reason != "command" {
+	done = r.next("done")
+	if done.Reason != "command" {
 		r.t.Errorf("done is %+v", done)
 	}
 	result := r.Finish()

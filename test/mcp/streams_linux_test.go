@@ -50,7 +50,8 @@ func TestAHundredMegabytesPassEachWayInBoundedMemory(t *testing.T) {
 	process, err := procfs.NewProc(h.PID)
 	b.Check(err)
 	status, err := process.NewStatus()
-	if b.Check(err); status.VmHWM > size/2 {
+	b.Check(err)
+	if status.VmHWM > size/2 {
 		t.Errorf("diewith has held %d MB", status.VmHWM>>20)
 	}
 }
@@ -61,7 +62,8 @@ func (h *host) fill(line string) (written int) {
 	for lines := []byte(strings.Repeat(line+"\n", 4000/len(line))); written < 8<<20; {
 		h.bed.Check(h.Stdin.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
 		n, err := h.Stdin.Write(lines) // whole or not at all, at this size
-		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+		written += n
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			h.bed.Check(err)
 		} else if activity, _ := proc.ReadActivity(h.PID); !activity.Running { // and so is not just slow
 			h.bed.Check(h.Stdin.SetWriteDeadline(time.Time{}))

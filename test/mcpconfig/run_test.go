@@ -53,7 +53,8 @@ func TestServerGetsItsStreamsUntouchedWhateverTheyAre(t *testing.T) {
 	line := h.wrappedLine("", testbed.Shell("cat; exit 7")...)
 	for script, want := range map[string]string{`cat input | "$@"`: bytes, `"$@" <input`: bytes, `"$@" </dev/null`: ""} {
 		result := h.Run(testbed.Shell(script, line...)...)
-		if h.WantSilentExit(result, 7); result.Stdout != want {
+		h.WantSilentExit(result, 7)
+		if result.Stdout != want {
 			t.Errorf("%s gives %q", script, result.Stdout)
 		}
 	}
@@ -72,7 +73,8 @@ func TestDaemonThatAnotherSessionUsesIsSparedUnlessThatIsTurnedOff(t *testing.T)
 			h.Start(testbed.Act("connect socket hold")...)
 			daemon := h.Pin(p.Expect("ready").PID)
 			p.Send("")
-			if p.Wait(); daemon.Gone() == spared {
+			p.Wait()
+			if daemon.Gone() == spared {
 				t.Errorf("the daemon is gone: %v%s", daemon.Gone(), p)
 			}
 		})

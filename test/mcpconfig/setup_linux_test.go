@@ -40,7 +40,8 @@ func (h *home) files() map[string]string {
 		if path == h.Ledger {
 			return fs.SkipDir
 		}
-		if found[path] = ""; err == nil && entry.Type().IsRegular() {
+		found[path] = ""
+		if err == nil && entry.Type().IsRegular() {
 			content, _ := os.ReadFile(path)
 			found[path] = string(content)
 		}

@@ -105,7 +105,8 @@ func TestRestrictedProgramThatDetachesUnseenEnds(t *testing.T) {
 		"exec after its parent exits": `(read line <go; exec env -i ` + detach + `) & echo orphan $! >&3`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if requireLineage(t); strings.Contains(script, "<go") && testbed.OlderMacOS() {
+			requireLineage(t)
+			if strings.Contains(script, "<go") && testbed.OlderMacOS() {
 				t.Skip("a limit of this kernel: an orphan's exec leaves nothing that names its parent")
 			}
 			b := newBed(t)

@@ -86,7 +86,8 @@ func TestWhatAnAgentLeftIsASuspectAndCanBeEndedAlone(t *testing.T) {
 					a.AwaitGone()
 					b.wantRow("", loop.PID, "suspect", "a shell of Claude Code, which has exited")
 				}
-				if b.wantExit(b.orphans("--end --yes "+itoa(loop.PID)), 0); !loop.Gone() || wrapped && a.Gone() {
+				b.wantExit(b.orphans("--end --yes "+itoa(loop.PID)), 0)
+				if !loop.Gone() || wrapped && a.Gone() {
 					t.Error("want only the loop ended")
 				}
 			})
@@ -105,7 +106,8 @@ func TestRefusalGivesACommandThatEndsOnlyTheJob(t *testing.T) {
 		if remedy == nil || server.Gone() {
 			t.Fatalf("it said: %s", result.Stderr)
 		}
-		if b.wantExit(b.diewith(strings.Fields(remedy[1])...), 0); !npm.Gone() || !server.Gone() || a.Gone() {
+		b.wantExit(b.diewith(strings.Fields(remedy[1])...), 0)
+		if !npm.Gone() || !server.Gone() || a.Gone() {
 			t.Errorf("%s did not end just the job", remedy[1])
 		}
 	})
@@ -172,7 +174,8 @@ func TestDetachedAreCountedOrListed(t *testing.T) {
 		s := b.abandon()
 		b.wantExit(b.orphans(""), 0, "abandoned: 1 tree", note)
 		result := b.orphans("--all --end --yes")
-		if b.wantExit(result, 0, "detached: 1 tree"); strings.Contains(result.Stdout, "not shown") {
+		b.wantExit(result, 0, "detached: 1 tree")
+		if strings.Contains(result.Stdout, "not shown") {
 			t.Errorf("it printed:\n%s", result.Stdout)
 		}
 		b.wantGone(s)

@@ -39,7 +39,8 @@ func TestEndShowsTheListAndTakesOnlyYes(t *testing.T) {
 			b.wantAlive(s)
 		}
 		result := b.ask("--end --json").answer(" Y")
-		if b.wantExit(result, 0); !b.parse(result.Stdout)[0].Ended {
+		b.wantExit(result, 0)
+		if !b.parse(result.Stdout)[0].Ended {
 			t.Errorf("it printed %s", result.Stdout)
 		}
 		b.wantGone(s)

@@ -211,7 +211,8 @@ func TestWhatIsUnderALiveDiewithIsLeft(t *testing.T) {
 		b.wantExit(b.orphans("--end --yes "+itoa(command.PID)), 1, "To end its whole run, actor ("+itoa(command.PID)+") included: diewith stop ")
 		b.wantExit(b.orphans("--end --yes "+itoa(elsewhere.ready[0].PID)), 1, "a live diewith")
 		// Without a subreaper or a record, nothing shows whose a daemon is.
-		if b.wantExit(b.orphans("--end --yes"), 0); daemon.Gone() || otherDaemon.Gone() != testbed.Portable {
+		b.wantExit(b.orphans("--end --yes"), 0)
+		if daemon.Gone() || otherDaemon.Gone() != testbed.Portable {
 			t.Error("a daemon of a live run was ended")
 		}
 
@@ -321,7 +322,8 @@ func TestSiblingThatSharesAStdoutIsLeft(t *testing.T) {
 		worker := b.Pin(sibling.launcher.Expect("worker").PID)
 		chosen.Signal(syscall.SIGKILL)
 		b.wantExit(p.Finish(), 0)
-		if b.wantAlive(sibling); worker.Gone() {
+		b.wantAlive(sibling)
+		if worker.Gone() {
 			t.Error("the sibling's worker was ended")
 		}
 	})

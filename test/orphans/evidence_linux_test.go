@@ -126,7 +126,8 @@ func TestPipeThatSignalsItsHolderIsNotOpened(t *testing.T) {
 		}
 		b.wantExit(b.orphans(""), 0, "cannot judge 1 process", "PID "+itoa(s.PID))
 		s.Signal(syscall.SIGUSR1)
-		if s.launcher.Expect("got-USR1"); s.launcher.Count("got-IO") > 0 {
+		s.launcher.Expect("got-USR1")
+		if s.launcher.Count("got-IO") > 0 {
 			t.Error("looking sent SIGIO")
 		}
 	})
@@ -201,7 +202,8 @@ func TestAdoptionByASubreaperCounts(t *testing.T) {
 		b.awaitParent(s, s.launcher.PID)
 		b.wantRow("", s.PID, "abandoned", "adopted by actor ("+itoa(s.launcher.PID)+")")
 		b.wantExit(b.orphans("--end --yes"), 0)
-		if b.wantGone(s); s.launcher.Exited() {
+		b.wantGone(s)
+		if s.launcher.Exited() {
 			t.Error("the subreaper was ended")
 		}
 	})
@@ -309,7 +311,8 @@ func TestSystemWithoutAProcessTableSaysSo(t *testing.T) {
 	isolated(t, func(bed) {
 		root := bed{testbed.New(t), t}
 		result := root.Run(append([]string{"unshare", "--mount"}, shell(`mount -t tmpfs none /proc && exec "$@"`, command("--json")...)...)...)
-		if root.wantExit(result, 125, "cannot look for orphans", "/proc"); result.Stdout != "" {
+		root.wantExit(result, 125, "cannot look for orphans", "/proc")
+		if result.Stdout != "" {
 			t.Errorf("it printed %q", result.Stdout)
 		}
 	})

@@ -82,7 +82,8 @@ func TestOneOfThreeRunsWithOneNameIsToldApartAndStopped(t *testing.T) {
 		b.wantAlive(first.started, second.started, used.started)
 		b.wantExit(b.diewith("stop", second.id), 0, "ended npx (active, pid "+itoa(second.ready[0].PID)+"): 1 process\n")
 		b.wantGone(second.started)
-		if b.wantAlive(first.started, used.started); len(b.Records()) != 2 {
+		b.wantAlive(first.started, used.started)
+		if len(b.Records()) != 2 {
 			t.Errorf("the ledger holds %v", b.Records())
 		}
 	})
@@ -141,7 +142,8 @@ func TestEachRunStopsWithItsOwnGracePeriod(t *testing.T) {
 		p := b.Start(testbed.Diewith(), "stop", "slow", "endless", "quick")
 		quick.ready[0].AwaitGone()
 		slow.launcher.Expect("saved")
-		if b.wantAlive(endless.started); p.Exited() || endless.launcher.Count("got-TERM") != 1 {
+		b.wantAlive(endless.started)
+		if p.Exited() || endless.launcher.Count("got-TERM") != 1 {
 			t.Errorf("want stop to wait, after one SIGTERM%s%s", p, endless.launcher)
 		}
 		b.wantExit(b.diewith("stop", "endless", "--grace", "10ms"), 0)
@@ -159,7 +161,8 @@ func TestStopEndsRunsWhoseDiewithIsSuspendedOrDead(t *testing.T) {
 		}
 		crashed.Crash()
 		b.wantExit(b.diewith("stop", suspended.id, crashed.id), 0, "(active", "(orphaned")
-		if b.wantGone(suspended.started, crashed.started); len(b.Records()) > 0 {
+		b.wantGone(suspended.started, crashed.started)
+		if len(b.Records()) > 0 {
 			t.Errorf("the ledger holds %v", b.Records())
 		}
 	})

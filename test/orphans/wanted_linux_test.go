@@ -111,7 +111,8 @@ func TestWhatASparedJobStartsDuringTheStopIsLeft(t *testing.T) {
 			signal.broken()
 			child := s.reported("child")
 			s.Signal(syscall.SIGKILL)
-			if b.wantExit(p.Finish(), 0); spared.Gone() || child.Gone() {
+			b.wantExit(p.Finish(), 0)
+			if spared.Gone() || child.Gone() {
 				t.Errorf("%s: the job or its child was ended", job)
 			}
 		}
@@ -145,7 +146,8 @@ func TestShellIsNotKeptInUseByAFilterBelowItself(t *testing.T) {
 		s := b.bashOfADeadHost(`"$A" 'say ready hold' > >(exec tee log); :`)
 		tee := b.childrenOf(s.ready[0].PID, 1)[0]
 		b.wantRow("--end --yes", s.PID, "abandoned")
-		if b.wantGone(s); !tee.Gone() {
+		b.wantGone(s)
+		if !tee.Gone() {
 			t.Error("tee is left")
 		}
 	})
@@ -169,7 +171,8 @@ func TestPipelineIsOneAbandonedTree(t *testing.T) {
 				t.Errorf("a row is %+v", got)
 			}
 		}
-		if b.wantGone(piped, substituted); slices.ContainsFunc(stages, func(p testbed.Pinned) bool { return !p.Gone() }) {
+		b.wantGone(piped, substituted)
+		if slices.ContainsFunc(stages, func(p testbed.Pinned) bool { return !p.Gone() }) {
 			t.Error("a stage is left")
 		}
 	})
@@ -182,7 +185,8 @@ func TestBrowserThatAServerOpenedKeepsItsWindow(t *testing.T) {
 		s := b.bashOfADeadHost(`exec 9<&0; env --default-signal setsid "$A" 'say window hold' <&9 & exec "$A" 'say ready hold' 8<&-`, window.far)
 		browser := s.reported("window")
 		got := rowOf(b.rows("--end --yes"), browser.PID)
-		if b.wantGone(s); got.State != "suspect" || browser.Gone() {
+		b.wantGone(s)
+		if got.State != "suspect" || browser.Gone() {
 			t.Errorf("the browser is %+v", got)
 		}
 		b.wantRow("--end --yes", browser.PID, "suspect", "it has a window on "+address)
@@ -239,7 +243,8 @@ func TestRelayOfWSLAdoptsAllButWhatItLaunched(t *testing.T) {
 		p := b.StartCommand(cmd)
 		leftover, tab := b.Pin(p.Expect("leftover").PID), b.Pin(p.Expect("tab").PID)
 		p.Expect("named")
-		if b.wantRow("--all --end --yes", leftover.PID, "abandoned", "adopted by Relay("); !leftover.Gone() || tab.Gone() {
+		b.wantRow("--all --end --yes", leftover.PID, "abandoned", "adopted by Relay(")
+		if !leftover.Gone() || tab.Gone() {
 			t.Error("want the leftover ended, and the tab left")
 		}
 	})

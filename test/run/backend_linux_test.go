@@ -128,7 +128,8 @@ func TestWithNeitherSubreaperNorProcTheGroupIsEndedWithAWarning(t *testing.T) {
 func TestSpareWithoutProcStartsNothing(t *testing.T) {
 	b := newBed(t)
 	result := b.Run(append(underProcView(t, b, procViews()["missing"]), wrap("--spare x", "echo", "started")...)...)
-	if wantExit(t, result, 125, "mount /proc"); result.Stdout != "" {
+	wantExit(t, result, 125, "mount /proc")
+	if result.Stdout != "" {
 		t.Errorf("stdout: %s", result.Stdout)
 	}
 }

@@ -131,7 +131,8 @@ func TestContainmentEndsAChildThatMayNotBeSignalled(t *testing.T) {
 			p.Expect("ready")
 			p.Send("")
 			result := p.Finish()
-			if wantExit(t, result, 0); strings.Contains(result.Stderr, "left") {
+			wantExit(t, result, 0)
+			if strings.Contains(result.Stderr, "left") {
 				t.Errorf("stderr: %s", result.Stderr)
 			}
 			wantNoRecords(t, b)

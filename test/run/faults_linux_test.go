@@ -86,7 +86,8 @@ func TestStopCompletesWhenTheTreeHasUsedUpItsProcessLimit(t *testing.T) {
 		p.Expect("ready")
 		p.Expect("refused")
 		dying.Signal(syscall.SIGKILL)
-		if p.ExpectStderr("SIGKILL was needed"); victim != "launcher" {
+		p.ExpectStderr("SIGKILL was needed")
+		if victim != "launcher" {
 			front.AwaitGone()
 			p.Signal(syscall.SIGKILL)
 		}
@@ -227,7 +228,8 @@ func TestGoSettingsMeantForTheCommandDoNotHurtAStop(t *testing.T) {
 			p := b.Start(append(append([]string{"env"}, strings.Fields(settings)...), wrap("--grace 100ms", shell(script)...)...)...)
 			b.Pin(p.Expect("ready").PPID).Signal(syscall.SIGKILL)
 			result := p.Finish()
-			if wantExit(t, result, 137, "SIGKILL was needed"); result.Stdout == "\n" {
+			wantExit(t, result, 137, "SIGKILL was needed")
+			if result.Stdout == "\n" {
 				t.Error("the command did not get the settings")
 			}
 		})

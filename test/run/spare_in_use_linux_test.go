@@ -56,7 +56,8 @@ func TestDaemonThatAnotherSessionUsesIsSparedAndNamed(t *testing.T) {
 			end(p, front)
 			p.ExpectStderr(fmt.Sprintf("; spared 2 processes; in use: actor (%d), as it is serving a client\n", daemon.PID))
 			front.AwaitGone()
-			if wantRunning(t, p, daemon); child.Gone() || !doomed.Gone() {
+			wantRunning(t, p, daemon)
+			if child.Gone() || !doomed.Gone() {
 				t.Errorf("the wrong processes were ended%s", p)
 			}
 			wantNoRecords(t, b)
@@ -97,7 +98,8 @@ read line`
 	p.ExpectStderr("spared 3 processes")
 	p.ExpectStderr("as it has a window on " + display)
 	wantExit(t, p.Wait(), 0)
-	if wantRunning(t, p, window); itsServer.Gone() || filter.Gone() || !doomed.Gone() {
+	wantRunning(t, p, window)
+	if itsServer.Gone() || filter.Gone() || !doomed.Gone() {
 		t.Errorf("the wrong processes were ended%s", p)
 	}
 }
@@ -111,7 +113,8 @@ func TestInsideClientOfASparedDaemonIsEnded(t *testing.T) {
 	p.Expect("accepted")
 	doomed := b.Pin(p.Expect("doomed").PID)
 	p.Send("")
-	if p.Wait(); !doomed.Gone() {
+	p.Wait()
+	if !doomed.Gone() {
 		t.Errorf("the client was spared with its server%s", p)
 	}
 	wantRunning(t, p, daemon)
@@ -206,7 +209,8 @@ func TestProcessInUseOutlivesBothDiewithsAndASweep(t *testing.T) {
 	p := b.Start(wrap(spareInUse, act("detach [ say doomed hold ] spawn [ "+serving+" ] hold")...)...)
 	daemon, doomed := connect(b, p), b.Pin(p.Expect("doomed").PID)
 	command := b.Pin(daemon.PPID)
-	if b.Pin(p.PID).KillBoth(); !testbed.Portable {
+	b.Pin(p.PID).KillBoth()
+	if !testbed.Portable {
 		command.AwaitGone()
 	}
 	for _, args := range [][]string{{"sweep", "--dry-run"}, {"sweep"}} {
@@ -214,7 +218,8 @@ func TestProcessInUseOutlivesBothDiewithsAndASweep(t *testing.T) {
 			t.Errorf("%s said: %+v", args, result)
 		}
 	}
-	if wantRunning(t, p, daemon); !doomed.Gone() {
+	wantRunning(t, p, daemon)
+	if !doomed.Gone() {
 		t.Error("the sweep left a process that is not in use")
 	}
 }

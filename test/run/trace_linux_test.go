@@ -26,7 +26,8 @@ func exitOf(t *testing.T, events map[string][]logLine, pid int) logLine {
 func gateExecs(t *testing.T) int {
 	t.Helper()
 	testbed.KernelLimit(t, "it has no eBPF", testbed.MacOS, testbed.OpenBSD, testbed.Sandbox)
-	if testbed.RequireRoot(t); testbed.Portable {
+	testbed.RequireRoot(t)
+	if testbed.Portable {
 		return 1
 	}
 	return 0
@@ -79,7 +80,8 @@ func TestTraceUsesThePIDsOfItsOwnNamespace(t *testing.T) {
 	command := p.Expect("command")
 	wantSilentExit(t, p.Finish(), 0)
 	events := parseLog(t, readLog(b))
-	if exitOf(t, events, command.PID); len(events["exit"]) != count+1 || events["summary"][0].Lost != 0 {
+	exitOf(t, events, command.PID)
+	if len(events["exit"]) != count+1 || events["summary"][0].Lost != 0 {
 		t.Errorf("%d exits; %+v", len(events["exit"]), events["summary"])
 	}
 }
@@ -117,7 +119,8 @@ func TestTraceSubcommandWatchesARunningTreeAndEndsNothing(t *testing.T) {
 	result := tracer.Finish()
 	wantExit(t, result, 0)
 	events := parseLog(t, result.Stderr)
-	if exitOf(t, events, fresh.PID); exitOf(t, events, old.PID).SenderPID != os.Getpid() || len(events["summary"]) != 1 {
+	exitOf(t, events, fresh.PID)
+	if exitOf(t, events, old.PID).SenderPID != os.Getpid() || len(events["summary"]) != 1 {
 		t.Errorf("log:\n%s", result.Stderr)
 	}
 	wantRunning(t, tree, b.Pin(tree.PID))

@@ -35,7 +35,8 @@ func forSchedules(t *testing.T, oneIn uint64, play func(w *world)) {
 	)
 	try := func(seed uint64, trace func(string, ...any)) {
 		w := newWorld(seed, trace)
-		if play(w); len(w.faults) > 0 {
+		play(w)
+		if len(w.faults) > 0 {
 			failures.Add(1)
 			t.Errorf("with -seed %d: %s", seed, strings.Join(w.faults, "; "))
 		}

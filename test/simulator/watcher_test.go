@@ -84,7 +84,8 @@ func TestTheWatcherEndsOnlyWhatWasUselessForAWholePeriod(t *testing.T) {
 			w.now += gap
 			snapshot := watcher.Look{At: w.now, Resumed: w.IntN(100) == 0}
 			for _, l := range lives {
-				if l.change(w, gap); snapshot.Resumed {
+				l.change(w, gap)
+				if snapshot.Resumed {
 					l.unblamedAt = w.now
 				}
 				if !l.ended {
@@ -96,7 +97,8 @@ func TestTheWatcherEndsOnlyWhatWasUselessForAWholePeriod(t *testing.T) {
 			for _, d := range due {
 				l := lives[d.Root().PID-100]
 				canGoNowhere := l.abandoned || l.agentGone && l.deleted
-				if l.ended = true; w.now-l.unblamedAt < after || !canGoNowhere && w.now-l.busyAt < after {
+				l.ended = true
+				if w.now-l.unblamedAt < after || !canGoNowhere && w.now-l.busyAt < after {
 					w.fault("%+v was ended at %v, as %s", l, w.now, d.Reason)
 				}
 			}

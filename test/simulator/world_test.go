@@ -125,7 +125,8 @@ func (w *world) upTo(most time.Duration) time.Duration {
 func (w *world) add(p *process) *process {
 	_, p.Birth = proc.MarkAt(w.now, 0)
 	p.born, p.exitAt = w.now, stop.Forever
-	if w.serials++; w.hasPidfs {
+	w.serials++
+	if w.hasPidfs {
 		p.Serial = w.serials
 	}
 	w.processes, w.byPID[p.PID] = append(w.processes, p), p

@@ -23,7 +23,8 @@ func (b *Bed) WantExit(result Result, code int, phrases ...string) {
 // WantSilentExit checks the status, and that stderr is empty.
 func (b *Bed) WantSilentExit(result Result, code int) {
 	b.t.Helper()
-	if b.WantExit(result, code); result.Stderr != "" {
+	b.WantExit(result, code)
+	if result.Stderr != "" {
 		b.t.Errorf("stderr is not empty:\n%s", result.Stderr)
 	}
 }

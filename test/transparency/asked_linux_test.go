@@ -97,7 +97,8 @@ func TestGroupSIGTERMArrivesOnceInAPIDNamespace(t *testing.T) {
 	b.Check(syscall.Kill(-p.PID, syscall.SIGTERM))
 	p.Expect("got-TERM")
 	front.Signal(syscall.SIGCONT)
-	if roundTrip(p, front); p.Count("got-TERM") != 1 {
+	roundTrip(p, front)
+	if p.Count("got-TERM") != 1 {
 		t.Errorf("SIGTERM came twice%s", p)
 	}
 }

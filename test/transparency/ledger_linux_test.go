@@ -71,7 +71,8 @@ func TestRecordOfARunThatCrashedInsideAPIDNamespaceIsRemoved(t *testing.T) {
 	inner.Crash()
 	b.Pin(p.PID).SignalGroup(syscall.SIGKILL)
 	p.Finish()
-	if b.WantExit(b.Run(testbed.Diewith(), "sweep"), 0); len(b.Records()) > 0 {
+	b.WantExit(b.Run(testbed.Diewith(), "sweep"), 0)
+	if len(b.Records()) > 0 {
 		t.Errorf("records are left: %q", b.Records())
 	}
 }

@@ -30,7 +30,8 @@ func TestSweepEndsAStoppedRunWhoseLauncherIsGone(t *testing.T) {
 	p.Signal(syscall.SIGKILL)
 	p.Wait()
 	result := b.Run(testbed.Diewith(), "sweep")
-	if b.WantExit(result, 0); !command.Gone() {
+	b.WantExit(result, 0)
+	if !command.Gone() {
 		t.Fatalf("the command is still running after: %s", result.Stdout)
 	}
 	p.Finish()

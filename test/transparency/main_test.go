@@ -57,7 +57,8 @@ func roundTrip(p *testbed.Process, to testbed.Pinned) {
 // wantRunning checks that no stop has begun for a command that plays answering.
 func wantRunning(t *testing.T, p *testbed.Process, front testbed.Pinned) {
 	t.Helper()
-	if roundTrip(p, front); slices.Contains(p.Reports(), "asked") {
+	roundTrip(p, front)
+	if slices.Contains(p.Reports(), "asked") {
 		t.Errorf("a stop has begun%s", p)
 	}
 }

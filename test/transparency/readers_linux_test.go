@@ -192,7 +192,8 @@ if __name__ == "__main__":
 		_, err := os.Stat(segment)
 		b.Check(err)
 		end(p)
-		if p.Finish(); os.Remove(segment) == nil {
+		p.Finish()
+		if os.Remove(segment) == nil {
 			t.Errorf("%s was left%s", segment, p)
 		}
 	})

@@ -54,7 +54,8 @@ func (d *Driver) followForks() (scanned bool) {
 		return false
 	}
 	d.forks.pending = forks.Happened() || d.forks.pending
-	if scanned = d.forks.pending && d.forks.due() <= d.now(); scanned {
+	scanned = d.forks.pending && d.forks.due() <= d.now()
+	if scanned {
 		before := usage.OwnCPU()
 		d.scan()
 		d.forks.charge(d.now(), usage.OwnCPU()-before)

@@ -14,7 +14,8 @@ func TestScansAfterForksKeepToTheirShare(t *testing.T) {
 	start := time.Hour
 	for at := start; at < start+span; at = max(at+cost, pacer.due()) {
 		pacer.charge(at, cost)
-		if total += cost; at == start+burst {
+		total += cost
+		if at == start+burst {
 			burst = total
 		}
 	}

@@ -37,7 +37,8 @@ func TestScansAreSparedOnlyWhileEveryDeathWillBeAnnounced(t *testing.T) {
 	} {
 		var p Pacer
 		p.Scanned(0, 0, c.census)
-		if p.relax(c.census); p.due() != c.want {
+		p.relax(c.census)
+		if p.due() != c.want {
 			t.Errorf("%s: the next scan is due after %v, want %v", name, p.due(), c.want)
 		}
 	}
@@ -47,7 +48,8 @@ func TestOnlyAScanThatSignalledNobodyIsPaidForWithAPause(t *testing.T) {
 	const cost = 40 * time.Millisecond
 	for fresh, want := range []time.Duration{cost, shortestGap} {
 		var p Pacer
-		if p.Scanned(0, cost, tree.Census{Live: 1, Fresh: fresh}); p.due()-cost != want {
+		p.Scanned(0, cost, tree.Census{Live: 1, Fresh: fresh})
+		if p.due()-cost != want {
 			t.Errorf("after %d signals the pause is %v, want %v", fresh, p.due()-cost, want)
 		}
 	}

@@ -33,7 +33,8 @@ func (d *Driver) Advance() (scanned bool) {
 	late := func() bool { return d.State.Timed && d.Deadline <= d.now() }
 	// Before giving up, scan once more, so that we do not report processes that
 	// have since died.
-	if scanned = d.nextScan() <= d.now() || d.State.Phase == stop.Killing && late(); scanned {
+	scanned = d.nextScan() <= d.now() || d.State.Phase == stop.Killing && late()
+	if scanned {
 		d.scan()
 	}
 	scanned = d.followForks() || scanned
@@ -124,8 +125,12 @@ func (d *Driver) scan() {
 
 func (d *Driver) signalTree() (census tree.Census) {
 	keeper, cgroup := d.keeper(), d.subject.Cgroup
-	switch phase := d.State.Phase; {
-	case phase >= stop.Draining && keeper != nil && d.Ender.LeaveKillingTo(keeper):
+	phase, keeperKills := d.State.Phase, false
+	if phase >= stop.Draining && keeper != nil {
+		keeperKills = d.Ender.LeaveKillingTo(keeper)
+	}
+	switch {
+	case keeperKills:
 		census = d.Ender.Each(func(*tree.Member) {})
 		census.Finishing++
 	case phase >= stop.Draining:

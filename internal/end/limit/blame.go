@@ -30,7 +30,8 @@ func (l *Limiter) overrun(s *sample, passed resource, own *drive.Driver) {
 		chosen, blamed = choice{why: Outran}, s.rows
 	}
 	first, room := l.run.Command, o.total
-	if o.WholeRun = len(chosen.jobs) == 0; !o.WholeRun {
+	o.WholeRun = len(chosen.jobs) == 0
+	if !o.WholeRun {
 		first, blamed = chosen.jobs[0].Root, nil
 		for _, job := range chosen.jobs {
 			blamed = append(blamed, job.All()...)

@@ -115,7 +115,8 @@ func (w weights) heaviestIn(job *jobs.Job) (chosen []*jobs.Job, weight float64) 
 	byAge := slices.SortedFunc(slices.Values(job.Jobs), func(a, b *jobs.Job) int { return proc.ByAge(a.Root, b.Root) })
 	most := 0.0
 	for _, nested := range byAge {
-		if most = max(most, w.all[nested]); most > 0 && w.all[nested] >= aboutTheSame*most {
+		most = max(most, w.all[nested])
+		if most > 0 && w.all[nested] >= aboutTheSame*most {
 			chosen, weight = []*jobs.Job{nested}, w.all[nested]
 		}
 	}

@@ -150,7 +150,8 @@ func (l *Limiter) Advance(own *drive.Driver) {
 		return
 	}
 	l.advanceJob()
-	if l.retired = l.activeStop == nil && own.State.Phase >= stop.StoppingCommand || own.State.Phase >= stop.Killing; l.retired {
+	l.retired = l.activeStop == nil && own.State.Phase >= stop.StoppingCommand || own.State.Phase >= stop.Killing
+	if l.retired {
 		return
 	}
 	select {

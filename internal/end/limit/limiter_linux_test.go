@@ -23,7 +23,8 @@ type heldUp struct {
 
 func (h heldUp) Walk(visit func(*tree.Member)) bool {
 	return h.Finder.Walk(func(member *tree.Member) {
-		if visit(member); member.PID() == h.after {
+		visit(member)
+		if member.PID() == h.after {
 			h.meanwhile()
 		}
 	})
@@ -88,7 +89,8 @@ func TestAJobThatExitsOnceItHasBeenMeasuredCostsNothing(t *testing.T) {
 	}
 	p.Send("")
 	job.AwaitGone()
-	if trial.judgeExact(measured, trial.own); len(trial.overruns) > 0 {
+	trial.judgeExact(measured, trial.own)
+	if len(trial.overruns) > 0 {
 		t.Errorf("%s; but the job had gone", trial.overruns[0])
 	}
 }

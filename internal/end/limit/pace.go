@@ -93,7 +93,8 @@ func (p *pacer) record(at, cost time.Duration, held Amount, level usage.Level) {
 	}
 	affordable := min(time.Duration(max(share, tightShare))*cost, max(longestUnseen, busyShare*cost))
 	p.sampleDue = max(at+min(max(p.pause, affordable), time.Duration(untilFull)), p.earliest())
-	if p.glanceDue = at + p.pause; level == (usage.Level{}) || p.sampleDue < p.glanceDue+p.pause/2 {
+	p.glanceDue = at + p.pause
+	if level == (usage.Level{}) || p.sampleDue < p.glanceDue+p.pause/2 {
 		p.glanceDue = p.sampleDue
 	}
 }

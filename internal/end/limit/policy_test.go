@@ -86,7 +86,8 @@ func TestChoose(t *testing.T) {
 			if count := len(chosen.jobs); count > 0 {
 				got = strings.TrimSuffix(fmt.Sprint(chosen.jobs[0].Root.PID, " and ", count-1, " more"), " and 0 more")
 			}
-			if got += " " + string(chosen.why); got != c.want {
+			got += " " + string(chosen.why)
+			if got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
@@ -194,7 +195,8 @@ func (w world) play(span time.Duration) (found uint64, share float64) {
 			p.glance(at, level)
 			continue
 		}
-		if samples++; w.run(at) > w.limit {
+		samples++
+		if w.run(at) > w.limit {
 			return w.run(at), 0
 		}
 		p.record(at, w.cost, Amount{Memory: w.run(at)}, level)

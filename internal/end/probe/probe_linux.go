@@ -101,7 +101,8 @@ func forkWitness(socket, highest uintptr, args []byte) (pid uintptr, errno sysca
 		info senderInfo
 		now  unix.Timespec
 	)
-	if pid, errno = barefork.Fork(); pid != 0 {
+	pid, errno = barefork.Fork()
+	if pid != 0 {
 		return pid, errno
 	}
 	barefork.Try(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0)
@@ -177,10 +178,12 @@ func Reaper() int {
 func forkOrphan(socket uintptr) (pid uintptr, errno syscall.Errno) {
 	var parent int32
 	ready, limit := unix.PollFd{Fd: int32(socket), Events: unix.POLLIN}, unix.Timespec{Sec: 2}
-	if pid, errno = barefork.Fork(); pid != 0 {
+	pid, errno = barefork.Fork()
+	if pid != 0 {
 		return pid, errno
 	}
-	if pid, _ = barefork.Fork(); pid == 0 {
+	pid, _ = barefork.Fork()
+	if pid == 0 {
 		barefork.Try(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&limit)), 0)
 		barefork.Try(unix.SYS_RECVFROM, socket, uintptr(unsafe.Pointer(&parent)), 1, unix.MSG_DONTWAIT)
 		pid, _ = barefork.Call(unix.SYS_GETPPID, 0, 0, 0, 0)

@@ -14,7 +14,8 @@ func TestExitingChildHasExitedAndCanLeadAGroup(t *testing.T) {
 	}
 	pid := child.Info().PID
 	err = syscall.Setpgid(pid, pid)
-	if child.Wait(); err != nil || child.Status().Code() != 0 {
+	child.Wait()
+	if err != nil || child.Status().Code() != 0 {
 		t.Errorf("setpgid gave %v, and the child %+v", err, child.Status())
 	}
 }

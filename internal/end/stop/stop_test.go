@@ -171,7 +171,8 @@ func TestSequences(t *testing.T) {
 		var state State
 		for i, turn := range c.turns {
 			step := c.policy.Next(state, turn.event)
-			if state = step.State; step.Actions != turn.actions || step.Wait != turn.wait {
+			state = step.State
+			if step.Actions != turn.actions || step.Wait != turn.wait {
 				t.Errorf("%s, turn %d: got %06b after %s, want %06b after %s", name, i, step.Actions, step.Wait, turn.actions, turn.wait)
 			}
 		}

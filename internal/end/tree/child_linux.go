@@ -57,7 +57,8 @@ func reapAfterNotice(child *Child) (subreaper.Change, error) {
 		if unix.Waitid(unix.P_ALL, 0, &info, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG, nil) != nil || next.pid == 0 {
 			return reapAfterNotice(child)
 		}
-		if status = syscall.WaitStatus(next.status)<<8 | 0x7f; next.status == int32(unix.SIGCONT) {
+		status = syscall.WaitStatus(next.status)<<8 | 0x7f
+		if next.status == int32(unix.SIGCONT) {
 			status = 0xffff
 		}
 		return subreaper.Change{PID: int(next.pid), Status: status}, nil

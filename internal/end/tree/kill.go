@@ -134,7 +134,13 @@ func (e *Ender) mayDrain(member *Member, sig syscall.Signal) bool {
 	if known.asked {
 		return known.lastChance
 	}
-	return e.isReading(member) || !e.delegated && !known.hurried && e.askLate(member, sig)
+	switch {
+	case e.isReading(member):
+		return true
+	case e.delegated || known.hurried:
+		return false
+	}
+	return e.askLate(member, sig)
 }
 
 // AskLastReaders gives the stop signal to the readers that are still waiting for it
@@ -145,7 +151,10 @@ func (e *Ender) AskLastReaders(sig syscall.Signal) (asked bool) {
 		return false
 	}
 	e.scanToSignal(e.look(), func(member *Member) (fresh bool) {
-		fresh = !e.leftForOnStop(member) && !e.recordOf(member).asked && e.askLate(member, sig)
+		if e.leftForOnStop(member) || e.recordOf(member).asked {
+			return false
+		}
+		fresh = e.askLate(member, sig)
 		asked = asked || fresh
 		return fresh
 	})

@@ -80,7 +80,8 @@ func TestProcessThatExitedAfterItWasFoundIsNotReportedAsEnded(t *testing.T) {
 		t.Fatalf("there is no zombie: %v", err)
 	}
 	ender := tree.NewEnder(&only{child.Identity}, tree.Options{})
-	if ender.AskAll(tree.Turn{Signal: syscall.SIGTERM}); ender.Aftermath().Ended.Count != 0 {
+	ender.AskAll(tree.Turn{Signal: syscall.SIGTERM})
+	if ender.Aftermath().Ended.Count != 0 {
 		t.Errorf("the stop reports %+v", ender.Aftermath())
 	}
 }

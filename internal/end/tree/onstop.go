@@ -108,7 +108,10 @@ func (e *Ender) AwaitsOnStop() bool {
 // LeaveKillingTo tells the tree's own keeper to kill it now, if that keeper has an
 // --on-stop command whose time is not up. It reports whether it did.
 func (e *Ender) LeaveKillingTo(keeper *Member) bool {
-	return e.onStops.inTime(onStopLimit(keeper.pid)) && e.onStops.tell(keeper)
+	if !e.onStops.inTime(onStopLimit(keeper.pid)) {
+		return false
+	}
+	return e.onStops.tell(keeper)
 }
 
 // underOnStop reports whether a member, which may be nil, is a nested keeper with
@@ -123,8 +126,11 @@ func (e *Ender) underOnStop(member *Member) bool {
 // leftForOnStop reports whether a member outlives the deadline for the sake of a
 // nested run's --on-stop command. It tells that run's keeper of the deadline.
 func (e *Ender) leftForOnStop(member *Member) bool {
-	if e.underOnStop(member) {
-		return e.underOnStop(member.Parent) || e.onStops.tell(member)
+	switch {
+	case e.underOnStop(member.Parent):
+		return true
+	case e.underOnStop(member):
+		return e.onStops.tell(member)
 	}
 	for keeper, nested := range e.onStops.nested {
 		if nested.front.PID == member.pid && nested.front == member.Info().Identity && e.onStops.awaits(keeper) {

@@ -46,12 +46,16 @@ func (e *Ender) AskAll(turn Turn) Census {
 	return e.scanToSignal(l, func(member *Member) (fresh bool) {
 		nested := e.underOnStop(member.Parent) // before any return, as it also notes whom to wait for
 		if e.recordOf(member).doomed {
-			return !e.underOnStop(member) && e.Kill(member) == nil
+			if e.underOnStop(member) {
+				return false
+			}
+			return e.Kill(member) == nil
 		}
 		if e.recordOf(member).asked || e.exempt(member) || e.isReading(member) {
 			return false
 		}
-		if member.leftToParent = e.leftToParent(member, turn) || nested; member.leftToParent {
+		member.leftToParent = e.leftToParent(member, turn) || nested
+		if member.leftToParent {
 			if known := e.recordOf(member); !turn.ParentsWait {
 				known.identity, known.hurried = member.Info().Identity, true
 				e.records[member.pid] = known

@@ -29,7 +29,8 @@ func (t *Tracked) admitScope(c scope, oldest proc.Birth) {
 func (t *Tracked) admitCommandsScopes() {
 	leader, groupLeader := t.signature.SessionLeader, t.signature.GroupLeader
 	group := t.table.inScope(scope{id: groupLeader.PID})
-	if t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen); t.groupHeld {
+	t.groupHeld = t.groupHeld && t.numberFree(groupLeader) && t.stillInUse(group, &t.groupSeen)
+	if t.groupHeld {
 		t.admitAll(group, groupLeader.Birth)
 	}
 	session := t.inSession()

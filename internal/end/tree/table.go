@@ -159,7 +159,8 @@ func (t *Table) markerOf(info proc.Info) marker {
 		return found
 	}
 	// An exec may since have shown what was hidden.
-	if found, known = t.earlier[info.Identity]; !known || found.blank || found.refused {
+	found, known = t.earlier[info.Identity]
+	if !known || found.blank || found.refused {
 		found = t.readMarker(info)
 	}
 	t.markers[info.Identity] = found

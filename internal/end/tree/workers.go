@@ -17,7 +17,8 @@ import (
 type stdio struct{ in, out proc.Pipe }
 
 func (e *Ender) stdioOf(member *Member) (streams stdio, found bool) {
-	if streams.in, found = e.pipeAt(member, unix.Stdin); found {
+	streams.in, found = e.pipeAt(member, unix.Stdin)
+	if found {
 		streams.out, found = e.pipeAt(member, unix.Stdout)
 	}
 	return streams, found

@@ -77,6 +77,10 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 	}
 	onlyParent := len(pids) == 1 && plan.Targets[0].Role == Parent
 	set.interval = max(backstop, plan.PollInterval)
+	announced := false
+	if plan.Backend != BPF {
+		announced = set.startKqueue(pids)
+	}
 	switch {
 	case plan.Backend == BPF:
 		if bpf == nil {
@@ -86,7 +90,7 @@ func Start(plan Plan, bpf HintSource) (*Set, error) {
 		if set.hint, err = bpf(pids...); err != nil {
 			return nil, Unavailable(BPF, err)
 		}
-	case set.startKqueue(pids):
+	case announced:
 	case onlyParent && (plan.Backend == Pdeath || plan.Child != os.Getpid()):
 		// A signal reports the parent's death, or its own child does.
 	default:

@@ -33,10 +33,12 @@ func TestRecordIsWrittenBeforeItGetsItsName(t *testing.T) {
 		n, _ := unix.Read(writes, events) // it fails if there is none
 		return bytes.Contains(events[:max(n, 0)], []byte(golden+recordSuffix))
 	}
-	if must(t, file.Create(&record)); wroteUnderItsName() {
+	must(t, file.Create(&record))
+	if wroteUnderItsName() {
 		t.Error("a reader could have seen the record unfinished")
 	}
-	if must(t, file.AddSpawn(record.Spawn)); !wroteUnderItsName() {
+	must(t, file.AddSpawn(record.Spawn))
+	if !wroteUnderItsName() {
 		t.Error("the watch sees no write at all")
 	}
 }

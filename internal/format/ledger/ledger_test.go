@@ -145,7 +145,8 @@ func TestMakingTheDirectoryLeavesTheTargetOfALinkAlone(t *testing.T) {
 	must(t, os.Symlink(target, link))
 	must(t, makeDirectory(link))
 	info, err := os.Stat(target)
-	if must(t, err); info.Mode().Perm() != 0o755 {
+	must(t, err)
+	if info.Mode().Perm() != 0o755 {
 		t.Errorf("the target's mode became %v", info.Mode())
 	}
 }

@@ -9,7 +9,8 @@ import (
 // In these tables "|" separates arguments, and a secret stands between « and ».
 func withSecrets(example string) (given, want string) {
 	for i, part := range strings.Split(strings.ReplaceAll(example, "»", "«"), "«") {
-		if given += part; i%2 == 1 {
+		given += part
+		if i%2 == 1 {
 			part = Hidden
 		}
 		want += part

@@ -90,7 +90,8 @@ func (s *Summary) observe(event Event) *process {
 }
 
 func (s *Summary) find(pid int) (p *process, known bool) {
-	if p, known = s.live[pid]; known {
+	p, known = s.live[pid]
+	if known {
 		return p, true
 	}
 	if s.live == nil {

@@ -163,11 +163,13 @@ func (s *Server) readCommandLine(wrapper Wrapper) error {
 	if slices.ContainsFunc(s.words, func(word *node) bool { return !word.is(kindString) && !word.is(kindScalar) }) {
 		return errors.New("one of its arguments is not a string")
 	}
-	if s.programAt = wrapper.programAt(s.commandLine()); s.programAt < 0 {
+	s.programAt = wrapper.programAt(s.commandLine())
+	if s.programAt < 0 {
 		return errors.New("it runs diewith, but no command follows diewith's flags")
 	}
 	program := s.words[s.programAt]
-	if s.Program = program.value; s.Program == "" || !program.is(kindString) {
+	s.Program = program.value
+	if s.Program == "" || !program.is(kindString) {
 		return errors.New("its command is empty or not a string")
 	}
 	if s.programAt > 0 {

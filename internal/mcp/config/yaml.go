@@ -83,7 +83,8 @@ func checkYAMLLimits(tokens token.Tokens) error {
 		default:
 		}
 		depth := max(brackets, 0) + len(columns)
-		switch paths += depth * longestKey; {
+		paths += depth * longestKey
+		switch {
 		case depth > maxDepth:
 			return &syntaxError{t.Position.Line, tooDeep}
 		case count >= maxYAMLTokens:

@@ -28,7 +28,8 @@ func frame(t *testing.T, stream []byte, limit, step int) (lines []line) {
 		if p.First == open {
 			t.Fatalf("First is %v in %+v", p.First, p)
 		}
-		if open = !p.Last; p.First {
+		open = !p.Last
+		if p.First {
 			lines = append(lines, line{whole: p.Last})
 		}
 		l := &lines[len(lines)-1]
@@ -36,7 +37,8 @@ func frame(t *testing.T, stream []byte, limit, step int) (lines []line) {
 		l.kind, l.id, l.method, l.failed = p.Kind, p.ID, p.Method, p.Failed
 	}
 	for part := range slices.Chunk(stream, step) {
-		if f.Feed(part, take); limit > 0 && len(f.kept) > limit+longestToken+step {
+		f.Feed(part, take)
+		if limit > 0 && len(f.kept) > limit+longestToken+step {
 			t.Fatalf("%d bytes are kept, with a limit of %d", len(f.kept), limit)
 		}
 	}
@@ -121,7 +123,8 @@ func FuzzFramer(f *testing.F) {
 		var passed string
 		for i, got := range cut {
 			passed += got.text
-			if got.whole = true; (whole[i].kind != Unparsed || json.Valid([]byte(got.text))) && got != whole[i] {
+			got.whole = true
+			if (whole[i].kind != Unparsed || json.Valid([]byte(got.text))) && got != whole[i] {
 				t.Errorf("in pieces %+v, but whole %+v", got, whole[i])
 			}
 		}

@@ -124,7 +124,8 @@ func (w *world) serverTakesAnswer(answer received) {
 	m := w.server
 	var id int
 	err := json.Unmarshal(answer.ID, &id)
-	switch id %= batchedIDs; {
+	id %= batchedIDs
+	switch {
 	case err != nil || id >= len(m.asking):
 		w.Fatalf("seed %d: the server got an answer to %s", w.seed, answer.ID)
 	case m.asking[id] == nil:

@@ -44,7 +44,10 @@ func (f *front) relay() {
 			signals.KeepOrder()
 		}
 		// A shell waits on us, so we stop in order that it sees the job stop.
-		if f.untilSuspend() <= 0 && !f.keeper.Status().Known && signals.Suspend(f.suspend, int(f.link.PollFd().Fd)) {
+		if f.untilSuspend() > 0 || f.keeper.Status().Known {
+			continue
+		}
+		if stopped := signals.Suspend(f.suspend, int(f.link.PollFd().Fd)); stopped {
 			f.suspend = 0
 		}
 	}

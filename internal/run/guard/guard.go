@@ -44,8 +44,9 @@ type guard struct {
 	log    *eventlog.Logger
 	groups map[int]*registered
 	// protected are our own group and the host's.
-	protected []int
-	parser    parser
+	protected  []int
+	parser     parser
+	stdinEnded bool
 	// pruneAt is the number of groups at which the empty ones are next dropped.
 	pruneAt int
 
@@ -81,10 +82,8 @@ func Run(options Options, log *eventlog.Logger) error {
 		g.serve(host)
 	}
 	// What the host wrote before it died still counts, up to a pipe's worth.
-	for range 256 {
-		if !stdinReady() || !g.read() {
-			break
-		}
+	for reads := 0; reads < 256 && !g.stdinEnded && stdinReady(); reads++ {
+		g.read()
 	}
 	g.end(options.Grace)
 	return nil
@@ -98,12 +97,12 @@ func stdinReady() bool {
 
 func (g *guard) serve(host *watch.Set) {
 	var fds []unix.PollFd
-	for {
+	for !g.stdinEnded {
 		fds = append(fds[:0], unix.PollFd{Fd: int32(unix.Stdin), Events: unix.POLLIN}, signals.PollFd())
 		fds = host.AppendFds(fds)
 		host.Await(fds, g.untilRefresh())
-		if fds[0].Revents != 0 && !g.read() {
-			return
+		if fds[0].Revents != 0 {
+			g.read()
 		}
 		if _, dead := host.Poll(fds[2:]); dead {
 			return
@@ -124,12 +123,13 @@ func (g *guard) serve(host *watch.Set) {
 	}
 }
 
-// read serves what is waiting on stdin, and reports whether more may come.
-func (g *guard) read() bool {
+// read serves what is waiting on stdin.
+func (g *guard) read() {
 	var buf [4096]byte
 	n, err := unix.Read(unix.Stdin, buf[:])
 	if n <= 0 {
-		return errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN)
+		g.stdinEnded = !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN)
+		return
 	}
 	current := sync.OnceValue(liveByGroup)
 	for _, request := range g.parser.feed(buf[:n]) {
@@ -148,7 +148,6 @@ func (g *guard) read() bool {
 		}
 		g.pruneAt = max(2*len(g.groups), fewGroups)
 	}
-	return true
 }
 
 func (g *guard) drop(id int) {

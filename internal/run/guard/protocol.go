@@ -27,7 +27,8 @@ func (p *parser) feed(data []byte) []request {
 	for len(data) > 0 {
 		part, rest, whole := bytes.Cut(data, []byte{'\n'})
 		data = rest
-		if p.overlong = p.overlong || len(p.line)+len(part) > maxLine+len("\r"); !p.overlong {
+		p.overlong = p.overlong || len(p.line)+len(part) > maxLine+len("\r")
+		if !p.overlong {
 			p.line = append(p.line, part...)
 		}
 		if !whole {

@@ -70,7 +70,8 @@ func FuzzParser(f *testing.F) {
 			got []request
 		)
 		for chunk := range slices.Chunk([]byte(input), int(size)+1) {
-			if got = append(got, p.feed(chunk)...); len(p.line) > maxLine+1 {
+			got = append(got, p.feed(chunk)...)
+			if len(p.line) > maxLine+1 {
 				t.Fatalf("holding %d bytes", len(p.line))
 			}
 		}

@@ -190,7 +190,8 @@ func (k *keeper) watch(hints watch.HintSource) (run supervise.Supervised, err er
 		return run, dead.Gone()
 	}
 	run.Limiter = k.newLimiter()
-	if run.WatchFd = k.plan.WatchFd; run.WatchFd >= 0 {
+	run.WatchFd = k.plan.WatchFd
+	if run.WatchFd >= 0 {
 		run.Hangup, err = watch.NewHangup(run.WatchFd)
 	}
 	return run, err

@@ -33,7 +33,8 @@ func (k *keeper) runOnStop() {
 	}
 	if err == nil {
 		child := tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
-		switch child.Wait(); child.Status().Code() {
+		child.Wait()
+		switch child.Status().Code() {
 		case 0:
 			return
 		case result.ExitTimeout:

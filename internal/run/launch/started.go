@@ -73,7 +73,10 @@ func (s *Started) stoppedInError(sig syscall.Signal) bool {
 		return s.Front.orphaned()
 	case unix.SIGTTIN, unix.SIGTTOU:
 		// fg gives a running job the terminal, and sends no signal to say so.
-		return !s.Front.Terminal && s.Front.orphaned() || terminal.Pass(s.Front.Group, s.Command.Info().PID)
+		if !s.Front.Terminal && s.Front.orphaned() {
+			return true
+		}
+		return terminal.Pass(s.Front.Group, s.Command.Info().PID)
 	default:
 		return false
 	}

@@ -83,7 +83,8 @@ func decode(data []byte, v reflect.Value) (rest []byte, ok bool) {
 
 func decodeEach(data []byte, count int, part func(int) reflect.Value) (rest []byte, ok bool) {
 	for i := range count {
-		if data, ok = decode(data, part(i)); !ok {
+		data, ok = decode(data, part(i))
+		if !ok {
 			return nil, false
 		}
 	}

@@ -139,7 +139,11 @@ func (s *standIn) onSignal(sig syscall.Signal) {
 func (s *standIn) forward(sig syscall.Signal) {
 	s.log.Logf(eventlog.Verbose, "signal", s.job.Front.PID, "received %s", signals.Name(sig))
 	to, command := s.Rewrites.Apply(sig), s.job.Command.Member()
-	if to != 0 && command != nil && (!s.Group || !s.job.Command.SignalGroup(to)) {
+	reachedGroup := false
+	if to != 0 && s.Group {
+		reachedGroup = s.job.Command.SignalGroup(to)
+	}
+	if to != 0 && command != nil && !reachedGroup {
 		drive.WarnIfRefused(s.log, command, to, command.Signal(to))
 	}
 	if s.SuspendSelf && signals.Suspends(sig) {

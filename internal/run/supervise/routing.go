@@ -33,13 +33,25 @@ func (s *Supervisor) route(m *link.Message) {
 	sig, to := m.Signal, s.forwarding.Rewrites.Apply(m.Signal)
 	s.lastRouted = to
 	s.Log.Logf(eventlog.Verbose, "signal", s.Started.Front.PID, "received %s", signals.Name(sig))
-	switch toGroup := m.Audience != link.FrontAlone; {
+	switch {
 	case sig == s.forwarding.Force:
 		s.driver.Fire(stop.Force, s.signalCause(unix.SIGTERM))
 	case to == 0:
 	case s.beginsStop(m):
 		s.stopFor(m, to)
-	case sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) && s.Started.PassJobSignal(sig, toGroup):
+	default:
+		s.passOn(m, to)
+	}
+}
+
+// passOn gives the command the signal `to`, for one that begins no stop.
+func (s *Supervisor) passOn(m *link.Message, to syscall.Signal) {
+	sig, toGroup, passed := m.Signal, m.Audience != link.FrontAlone, false
+	if sig == to && (sig == unix.SIGCONT || signals.Suspends(sig)) {
+		passed = s.Started.PassJobSignal(sig, toGroup)
+	}
+	switch {
+	case passed:
 	case toGroup && sig != unix.SIGCONT && (sig == to || m.Audience == link.TerminalToGroup):
 		s.Started.FollowGroup(sig)
 	default:
@@ -100,14 +112,16 @@ func (s *Supervisor) forward(sig syscall.Signal) {
 			}
 		})
 	}
+	reachedGroup := false
+	if s.forwarding.Group {
+		reachedGroup = s.Started.Command.SignalGroup(sig)
+	}
 	switch command := s.Started.Command.Member(); {
+	case reachedGroup:
 	case command == nil:
 		// Under --wait-all, what the command left behind has taken its place.
 		deliverIf(func(member *tree.Member) bool { return member.Parent == nil })
-	case !s.forwarding.Group:
-		deliver(command)
-	case s.Started.Command.SignalGroup(sig):
-	case s.Started.Placement == launch.SharedGroup && proc.Check() == nil:
+	case s.forwarding.Group && s.Started.Placement == launch.SharedGroup && proc.Check() == nil:
 		// The group is the launcher's too, so only its members in the tree get it.
 		deliverIf(func(member *tree.Member) bool { return member.Info().PGID == s.Started.Command.Info().PGID })
 	default:

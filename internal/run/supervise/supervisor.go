@@ -212,8 +212,8 @@ func (s *Supervisor) reap() {
 		change, err := tree.Reap()
 		if change.PID == 0 {
 			s.mayReap = false
-			if errors.Is(err, subreaper.ErrNoChildren) && s.reaper && !s.awaitVisitors() {
-				s.driver.Fire(stop.Empty, result.Cause{})
+			if errors.Is(err, subreaper.ErrNoChildren) && s.reaper {
+				s.onNoChildren()
 			}
 			break
 		}
@@ -226,8 +226,8 @@ func (s *Supervisor) reap() {
 func (s *Supervisor) onChange(change tree.Change) {
 	isCommand := change.Child == s.Started.Command
 	if !change.Exited() {
-		if isCommand && s.Started.Stopped(change.StopSignal()) && s.driver.State.Phase < stop.StoppingCommand {
-			s.Upstream.mirror(change.StopSignal())
+		if isCommand {
+			s.onSuspension(change.StopSignal())
 		}
 		return
 	}
@@ -238,5 +238,13 @@ func (s *Supervisor) onChange(change tree.Change) {
 	if isCommand {
 		s.status = change.Child.Status()
 		s.Log.Logf(eventlog.Verbose, "command-exit", change.PID, "the command (%d) exited with status %d", change.PID, s.status.Code())
+	}
+}
+
+// onSuspension takes the signal that has stopped the command, or 0 if the command has been continued.
+func (s *Supervisor) onSuspension(sig syscall.Signal) {
+	mirror := s.Started.Stopped(sig)
+	if mirror && s.driver.State.Phase < stop.StoppingCommand {
+		s.Upstream.mirror(sig)
 	}
 }

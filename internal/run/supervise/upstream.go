@@ -118,7 +118,8 @@ func (f *Front) mirror(sig syscall.Signal) {
 	if signals.OwnHandler {
 		return // the message itself wakes the front
 	}
-	if f.suspended = f.suspended || sig != 0; f.suspended && sig == 0 {
+	f.suspended = f.suspended || sig != 0
+	if f.suspended && sig == 0 {
 		// A front that runs would pass our SIGCONT on to the command.
 		if info, err := proc.Read(f.PID); err != nil || info.Stopped {
 			f.wake()

@@ -69,23 +69,28 @@ func (v *visitors) walkEntered(visit func(*tree.Member)) (steady bool) {
 	})
 }
 
-// awaitVisitors is called when we have no child left. It reports whether there are
-// visitors to wait for, and sees to it that they are being stopped.
-func (s *Supervisor) awaitVisitors() bool {
-	v := s.visitors
+// count searches afresh, and counts the visitors. The nil visitors has none.
+func (v *visitors) count() (all, onTerminals int) {
 	if v == nil {
-		return false
+		return 0, 0
 	}
-	count, onTerminals := 0, 0
 	v.search()
 	v.walkEntered(func(member *tree.Member) {
-		count++
+		all++
 		if member.Info().TTY != 0 {
 			onTerminals++
 		}
 	})
+	return all, onTerminals
+}
+
+// onNoChildren ends the run, unless there are visitors. It then sees to it that they are being stopped.
+func (s *Supervisor) onNoChildren() {
+	v := s.visitors
+	count, onTerminals := v.count()
 	if count == 0 {
-		return false
+		s.driver.Fire(stop.Empty, result.Cause{})
+		return
 	}
 	if !v.alone {
 		reason := s.driver.Cause.Reason
@@ -97,5 +102,4 @@ func (s *Supervisor) awaitVisitors() bool {
 	if v.phase() < stop.StoppingCommand || onTerminals == count {
 		s.driver.Fire(stop.Died, result.Cause{})
 	}
-	return true
 }

@@ -52,7 +52,8 @@ func TestRunThatEndsWhileItIsReadIsNotTakenForOrphaned(t *testing.T) {
 			}
 			return true
 		})
-		if b.Check(err); (len(found.Runs) == 0) != ends {
+		b.Check(err)
+		if (len(found.Runs) == 0) != ends {
 			t.Errorf("with the record removed: %v, there are %d runs to end", ends, len(found.Runs))
 		}
 	}

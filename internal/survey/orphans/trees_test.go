@@ -111,7 +111,8 @@ func TestVerdicts(t *testing.T) {
 func randomWorld(r *rand.Rand) world {
 	last := uint64(100)
 	newEnd := func(fd int) peers.End {
-		if last += 100; r.IntN(2) == 0 {
+		last += 100
+		if r.IntN(2) == 0 {
 			return socket(last)
 		} else if fd == stdin {
 			return reads(last)

@@ -88,7 +88,8 @@ func (w world) evidence() (adopted []*process) {
 		if i.agent != "" {
 			p.origins = []Origin{{Agent: i.agent}}
 		}
-		if found[pid] = p; p.parent == nil {
+		found[pid] = p
+		if p.parent == nil {
 			adopted = append(adopted, p)
 		} else {
 			p.parent.children = append(p.parent.children, p)

@@ -166,7 +166,8 @@ func reapedTime(earlier map[proc.Identity]*sample, living []proc.Info) map[int]t
 // firstSample counts all of a process's time as recent only if it was born since the last reading.
 func (m *meter) firstSample(process proc.Info, interval time.Duration, mark proc.Mark) *sample {
 	s := &sample{Usage: Usage{Processes: 1, CPU: usage.CPU(process.PID)}}
-	if s.AtLeast = m.last.IsZero() || mark.Age(process.Identity) > interval; !s.AtLeast {
+	s.AtLeast = m.last.IsZero() || mark.Age(process.Identity) > interval
+	if !s.AtLeast {
 		s.Load = float64(s.CPU) / float64(interval)
 	}
 	return s

@@ -103,7 +103,8 @@ func TestVerdict(t *testing.T) {
 			l.Sample.Processes = map[proc.Identity]idle.Process{root.Identity: work}
 			s.Leftovers = []Leftover{l}
 			var due []Due
-			if judge, due = judge.Next(s); len(due) > 0 {
+			judge, due = judge.Next(s)
+			if len(due) > 0 {
 				ended, reason = minute, due[0].Reason
 			}
 		}

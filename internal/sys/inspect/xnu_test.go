@@ -80,7 +80,8 @@ func TestXNUProcessRecords(t *testing.T) {
 	copy(both[0].Path[:], "/Users/me/site\x00stale")
 	copy(both[1].Path[:], "/root")
 	var directories xnuDirectories
-	if fill(t, directories[:], both); directories.working() != "/Users/me/site" {
+	fill(t, directories[:], both)
+	if directories.working() != "/Users/me/site" {
 		t.Errorf("the directory is %q", directories.working())
 	}
 }

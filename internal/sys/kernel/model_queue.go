@@ -110,7 +110,8 @@ func (q *Queue) forget(fd int, filter Filter) error {
 	if !slices.Contains(q.filters[fd], filter) {
 		return unix.ENOENT
 	}
-	if q.filters[fd] = slices.DeleteFunc(q.filters[fd], func(f Filter) bool { return f == filter }); len(q.filters[fd]) > 0 {
+	q.filters[fd] = slices.DeleteFunc(q.filters[fd], func(f Filter) bool { return f == filter })
+	if len(q.filters[fd]) > 0 {
 		return nil
 	}
 	return q.control(unix.EPOLL_CTL_DEL, fd, 0)
@@ -152,7 +153,8 @@ func (q *Queue) Wait(events []Event, timeout time.Duration) (count int, err erro
 		}
 	}
 	count = copy(events, q.posted)
-	if q.posted = q.posted[count:]; len(q.posted) > 0 {
+	q.posted = q.posted[count:]
+	if len(q.posted) > 0 {
 		q.ring()
 	}
 	return count, nil

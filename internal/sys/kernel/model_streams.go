@@ -61,7 +61,8 @@ func macOSHoldings(call, pid, flavor, fd int, buf []byte) (size int, err error) 
 		r = newRecord(2352)
 		copy(r[152:1176], directory+"\x00")
 	case call == 2 && flavor == 8:
-		if r = macOSRegion(pid, uint64(fd)); r == nil {
+		r = macOSRegion(pid, uint64(fd))
+		if r == nil {
 			return 0, unix.EINVAL
 		}
 	case call == 2 && flavor == 27:

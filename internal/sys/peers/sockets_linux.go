@@ -179,11 +179,13 @@ func (in *Inspector) homeNetwork() *network {
 	if in.networks == nil {
 		in.home, _ = os.Readlink("/proc/self/ns/net") // a kernel may have no namespaces
 		home := &network{sockets: map[uint64]SocketInfo{}}
-		if home.noPeers = dumpUnixSockets(func(s SocketInfo) { home.sockets[s.ID] = s }); home.noPeers != nil {
+		home.noPeers = dumpUnixSockets(func(s SocketInfo) { home.sockets[s.ID] = s })
+		if home.noPeers != nil {
 			home.readWithoutPeers(os.Getpid())
 		}
 		for id, s := range home.sockets {
-			if s.peerPath = home.sockets[s.Peer].Path; s.peerPath != "" {
+			s.peerPath = home.sockets[s.Peer].Path
+			if s.peerPath != "" {
 				home.sockets[id] = s
 			}
 		}

@@ -115,7 +115,8 @@ func (in *Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 				d.PeerGone, err = pipePeerGone(pid, fd, flags, stream.ID)
 			}
 		}
-		if d.Hidden = errors.Is(err, ErrHidden); err != nil && !d.Hidden {
+		d.Hidden = errors.Is(err, ErrHidden)
+		if err != nil && !d.Hidden {
 			return nil, err
 		}
 		all = append(all, d)

@@ -95,7 +95,8 @@ func TestOnlyALiveClientOutsideTheTreeCounts(t *testing.T) {
 	waiting := s.dial(address)
 	s.want(map[int]string{server: "it is serving 2 clients", worker: "it is serving 2 clients"})
 	s.want(map[int]string{server: "it is serving a client", worker: "", inside: ""})
-	if s.check(waiting.Close()); kernel.System != kernel.MacOS { // which only counts those that wait
+	s.check(waiting.Close())
+	if kernel.System != kernel.MacOS { // which only counts those that wait
 		s.want(map[int]string{server: "", worker: "", inside: ""})
 	}
 }

@@ -89,7 +89,8 @@ func Ancestors(pid int) ([]int, error) {
 		if err != nil {
 			return chain, err
 		}
-		if pid = info.PPID; pid == 0 {
+		pid = info.PPID
+		if pid == 0 {
 			break
 		}
 		chain = append(chain, pid)

@@ -80,7 +80,8 @@ func Take(arrivals []Arrival) []Arrival {
 			take(syscall.Signal(sig))
 		}
 	}
-	if flooded = flooded || n == len(order) || slices.Max(repeats[:]) >= mostRepeats; !flooded {
+	flooded = flooded || n == len(order) || slices.Max(repeats[:]) >= mostRepeats
+	if !flooded {
 		return arrivals
 	}
 	// A signal that found the pipe full is only in the counts.

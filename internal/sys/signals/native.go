@@ -134,7 +134,8 @@ func Suspend(sig syscall.Signal, socket int) (stopped bool) {
 	swapAction(sig, &action{handler: handlerDefault})
 	WhileBlocked(sig, func() {
 		_ = unix.Tgkill(int(ownPID), unix.Gettid(), sig)
-		if stopped = !hasInput(socket) && !hasInput(int(wakeRead)); !stopped {
+		stopped = !hasInput(socket) && !hasInput(int(wakeRead))
+		if !stopped {
 			swapAction(sig, &action{handler: handlerIgnore}) // discards it
 		}
 	})

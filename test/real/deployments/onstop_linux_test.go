@@ -14,7 +14,8 @@ func TestOnStopHasThirtySeconds(t *testing.T) {
 	b.Patience *= 2
 	began := time.Now()
 	b.WantExit(b.Run(testbed.Diewith(), "--on-stop", "sleep 10.5; echo ran >log; sleep 600", "--", "true"), 0, "ended after 30s")
-	if b.WantFile("log", "ran\n"); time.Since(began) < 30*time.Second {
+	b.WantFile("log", "ran\n")
+	if time.Since(began) < 30*time.Second {
 		t.Errorf("it was ended after %v", time.Since(began))
 	}
 }

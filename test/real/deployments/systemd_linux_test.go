@@ -68,7 +68,8 @@ func TestServiceReloadReplacesTheWorkerAndDropsNoRequest(t *testing.T) {
 	before := h.beginRequest()
 	h.Run("systemctl reload app")
 	after := h.beginRequest().finish() // the only old worker is busy
-	if before.finish(); after.master != before.master || after.worker == before.worker {
+	before.finish()
+	if after.master != before.master || after.worker == before.worker {
 		t.Errorf("master %d and worker %d became %d and %d", before.master, before.worker, after.master, after.worker)
 	}
 	h.want("journalctl --sync; journalctl --unit app | grep -c 'Handling signal: hup'", "1")

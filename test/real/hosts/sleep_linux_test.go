@@ -30,7 +30,8 @@ func TestASleepingServerGivesTheResultOfADirectRun(t *testing.T) {
 		directories := regexp.MustCompile(`Allowed directories:.*`)
 		got := directories.FindString(strings.ReplaceAll(c.call("slept", "list_allowed_directories", nil), "\n", " "))
 		want := directories.FindString(strings.ReplaceAll(c.call("direct", "list_allowed_directories", nil), "\n", " "))
-		if s.t.Log(got); got != want || !strings.Contains(want, s.bed.Dir) {
+		s.t.Log(got)
+		if got != want || !strings.Contains(want, s.bed.Dir) {
 			s.t.Errorf("got %q, want %q", got, want)
 		}
 		awaitPs("awake: it has been called")

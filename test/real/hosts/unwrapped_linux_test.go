@@ -55,7 +55,8 @@ func TestNeovimsLanguageServerIsShownAndCanBeEndedAlone(t *testing.T) {
 		server := s.bed.Pin(s.wantJob("the server", func(job part) bool { return job.Name == "Neovim: " && job.Label == "node language.js" }).PID)
 		s.run(testbed.Diewith(), "stop", "--yes", strconv.Itoa(server.PID))
 		screen.Press("Escape", ":echo 6*7 . ' is the answer'", "Enter")
-		if screen.See("42 is the answer"); !server.Gone() {
+		screen.See("42 is the answer")
+		if !server.Gone() {
 			t.Error("the server is still running")
 		}
 	})

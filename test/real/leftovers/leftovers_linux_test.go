@@ -149,7 +149,8 @@ func (l laptop) startBystanders() []int {
 func (l laptop) onceQuiet(command string) (output string) {
 	l.t.Helper()
 	for range 30 {
-		if output = l.asDev(command); !strings.Contains(output, "still writing") {
+		output = l.asDev(command)
+		if !strings.Contains(output, "still writing") {
 			break
 		}
 	}

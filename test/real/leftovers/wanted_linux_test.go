@@ -116,7 +116,8 @@ func TestJobsThatResetSIGHUPOutliveTheirAbandonedShell(t *testing.T) {
 		}
 		killHost()
 		rows := d.orphans("--all", "--end", "--yes")
-		if d.wantState(rows, bash, "abandoned", ""); rows[0].Processes != 2 {
+		d.wantState(rows, bash, "abandoned", "")
+		if rows[0].Processes != 2 {
 			t.Errorf("want only bash and sleep in %+v", rows[0])
 		}
 		for _, job := range jobs {
@@ -189,7 +190,8 @@ func TestBrowserOnItsServersPipesGoesWithIt(t *testing.T) {
 		browser := d.awaitBrowser(server)
 		killHost()
 		rows := d.orphans("--end", "--yes")
-		if d.wantState(rows, server, "abandoned", ""); len(rows) != 1 || !browser.Gone() {
+		d.wantState(rows, server, "abandoned", "")
+		if len(rows) != 1 || !browser.Gone() {
 			t.Errorf("want one tree, with the browser: %+v", rows)
 		}
 		d.Eventually("nothing is left", func() bool { return len(d.others()) == 0 })

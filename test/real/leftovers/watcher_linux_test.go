@@ -91,7 +91,8 @@ func TestADesktopsWantedProcessesOutliveTheWatcher(t *testing.T) {
 				lost = append(lost, fmt.Sprintf("%s (%d)", process.Name, process.PID))
 			}
 		}
-		if t.Logf("%d processes were wanted", len(wanted)); len(lost) > 0 {
+		t.Logf("%d processes were wanted", len(wanted))
+		if len(lost) > 0 {
 			t.Errorf("%s were lost; the watcher said:\n%s", lost, said)
 		}
 	})

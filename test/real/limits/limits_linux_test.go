@@ -119,7 +119,8 @@ func TestRealProgramsNearALimitAreLeftAlone(t *testing.T) {
 			var resident uint64
 			_, _ = fmt.Sscanf(result.Stdout, "resident %d", &resident) // not every script says
 			t.Logf("held %d MiB of %d, in %d processes of %d; resident sizes add up to %d MiB", near.Memory>>20, memory>>20, near.Processes, processes, resident>>10)
-			if b.WantExit(result, 0); limited || !strings.Contains(result.Stdout, "worked") {
+			b.WantExit(result, 0)
+			if limited || !strings.Contains(result.Stdout, "worked") {
 				t.Errorf("it was not left alone: %+v", result)
 			}
 			if near.Memory < memory/2 || p.shares && resident<<10 <= memory {

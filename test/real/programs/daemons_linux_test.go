@@ -103,7 +103,8 @@ func TestSweepReportsWhatSudoLeftAndKeepsTheRecord(t *testing.T) {
 	}
 	daemon.Signal(syscall.SIGKILL)
 	daemon.AwaitGone()
-	if b.WantExit(b.Run(testbed.Diewith(), "sweep"), 0); len(b.Records()) != 0 {
+	b.WantExit(b.Run(testbed.Diewith(), "sweep"), 0)
+	if len(b.Records()) != 0 {
 		t.Error("the record outlives its last process")
 	}
 }

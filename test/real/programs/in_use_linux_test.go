@@ -29,7 +29,8 @@ func endRun(t *testing.T, b *testbed.Bed, p *testbed.Process, phrases ...string)
 	unused := b.Pin(p.Expect("unused").PID)
 	p.Send("")
 	result := p.Finish()
-	if b.WantExit(result, 0, phrases...); !unused.Gone() {
+	b.WantExit(result, 0, phrases...)
+	if !unused.Gone() {
 		t.Errorf("a process that nobody uses was left%s", p)
 	}
 	t.Log(result.Stderr)
@@ -49,7 +50,8 @@ func TestTmuxServerStaysWithItsPanesOnlyWhileAClientIsAttached(t *testing.T) {
 			server, job := pinFromFile(t, b, "server"), pinFromFile(t, b, "pid")
 			if !attached {
 				// An interactive shell ignores SIGTERM, and exits once its terminal has closed.
-				if endRun(t, b, p, "ended"); !server.Gone() || !job.Gone() {
+				endRun(t, b, p, "ended")
+				if !server.Gone() || !job.Gone() {
 					t.Errorf("a server with no client was left%s", p)
 				}
 				return
@@ -58,7 +60,8 @@ func TestTmuxServerStaysWithItsPanesOnlyWhileAClientIsAttached(t *testing.T) {
 			client.See("[0]")
 			endRun(t, b, p, fmt.Sprintf("spared 3 processes; in use: tmux: server (%d), as it is serving a client", server.PID))
 			client.Type("echo $((6 * 7))00\n")
-			if client.See("4200"); job.Gone() {
+			client.See("4200")
+			if job.Gone() {
 				t.Error("the pane's job was ended")
 			}
 		})
@@ -99,7 +102,8 @@ func TestSSHMasterStaysForAnotherSessionsConnection(t *testing.T) {
 	for _, route := range []string{"direct", "jump host"} {
 		t.Run(route, func(t *testing.T) {
 			sshd := testbed.RequireTool(t, "sshd")
-			if t.Parallel(); !testbed.InOwnNamespace(t) {
+			t.Parallel()
+			if !testbed.InOwnNamespace(t) {
 				return
 			}
 			b := testbed.New(t)
@@ -115,7 +119,8 @@ func TestSSHMasterStaysForAnotherSessionsConnection(t *testing.T) {
 				option = fmt.Sprintf("ProxyCommand=%s -S none -p %s -W 127.0.0.1:%[2]s 127.0.0.1", strings.Join(ssh, " "), port)
 			}
 			p := b.Start(sparing(testbed.Quote(slices.Concat(ssh, []string{"-o", option, "-M", "-N", "-f", "127.0.0.1"})...))...)
-			if accept(); route == "jump host" {
+			accept()
+			if route == "jump host" {
 				accept()
 			}
 			b.Eventually("the master listens", func() bool { return p.Count("unused") > 0 })
@@ -184,7 +189,8 @@ func TestChromiumStaysWithItsHelpersOnlyIfItHasAWindow(t *testing.T) {
 	for name, flags := range map[string]string{"window": "", "headless": "--headless --remote-debugging-port=0"} {
 		t.Run(name, func(t *testing.T) {
 			browser := testbed.RequireTool(t, "chromium")
-			if t.Parallel(); !testbed.InOwnNamespace(t) {
+			t.Parallel()
+			if !testbed.InOwnNamespace(t) {
 				return
 			}
 			b := testbed.New(t)

@@ -75,7 +75,8 @@ func TestKeeperOutlivesACPULimitMeantForTheCommand(t *testing.T) {
 	}
 	p.Send("")
 	result := p.Finish()
-	if b.WantSilentExit(result, 4); result.Stdout != "1\n" || p.Count("got-XCPU") > 0 {
+	b.WantSilentExit(result, 4)
+	if result.Stdout != "1\n" || p.Count("got-XCPU") > 0 {
 		t.Errorf("the command should have the limit, and none of the keeper's signals%s", p)
 	}
 }
