@@ -46,15 +46,20 @@ func (w *world) TableSince(since proc.Birth) (table []proc.Info, _ error) {
 
 func (w *world) Activity(pid int) (proc.Activity, error) {
 	w.call()
-	switch p := w.byPID[pid]; {
+	p := w.byPID[pid]
+	switch {
 	case p == nil:
 		return proc.Activity{}, proc.ErrGone
 	case p.Zombie || p.dying:
 		return proc.Activity{Exiting: true}, nil
-	case p.manner == ignores:
-		return proc.Activity{Ignored: 1 << (syscall.SIGTERM - 1), Running: p.busy}, nil
 	}
-	return proc.Activity{Handled: ^uint64(0), Running: w.byPID[pid].busy}, nil
+	p.readings++
+	activity := proc.Activity{Running: p.busy || p.wakesForTimers && p.readings%3 == 0, DumpingCore: p.dumping}
+	if p.manner == ignores {
+		activity.Ignored = 1<<(syscall.SIGTERM-1) | 1<<(syscall.SIGINT-1)
+	}
+	activity.Handled = ^activity.Ignored
+	return activity, nil
 }
 
 func (w *world) Owner(int) (int, error) { return 0, nil }
@@ -117,7 +122,14 @@ func (w *world) Kill(pid int, sig syscall.Signal) error {
 	if w.byPID[pid] == nil {
 		return syscall.ESRCH
 	}
-	w.deliver(w.byPID[pid], sig)
+	return w.send(w.byPID[pid], sig)
+}
+
+func (w *world) send(p *process, sig syscall.Signal) error {
+	if p.forbidden {
+		return syscall.EPERM
+	}
+	w.deliver(p, sig)
 	return nil
 }
 
@@ -145,8 +157,7 @@ func (h handle) Signal(sig syscall.Signal) error {
 	if h.held == nil || h.byPID[h.held.PID] != h.held {
 		return os.ErrProcessDone
 	}
-	h.deliver(h.held, sig)
-	return nil
+	return h.send(h.held, sig)
 }
 
 func (w *world) Estimate(pid int) uint64 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/diewith/diewith/internal/end/stop"
+	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/proc"
 )
 
@@ -20,7 +21,7 @@ const (
 	runID          = "simulated"
 )
 
-// manner is what a process does at SIGTERM.
+// manner is what a process does at SIGTERM or SIGINT.
 type manner int
 
 const (
@@ -59,6 +60,15 @@ type process struct {
 	// feeder writes to its stdin. finishes says that it exits once that process has gone.
 	feeder         *process
 	finishes, busy bool
+	// wakesForTimers has it running in one reading out of three.
+	wakesForTimers bool
+	readings       int
+	// forbidden refuses every signal, and unkillable lives on after SIGKILL.
+	forbidden, unkillable bool
+	// dumping has it write a core file until it exits.
+	dumping bool
+	// hurriedAt is when it first had tree.HurrySignal, or 0.
+	hurriedAt time.Duration
 	// starting has the first reading of its descriptors show a pipe that is not yet on stdin.
 	starting bool
 }
@@ -210,8 +220,12 @@ func (w *world) deliver(p *process, sig syscall.Signal) {
 		if p.killedAt == 0 && !p.dying {
 			p.killedAt = w.now
 		}
-		p.dying, p.exitAt = true, min(p.exitAt, w.now+w.upTo(200*time.Microsecond))
-	case syscall.SIGTERM:
+		if !p.unkillable {
+			p.dying, p.exitAt = true, min(p.exitAt, w.now+w.upTo(200*time.Microsecond))
+		}
+	case tree.HurrySignal:
+		p.hurriedAt = cmp.Or(p.hurriedAt, w.now)
+	case syscall.SIGTERM, syscall.SIGINT:
 		p.terms, p.askedAt = p.terms+1, cmp.Or(p.askedAt, w.now)
 		w.handleTerm(p)
 	}
@@ -219,7 +233,7 @@ func (w *world) deliver(p *process, sig syscall.Signal) {
 
 func (w *world) handleTerm(p *process) {
 	switch {
-	case p.dying || p.manner == ignores:
+	case p.dying || p.dumping || p.manner == ignores:
 	case p.manner == cleansUp:
 		p.exitAt = min(p.exitAt, w.now+w.upTo(100*time.Millisecond))
 	case p.manner == handles:

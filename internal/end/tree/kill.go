@@ -104,7 +104,8 @@ func (e *Ender) KillAll(draining bool, sig syscall.Signal) Census {
 			finishing++
 			return false
 		}
-		return e.Kill(member) == nil && !known.killed
+		err := e.Kill(member)
+		return err == nil && !known.killed
 	})
 	census.Finishing, census.Fresh = finishing, census.Fresh+caught
 	e.storm = storm{outrun: e.storm.outrun + 1}

@@ -75,7 +75,7 @@ func (r *Request) plan(log *eventlog.Logger) (_ *Plan, err error) {
 			// A PID namespace has no number for the front's group.
 			Placement: front.Place(r.WaitAll || r.Contain == PIDNamespace),
 		},
-		Supervise: supervise.Options{Stop: r.stopOptions(front.PID == 1), Forward: r.Forward},
+		Supervise: supervise.Options{Stop: r.StopOptions(front.PID == 1), Forward: r.Forward},
 		WatchFd:   r.WatchFd, StatusFd: r.StatusFd, Limits: r.Limits, Contain: r.Contain, Trace: r.Trace,
 		OnStop: r.hook(), Log: r.Log, LogFd: log.Fd(), ControlFd: r.ControlFd,
 	}
@@ -103,7 +103,8 @@ func (r *Request) hook() Hook {
 	return Hook{Args: Reexec{Request: run}.Args(), Directory: directory, Limit: run.Timeout}
 }
 
-func (r *Request) stopOptions(asPID1 bool) drive.Options {
+// StopOptions returns how the run is to be stopped.
+func (r *Request) StopOptions(asPID1 bool) drive.Options {
 	policy := stop.NewPolicy(r.Grace, r.Order)
 	policy.Delay, policy.Linger, policy.WaitAll = r.StopDelay, r.Linger, r.WaitAll
 	policy.MainFirst = policy.MainFirst || r.Order == "" && asPID1

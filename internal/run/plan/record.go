@@ -15,7 +15,7 @@ import (
 // Record returns the part of a run's record that the request decides. environment
 // is the command's, whose marker names this run last.
 func (r *Request) Record(environment []string) *ledger.Record {
-	return r.record(environment, r.stopOptions(false))
+	return r.record(environment, r.StopOptions(false))
 }
 
 func (r *Request) record(environment []string, options drive.Options) *ledger.Record {
@@ -34,9 +34,9 @@ func (r *Request) record(environment []string, options drive.Options) *ledger.Re
 	return record
 }
 
-// StopOptions returns how the run of a record is to be ended. What an older record does
+// RecordedStop returns how the run of a record is to be ended. What an older record does
 // not say has its default.
-func StopOptions(record *ledger.Record) drive.Options {
+func RecordedStop(record *ledger.Record) drive.Options {
 	grace, err := flags.Grace(record.Grace)
 	if err != nil {
 		grace = stop.DefaultGrace

@@ -107,7 +107,7 @@ func (p *Plan) aim(step *Step) {
 	step.options = drive.Default(DefaultGrace)
 	step.options.Spare.InUse = tree.JobsInUse
 	if step.Run != nil {
-		step.options = plan.StopOptions(&step.Run.Record)
+		step.options = plan.RecordedStop(&step.Run.Record)
 	}
 	if grace := p.options.Grace; grace != nil {
 		step.options.Policy.Grace, step.options.Policy.SignalGrace = *grace, *grace

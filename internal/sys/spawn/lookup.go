@@ -17,10 +17,13 @@ const defaultPath = "/bin:/usr/bin"
 func Search(file string, args, environment []string, exec func(path string, args []string) error) error {
 	return SearchPath(file, environment, func(path string) error {
 		err := exec(path, args)
-		if errors.Is(err, unix.ENOEXEC) && exec("/bin/sh", append([]string{"/bin/sh", path}, args[1:]...)) == nil {
-			return nil
+		if !errors.Is(err, unix.ENOEXEC) {
+			return err
 		}
-		return err
+		if shellErr := exec("/bin/sh", append([]string{"/bin/sh", path}, args[1:]...)); shellErr != nil {
+			return err
+		}
+		return nil
 	})
 }
 

@@ -34,9 +34,10 @@ func Release(keep ...int) (pipes []proc.PipeID) {
 		defer unix.Close(null)
 	}
 	for _, fd := range closing {
-		// Keep 0 and 1 taken, so that nothing opened later is mistaken for them.
-		if fd > unix.Stderr || unix.Dup2(null, fd) != nil {
+		if fd > unix.Stderr || err != nil {
 			_ = unix.Close(fd)
+		} else { // 0 and 1 stay taken, so that nothing opened later is mistaken for them
+			_ = unix.Dup2(null, fd)
 		}
 	}
 	return pipes
