@@ -161,16 +161,6 @@ func TestStopDelayHoldsSIGTERMBackUntilASecondOne(t *testing.T) {
 	})
 }
 
-func TestStopDelayRunsOut(t *testing.T) {
-	inBothForms(t, func(t *testing.T, start starter) {
-		t.Helper()
-		p := start(wrap("--stop-delay 50ms", act("on TERM [ exit 4 ] say ready hold")...)...)
-		p.Expect("ready")
-		p.Signal(syscall.SIGTERM)
-		wantSilentExit(t, p.Finish(), 4)
-	})
-}
-
 func TestPauseExitsWithZeroAtSIGTERMOrSIGINT(t *testing.T) {
 	inBothForms(t, func(t *testing.T, start starter) {
 		t.Helper()

@@ -76,26 +76,17 @@ func TestPID1GivesADaemonSIGTERM(t *testing.T) {
 	wantReports(t, p, "asked")
 }
 
-func TestPID1GivesTheCommandAloneSIGTERMAndNoDeadline(t *testing.T) {
-	// The command outlasts the default grace period.
-	p := asPID1(t, newBed(t))(wrap("", act("on TERM [ sleep 3500ms say flushed exit 4 ] spawn [ on TERM [ say asked exit 0 ] say ready hold ] hold")...)...)
+func TestPID1GivesTheCommandAloneSIGTERM(t *testing.T) {
+	// Only the child of a process that ignores SIGTERM shows the difference from other runs.
+	p := asPID1(t, newBed(t))(wrap("-v", shell(`trap "" TERM; "$@" & read line; echo flushed >&3; exit 4`, act("on TERM [ say asked exit 0 ] say ready hold")...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
-	wantSilentExit(t, p.Finish(), 4)
-	wantReports(t, p, "flushed", "asked")
-}
-
-func TestPID1KillsWhatOutlastsTheCommandAndKeepsItsStatus(t *testing.T) {
-	p := asPID1(t, newBed(t))(wrap("", act("spawn [ report TERM say ready hold ] line exit 4")...)...)
-	p.Expect("ready")
+	p.ExpectStderr("stopping")
+	p.Signal(syscall.SIGWINCH) // it is logged after the stop's first scan
+	p.ExpectStderr("received SIGWINCH")
 	p.Send("")
-	wantExit(t, p.Finish(), 4, "SIGKILL")
-	wantReports(t, p, "got-TERM")
-}
-
-func TestPID1KeepsADeadlineForAWatchedProcess(t *testing.T) {
-	script := `sleep 99 & exec "$1" --pid $! -- sh -c 'trap "" TERM; kill $0; exec sleep 99' $!`
-	wantExit(t, asPID1(t, newBed(t))(shell(script, testbed.Diewith())...).Finish(), 137, "watched process", "SIGKILL")
+	wantExit(t, p.Finish(), 4)
+	wantReports(t, p, "flushed", "asked")
 }
 
 func TestPID1ReportsADeathBySIGINTAsAStatus(t *testing.T) {

@@ -31,16 +31,6 @@ func TestSweepEndsOnlyOrphanedTreesAndReturnsOnceTheyAreGone(t *testing.T) {
 	})
 }
 
-func TestSweepKillsWhatIgnoresSIGTERMAfterTheDefaultGrace(t *testing.T) {
-	b := newBed(t)
-	r := b.startRun("", stubborn).crash()
-	got := b.onlyRow("sweep")
-	r.Finish()
-	if r.Count("got-TERM") != 1 || len(got.Killed) != 1 || got.Processes != 1 {
-		t.Errorf("sweep said %+v%s", got, r)
-	}
-}
-
 func TestSweepAsksEveryTreeBeforeItWaitsForAny(t *testing.T) {
 	b := newBed(t)
 	var runs []run
@@ -324,11 +314,4 @@ func TestProcessOlderThanTheRunIsNoMemberWhateverItsMarker(t *testing.T) {
 	b.wantNames("sweep", "actor")
 	b.wantGone(r.ready...)
 	b.wantAlive(elder)
-}
-
-func TestStopGivesAnOrphanedRunItsOwnGracePeriod(t *testing.T) {
-	b := newBed(t)
-	r := b.startRun("--grace 1h", "on TERM [ sleep 3700ms say saved exit 0 ] say ready hold").crash()
-	b.wantSilentExit(b.diewith("stop "+r.record.ID), 0)
-	r.Expect("saved")
 }

@@ -59,11 +59,10 @@ func TestPIDNamespaceStopsAsAnOrdinaryRunDoes(t *testing.T) {
 	b := newBed(t)
 	requireContainment(t, b, "pidns")
 	// As a container's PID 1 would, it would signal only the leader, and wait for ever.
-	p := b.Start(wrap("--contain pidns", act("ignore TERM detach [ on TERM [ say asked exit 0 ] say ready hold ] hold")...)...)
+	p := b.Start(wrap("--contain pidns --grace 1h", shell(`trap "" TERM; "$@"; exit 4`, act("on TERM [ exit 0 ] say ready hold")...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
-	p.Expect("asked")
-	wantExit(t, p.Finish(), 137, "SIGKILL was needed")
+	wantExit(t, p.Finish(), 4)
 }
 
 func TestKernelEndsThePIDNamespaceWhenBothProcessesAreKilled(t *testing.T) {

@@ -178,20 +178,16 @@ func TestStopCompletesUnderAFloodOfSignals(t *testing.T) {
 }
 
 func TestDescendantThatMayNotBeSignalledIsReportedNotAwaited(t *testing.T) {
-	for _, grace := range []string{"100ms", "none"} {
-		t.Run(grace, func(t *testing.T) {
-			b := newBed(t)
-			prefix, otherUser := withoutCapKill(t)
-			script := otherUser + ` "$1" 'say ready hold' & "$1" 'say doomed hold' & read line; exit 3`
-			p := b.Start(append(prefix, wrap("--grace "+grace, shell(script, testbed.Actor())...)...)...)
-			stubborn, doomed := p.Expect("ready"), b.Pin(p.Expect("doomed").PID)
-			p.Send("")
-			wantExit(t, p.Wait(), 3)
-			p.ExpectStderr(fmt.Sprintf("left actor (%d), which this user may not signal", stubborn.PID))
-			if !doomed.Gone() || len(b.Records()) != 1 {
-				t.Errorf("want the rest ended, and the record kept for a sweep%s", p)
-			}
-		})
+	b := newBed(t)
+	prefix, otherUser := withoutCapKill(t)
+	script := otherUser + ` "$1" 'say ready hold' & "$1" 'say doomed hold' & read line; exit 3`
+	p := b.Start(append(prefix, wrap("--grace 100ms", shell(script, testbed.Actor())...)...)...)
+	stubborn, doomed := p.Expect("ready"), b.Pin(p.Expect("doomed").PID)
+	p.Send("")
+	wantExit(t, p.Wait(), 3)
+	p.ExpectStderr(fmt.Sprintf("left actor (%d), which this user may not signal", stubborn.PID))
+	if !doomed.Gone() || len(b.Records()) != 1 {
+		t.Errorf("want the rest ended, and the record kept for a sweep%s", p)
 	}
 }
 

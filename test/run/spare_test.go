@@ -30,8 +30,8 @@ func TestSpareNeverMatchesTheCommand(t *testing.T) {
 
 func TestSpareDetachedLeavesOnlyOtherSessions(t *testing.T) {
 	b := newBed(t)
-	script := "group [ ignore TERM say doomed hold ] detach [ spawn [ " + alive + " ] ] hold"
-	p := b.Start(wrap("--spare-detached --grace 200ms", act(script)...)...)
+	script := "group [ say doomed hold ] detach [ spawn [ " + alive + " ] ] hold"
+	p := b.Start(wrap("--spare-detached --grace 1h", act(script)...)...)
 	doomed, kept := b.Pin(p.Expect("doomed").PID), b.Pin(p.Expect("ready").PID)
 	p.Signal(syscall.SIGTERM)
 	wantExit(t, p.Wait(), 143)

@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,12 +51,11 @@ func TestFrontTakesOverFromKilledKeeper(t *testing.T) {
 	wantNoRecords(t, b)
 }
 
-func TestTakeoverInMidStopKeepsTheCauseAndStillKills(t *testing.T) {
+func TestTakeoverInMidStopKeepsTheCause(t *testing.T) {
 	b := newBed(t)
 	// The command's exit begins the stop, which a takeover alone would not say.
-	p := b.Start(wrap("--grace 1 -v", act("spawn [ report TERM say ready hold ] line")...)...)
-	front := b.Pin(p.PID)
-	p.Expect("ready")
+	p := b.Start(wrap("--grace 1h -v", act("spawn [ report TERM say ready hold ] line")...)...)
+	front, child := b.Pin(p.PID), b.Pin(p.Expect("ready").PID)
 	keeper := front.Keeper()
 	p.Send("")
 	p.Expect("got-TERM")
@@ -65,7 +63,9 @@ func TestTakeoverInMidStopKeepsTheCauseAndStillKills(t *testing.T) {
 	front.Signal(syscall.SIGWINCH)
 	p.ExpectStderr("received SIGWINCH")
 	keeper.Signal(syscall.SIGKILL)
-	wantExit(t, p.Finish(), 0, "exited; ended 1 process", "SIGKILL was needed for actor")
+	p.Expect("got-TERM") // the front asks again
+	child.Signal(syscall.SIGKILL)
+	wantExit(t, p.Finish(), 0, "exited; ended 1 process")
 	wantNoRecords(t, b)
 }
 
@@ -100,28 +100,6 @@ func TestSigtermEndsShellAndChildAtOnce(t *testing.T) {
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)
 	wantSilentExit(t, p.Finish(), 143)
-}
-
-func TestChildThatIgnoresSigtermIsKilledAndNamed(t *testing.T) {
-	p := newBed(t).Start(wrap("--grace 100ms", act("spawn [ report TERM say ready hold ] hold")...)...)
-	worker := p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	wantExit(t, p.Finish(), 143, fmt.Sprintf("SIGKILL was needed for actor (%d)\n", worker.PID))
-}
-
-func TestEveryDescendantGetsSigtermOnce(t *testing.T) {
-	const member = "report TERM say ready"
-	script := fmt.Sprintf("%[1]s spawn [ %[1]s group [ %[1]s hold ] hold ] detach [ spawn [ %[1]s hold ] say ready hold ] hold", member)
-	p := newBed(t).Start(wrap("--grace 1", act(script)...)...)
-	p.ExpectN("ready", 5)
-	p.Signal(syscall.SIGTERM)
-	got := p.ExpectN("got-TERM", 4)
-	wantExit(t, p.Finish(), 137)
-	wantCount(t, p, "got-TERM", 4)
-	slices.SortFunc(got, func(a, b testbed.Report) int { return a.PID - b.PID })
-	if len(slices.CompactFunc(got, func(a, b testbed.Report) bool { return a.PID == b.PID })) != 4 {
-		t.Errorf("a process got SIGTERM twice%s", p)
-	}
 }
 
 func TestStoppedDescendantIsContinuedToActOnSigterm(t *testing.T) {

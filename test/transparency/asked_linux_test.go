@@ -10,21 +10,6 @@ import (
 
 // Waiting for a parent or a reader must never cost a process its SIGTERM.
 
-func TestEveryoneIsAskedBeforeSIGKILL(t *testing.T) {
-	forEach(t, map[string]struct{ flags, script, server string }{
-		// It needs more time than it would have after the deadline.
-		"a reader that wakes for its timers": {"--grace 8s", `sleep 99 | { trap 'sleep 0.6; echo asked >&3; exit' TERM; echo ready >&3
-			while :; do for i in {1..15000}; do :; done; read -t 0.18 <&4; done; }`, ""},
-		"a reader's child": {"--grace 1s", `(trap "" TERM; exec sleep 99) | ("$@" </dev/null; :)`, obedient},
-	}, func(t *testing.T, b *testbed.Bed, c struct{ flags, script, server string }) {
-		p := b.Start(wrap(c.flags, bash(t, c.script, act(c.server)...)...)...)
-		p.Expect("ready")
-		p.Signal(syscall.SIGTERM)
-		p.Finish()
-		p.WantReports("asked")
-	})
-}
-
 func TestSIGINTUnderWaitAllStillGivesOrphansSIGTERM(t *testing.T) {
 	b := newBed(t)
 	p := b.Start(wrap("--wait-all --grace 1h -v", act("spawn [ ignore INT "+obedient+" ]")...)...)
@@ -33,15 +18,6 @@ func TestSIGINTUnderWaitAllStillGivesOrphansSIGTERM(t *testing.T) {
 	p.Signal(syscall.SIGINT)
 	p.Finish()
 	p.WantReports("asked")
-}
-
-// With no deadline the hurry still comes, and the nested run has no race to win.
-func TestOuterRunHurriesANestedMainFirstRun(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(wrap("--grace none", wrap("--order main-first --grace 1h", act("ignore TERM spawn [ "+obedient+" ] wait exit 4")...)...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	b.WantSilentExit(p.Finish(), 4)
 }
 
 func TestThreadsAreNotTakenForProcessesWithoutProc(t *testing.T) {

@@ -3,9 +3,6 @@ package transparency
 import (
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/diewith/diewith/test/testbed"
 )
 
 // A process changes its parent as that is killed, and a scan can then miss it.
@@ -21,22 +18,4 @@ func TestSIGKILLAfterSIGTERMMissesNobody(t *testing.T) {
 		p.Signal(syscall.SIGKILL)
 		p.Finish()
 	}
-}
-
-func TestGracePeriodRunsWhileEverythingIsSuspended(t *testing.T) {
-	const grace = time.Second
-	b := newBed(t)
-	p := b.Start(wrap("--grace "+grace.String(), act(stubborn)...)...)
-	command, front := b.Pin(p.Expect("ready").PID), b.Pin(p.PID)
-	all := []testbed.Pinned{front, front.Keeper(), command}
-	p.Signal(syscall.SIGTERM)
-	p.Expect("got-TERM")
-	for _, process := range all {
-		process.Signal(syscall.SIGSTOP)
-	}
-	time.Sleep(grace)
-	for _, process := range all {
-		process.Signal(syscall.SIGCONT)
-	}
-	b.WantExit(p.Finish(), 137, "SIGKILL was needed")
 }

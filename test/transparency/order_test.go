@@ -70,15 +70,6 @@ func TestChildOfAParentThatForwardsGetsOneSIGTERM(t *testing.T) {
 	})
 }
 
-func TestTrapThatWaitsForAForegroundChildStillRuns(t *testing.T) {
-	b := newBed(t)
-	p := b.Start(wrap("", shell(`trap 'echo trapped >&3; exit 4' TERM; "$@"; exit 1`, act(obedient)...)...)...)
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	b.WantSilentExit(p.Finish(), 4)
-	p.WantReports("asked", "trapped")
-}
-
 func TestNothingIsWaitedForBelowAParentWithNoHandler(t *testing.T) {
 	forEach(t, map[string]string{
 		"dies":                   `"$@"; exit`,

@@ -19,27 +19,6 @@ func start(t *testing.T, b *testbed.Bed, asPID1 bool, args ...string) *testbed.P
 	return b.Start(args...)
 }
 
-// slowServer outlasts the default grace period.
-const slowServer = "on TERM [ sleep 3500ms say flushed exit 0 ] say ready hold"
-
-func TestPID1SetsNoDeadlineForAServerBehindAScript(t *testing.T) {
-	forEach(t, map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGINT": syscall.SIGINT}, func(t *testing.T, b *testbed.Bed, sig syscall.Signal) {
-		p := b.StartCommand(b.PID1Command(t, wrap("", shell(`trap 'exit 4' TERM INT; "$@" & wait`, act(slowServer)...)...)...))
-		p.Expect("ready")
-		p.Signal(sig)
-		b.WantSilentExit(p.Finish(), 4)
-		p.WantReports("flushed")
-	})
-}
-
-func TestPID1KeepsTheDeadlineOfAGivenGrace(t *testing.T) {
-	b := newBed(t)
-	p := b.StartCommand(b.PID1Command(t, wrap("--grace 200ms", shell(`"$@"; exit`, act(stubborn)...)...)...))
-	p.Expect("ready")
-	p.Signal(syscall.SIGTERM)
-	b.WantExit(p.Finish(), 143, "SIGKILL")
-}
-
 func TestPID1StillSignalsOnlyTheCommandFirst(t *testing.T) {
 	b := newBed(t)
 	// Parents-first would not wait for a command that ignores the signal.

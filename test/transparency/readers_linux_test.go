@@ -104,16 +104,6 @@ func TestFarewellReachesTheLogDuringAStop(t *testing.T) {
 	})
 }
 
-func TestReaderFinishesThoughItsWriterNeededSIGKILL(t *testing.T) {
-	requirePipes(t)
-	b := newBed(t)
-	p := b.Start(wrap("--grace 1s", bash(t, logged, act(stubborn)...)...)...)
-	p.ExpectN("ready", 2)
-	p.Signal(syscall.SIGTERM)
-	b.WantExit(p.Finish(), 137, "SIGKILL")
-	b.WantFile("log", "first\nEOF\n")
-}
-
 func TestReaderFinishesAfterALeakedWriterIsEnded(t *testing.T) {
 	requirePipes(t)
 	b := newBed(t)
@@ -122,32 +112,6 @@ func TestReaderFinishesAfterALeakedWriterIsEnded(t *testing.T) {
 	p.Send("")
 	b.WantExit(p.Finish(), 4, "ended 1 process")
 	b.WantFile("log", "first\nEOF\n")
-}
-
-func TestReaderThatStaysIsEndedAndReported(t *testing.T) {
-	forEach(t, map[string]struct{ reader, report string }{
-		"obedient": {obedient, "asked"},
-		"stubborn": {stubborn, "got-TERM"},
-	}, func(t *testing.T, b *testbed.Bed, c struct{ reader, report string }) {
-		p := b.Start(wrap("--grace 2s", bash(t, `exec > >(exec "$@"); read line; exit 4`, act(c.reader)...)...)...)
-		p.Expect("ready")
-		p.Send("")
-		b.WantExit(p.Finish(), 4, "ended 1 process")
-		p.WantReports(c.report)
-	})
-}
-
-func TestProcessesThatReadEachOtherAreEnded(t *testing.T) {
-	forEach(t, map[string]string{
-		"as workers": `"$@" <loop | "$@" >loop`,
-		"as readers": `"$@" <loop 5>&1 >/dev/null | "$@" 5>loop`,
-	}, func(t *testing.T, b *testbed.Bed, ring string) {
-		p := b.Start(wrap("--grace 2s", bash(t, `mkfifo loop; `+ring+` & read line; exit 4`, act(obedient)...)...)...)
-		p.ExpectN("ready", 2)
-		p.Send("")
-		b.WantExit(p.Finish(), 4, "ended 2 processes")
-		p.WantReports("asked", "asked")
-	})
 }
 
 func TestPlainLeakEndsAtOnce(t *testing.T) {

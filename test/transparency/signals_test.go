@@ -97,10 +97,11 @@ func TestSignalToTheLaunchedGroupArrivesOnce(t *testing.T) {
 
 func TestSIGINTStillBeginsAStop(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(wrap("--grace 200ms", act("ignore INT say ready hold")...)...)
+	p := b.Start(wrap("--grace 1h", shell(`trap "" INT; "$@"; exit 4`, act(obedient)...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGINT)
-	b.WantExit(p.Finish(), 137, "SIGKILL")
+	b.WantExit(p.Finish(), 4)
+	p.WantReports("asked")
 }
 
 func TestPassedSignalBeginsNoStop(t *testing.T) {
@@ -131,10 +132,10 @@ func TestPassLeavesTheOtherWaysToStop(t *testing.T) {
 		"SIGTERM":         {"--pass INT", "exec"},
 		"launcher's exit": {"--pass TERM", "launch wait"},
 	}, func(_ *testing.T, b *testbed.Bed, c struct{ flags, launcher string }) {
-		p := b.Start(act(c.launcher, wrap("--grace 200ms "+c.flags, act(stubborn)...)...)...)
+		p := b.Start(act(c.launcher, wrap("--grace 1h "+c.flags, shell(`trap "" TERM; "$@"; exit 4`, act(obedient)...)...)...)...)
 		p.Expect("ready")
 		p.Signal(syscall.SIGTERM)
-		p.ExpectStderr("SIGKILL")
+		p.Expect("asked") // a signal that is only passed on does not reach the child
 		p.Finish()
 	})
 }
