@@ -161,6 +161,10 @@ func TestFiltersFinishTheirInput(t *testing.T) {
 		"though one settles just after its descriptors are read": {events: term, roles: []role{
 			obedient, {fed: true, starting: true, finishes: true, cleanUp: second, asked: never, killed: never},
 		}},
+		"though its output goes to an ancestor, which does not feed it": {events: term, roles: []role{
+			{manner: ignores, pipes: []proc.Pipe{reads(5, 1)}, killed: grace}, obedient,
+			{fed: true, pipes: []proc.Pipe{writes(1, 1)}, finishes: true, cleanUp: second, asked: never, killed: never},
+		}},
 		"one that stays is asked once it has been idle": {events: term, roles: []role{obedient, {fed: true, asked: half + idleTime, killed: never}}},
 		"and is killed at the deadline":                 {events: term, roles: []role{obedient, {fed: true, manner: ignores, asked: half + idleTime, killed: grace}}},
 		"one that only wakes for its timers is idle": {events: term, roles: []role{
