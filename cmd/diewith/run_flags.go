@@ -22,7 +22,7 @@ func runFlags(request *plan.Request) flags.Set {
 	set := slices.Concat(
 		stopFlags(request), limitFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
 		under("Logging", logFlags(&request.Log, true)...))
-	// These are about one run, and a nested diewith would inherit a variable.
+	// These flags are about one run, so they get no variable, which a nested diewith would inherit.
 	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}
 	for i := range withVariables(set) {
 		if slices.Contains(own, set[i].Long) {

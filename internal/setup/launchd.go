@@ -5,6 +5,7 @@ package setup
 import (
 	"errors"
 	"fmt"
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,11 +32,11 @@ func findLaunchd(home string) *Service {
 func (launchd) describe(line, variables []string) string {
 	var arguments, environment strings.Builder
 	for _, word := range line {
-		fmt.Fprintf(&arguments, "\t\t<string>%s</string>\n", xmlText(word))
+		fmt.Fprintf(&arguments, "\t\t<string>%s</string>\n", html.EscapeString(word))
 	}
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
-		fmt.Fprintf(&environment, "\t\t<key>%s</key><string>%s</string>\n", name, xmlText(value))
+		fmt.Fprintf(&environment, "\t\t<key>%s</key><string>%s</string>\n", name, html.EscapeString(value))
 	}
 	return `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -54,11 +55,6 @@ func (launchd) describe(line, variables []string) string {
 </dict>
 </plist>
 `
-}
-
-// xmlText escapes by hand, since the packages that could would add their tables to every run of diewith.
-func xmlText(text string) string {
-	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
 }
 
 func (launchd) comment(text string) string { return "<!-- " + text + " -->" }

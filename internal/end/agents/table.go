@@ -1,8 +1,6 @@
 // Package agents recognises coding agents and editors, and what they have started.
 // A name found here may label a process, or be a reason to keep it. It is never a
 // reason to send a signal.
-//
-// The keeper links this package, so it does no work at start-up.
 package agents
 
 import "strings"

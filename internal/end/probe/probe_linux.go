@@ -111,7 +111,8 @@ func forkWitness(socket, highest uintptr, args []byte) (pid uintptr, errno sysca
 			barefork.Try(unix.SYS_CLOSE, fd, 0, 0, 0)
 		}
 	}
-	// It must not look like diewith to pkill, or we would take that for a group signal.
+	// The witness takes another name. Otherwise pkill diewith would reach it too, and pass for a
+	// signal to the group.
 	const name = "signal-witness\x00"
 	barefork.Try(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0)
 	for i := 0; i < len(args); i++ { //nolint:intrange // a range loop would become a call to the runtime

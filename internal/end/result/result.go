@@ -112,7 +112,7 @@ const (
 	MaxProcesses Reason = "max-processes"
 )
 
-// ExitLimit is the exit status of such a run.
+// ExitLimit is the exit status of a run whose command passed a limit.
 const ExitLimit = 122
 
 // IsLimit reports whether the reason is one of those.

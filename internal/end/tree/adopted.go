@@ -22,7 +22,7 @@ type adopted struct {
 	outerSession int
 	// probed takes over where the process table cannot be read.
 	probed *probed
-	// family is that of the last scan.
+	// family is the one that the last walk used, or nil.
 	family Family
 }
 

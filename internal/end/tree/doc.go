@@ -15,6 +15,8 @@
 // docs/platforms.md has the limits that a user may meet. These are the rare ones:
 //
 //   - Before Linux 6.9, a process is known by its PID and its start time, in ticks of 10 ms.
+//   - With no subreaper, the numbers of the run's session and group are trusted while each scan finds a
+//     process in them. PIDs would have to wrap round to those numbers between two scans to mislead it.
 //   - On macOS and NetBSD, "younger than the run" can be wrong across a step of the clock.
 //   - In a macOS sandbox such as Codex's, each scan tries up to 99,999 PIDs.
 //   - On FreeBSD with security.bsd.see_other_uids=0, another user's process looks dead,

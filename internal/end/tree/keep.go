@@ -179,7 +179,7 @@ func (e *Ender) unspared(l look) (members []*Member) {
 	}
 	// A walk can miss a process. If that one was in use, it and its helpers would then be ended.
 	for _, member := range e.keeping.members {
-		if !met[member.pid] && !isGone(e.system, member.Info().Identity) {
+		if !met[member.pid] && !member.Info().GoneBy(e.system.Read(member.pid)) {
 			members = append(members, member)
 		}
 	}
@@ -240,7 +240,8 @@ func (e *Ender) noteSpared(member *Member) {
 	if use, found := e.keeping.uses[member.Info().Identity]; found {
 		e.aftermath.InUse.Add(func() string { return member.String() + ", as " + use.String() })
 	}
-	// Its descendants stay for the same reason, which is given once.
+	// The descendants of a process that is meant to stay have the same reason, so only the first is
+	// named.
 	if why := e.keeping.meantToStay[member.Info().Identity]; why != "" && (member.Parent == nil || e.keeping.meantToStay[member.Parent.Info().Identity] == "") {
 		e.aftermath.MeantToStay.Add(func() string { return member.String() + ", as " + why })
 	}

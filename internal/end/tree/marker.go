@@ -61,7 +61,7 @@ func (t *Tracked) hasStrangerAsParent(info proc.Info) bool {
 	case parent.PID == 0 || parent.Zombie || parent.Birth > info.Birth:
 		return false
 	case parent.Birth > t.signature.Keeper.Birth:
-		// It may be a member that we have lost because it hides its own marker.
+		// A parent that hides its own marker may be a member that we have lost.
 		return !t.table.markerOf(parent).hidden
 	case t.signature.SessionLeader.PID != 0 && info.SID > 0 && info.SID == parent.SID:
 		return true // the run has a session of its own, and no way into an older one

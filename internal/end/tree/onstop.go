@@ -39,16 +39,16 @@ func onStopLimit(pid int) (limit time.Duration) {
 	return limit
 }
 
-// onStops is what an Ender knows of such keepers.
+// onStops tracks the keepers that have an --on-stop command, and how long they have been waited for.
 type onStops struct {
 	nested map[proc.Identity]nestedKeeper
-	// firstTold and lastTold are when one of them was sent OverdueSignal.
+	// firstTold and lastTold are the first and the latest time that a keeper was sent OverdueSignal.
 	firstTold, lastTold time.Duration
 	system              System
 	forgone             bool
 }
 
-// nestedKeeper is such a keeper inside the tree.
+// nestedKeeper is a keeper inside the tree. Its limit is 0 if it has no --on-stop command.
 type nestedKeeper struct {
 	limit time.Duration
 	// front is its parent, which waits to pass on its exit status.
@@ -62,7 +62,7 @@ func (o *onStops) inTime(limit time.Duration) bool {
 // awaits reports whether a nested run is still at work. Its front gets a second
 // in which to follow its keeper.
 func (o *onStops) awaits(keeper proc.Identity) bool {
-	return o.inTime(o.nested[keeper].limit) && (!isGone(o.system, keeper) || o.system.Now()-o.lastTold < time.Second)
+	return o.inTime(o.nested[keeper].limit) && (!keeper.GoneBy(o.system.Read(keeper.PID)) || o.system.Now()-o.lastTold < time.Second)
 }
 
 func (o *onStops) tell(keeper *Member) bool {
@@ -71,12 +71,12 @@ func (o *onStops) tell(keeper *Member) bool {
 	return keeper.Signal(unix.SIGTERM, OverdueSignal, unix.SIGCONT) == nil
 }
 
-// note reports whether a member is such a keeper, and still has time.
+// note reports whether a member is a keeper whose --on-stop command still has time.
 func (o *onStops) note(member *Member) bool {
 	if member.pid < 0 {
 		return false
 	}
-	// It is remembered because its arguments vanish as it exits.
+	// A keeper's limit is remembered, because its arguments vanish as it exits.
 	nested, known := o.nested[member.Info().Identity]
 	if !known && IsKeeper(member.Info()) {
 		nested.limit = onStopLimit(member.pid)

@@ -154,7 +154,7 @@ func (e *Ender) isUnsettled(member *Member) bool {
 		return false
 	}
 	activity, _ := e.system.Activity(member.pid)
-	// It may have set itself up and gone to sleep since its descriptors were read.
+	// A filter may have moved its pipe to stdin, and gone to sleep, since its descriptors were read.
 	return activity.Running || !slices.Equal(member.pipes(), e.system.Streams(member.pid).Pipes)
 }
 

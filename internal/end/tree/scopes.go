@@ -77,26 +77,3 @@ func (t *Tracked) numberFree(leader proc.Identity) bool {
 	_, byLeader := t.table.Find(leader)
 	return leader.PID > 1 && (byLeader || !taken || snapshot.IsUndated(holder))
 }
-
-// nameLeaderlessSessions gives back the session numbers that OpenBSD has stopped
-// showing, where they follow from the earlier reading. The table has parents first.
-func nameLeaderlessSessions(table []proc.Info, earlier *snapshot.Snapshot) {
-	ofProcess, ofGroup := map[int]int{}, map[int]int{}
-	for i := range table {
-		info := &table[i]
-		if info.SID != proc.Leaderless {
-			continue
-		}
-		// Had it left that session, it would be the living leader of its new one.
-		if before := earlier.At(info.PID); before.Identity == info.Identity && before.SID > 0 {
-			info.SID = before.SID
-		} else if session, found := ofGroup[info.PGID]; found {
-			info.SID = session
-		} else if session, found := ofProcess[info.PPID]; found && info.PPID != 1 {
-			info.SID = session
-		} else {
-			continue
-		}
-		ofProcess[info.PID], ofGroup[info.PGID] = info.SID, info.SID
-	}
-}

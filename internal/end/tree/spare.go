@@ -132,7 +132,8 @@ func (s *sparing) isDetached(info proc.Info) bool {
 		return false
 	}
 	if info.SID == proc.Leaderless {
-		// Only its group can still show that it never left. In doubt it is spared.
+		// With no session number, only the group can show that the process never left. In doubt it is
+		// spared.
 		return info.PGID != s.command.PGID && info.PGID != s.command.PID
 	}
 	return info.SID > 0 && info.SID != s.command.SID && info.SID != s.command.PID

@@ -81,7 +81,7 @@ func (s *Subset) Walk(visit func(*Member)) (steady bool) {
 	steady = true
 	maps.DeleteFunc(s.members, func(id proc.Identity, met int) bool {
 		steady = steady && met == s.walks
-		return met != s.walks && isGone(s.system, id)
+		return met != s.walks && id.GoneBy(s.system.Read(id.PID))
 	})
 	return steady
 }

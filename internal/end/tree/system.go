@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -102,10 +101,4 @@ func openHandle(pid int) *pidfd.Handle {
 	}
 	handle, _ := pidfd.Open(pid)
 	return handle
-}
-
-// isGone is proc.Identity.Gone on any system.
-func isGone(system System, id proc.Identity) bool {
-	now, err := system.Read(id.PID)
-	return errors.Is(err, proc.ErrGone) || err == nil && (now.Zombie || !now.Is(id))
 }

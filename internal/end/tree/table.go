@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/diewith/diewith/internal/sys/proc"
@@ -97,8 +96,6 @@ func (t *Table) Freshen() error {
 }
 
 func (t *Table) load(table []proc.Info) {
-	slices.SortFunc(table, proc.ByAge)
-	nameLeaderlessSessions(table, &t.Snapshot)
 	t.Load(table)
 	t.byScope, t.byRun, t.byLineage = nil, nil, map[proc.Lineage][]int{}
 	for _, info := range table {

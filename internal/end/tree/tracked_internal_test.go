@@ -127,7 +127,7 @@ func TestLeaderlessSessionsAreNamedOnlyFromWhatWasSeen(t *testing.T) {
 		row(otherPID+1, 135, 1, orphanPID, proc.Leaderless),
 		row(otherPID, 140, 1, otherPID, proc.Leaderless), // the PID has been reused
 	}
-	nameLeaderlessSessions(table, &earlier.Snapshot)
+	earlier.load(table)
 	for i, want := range []int{commandPID, commandPID, commandPID, proc.Leaderless} {
 		if table[i].SID != want {
 			t.Errorf("row %d has the session %d, want %d", i, table[i].SID, want)

@@ -24,7 +24,7 @@ func (e *Ender) stdioOf(member *Member) (streams stdio, found bool) {
 	return streams, found
 }
 
-// workers is what is known of them.
+// workers remembers which processes have been found to be workers.
 type workers struct {
 	// streams has the verdict on each pair that has been seen, which also covers what a
 	// worker starts later.

@@ -21,7 +21,7 @@ const DirectoryVariable = "DIEWITH_STATE_DIR"
 // and readers look in all.
 func Directories() []string {
 	if dir := os.Getenv(DirectoryVariable); dir != "" {
-		// This also drops a trailing slash, which would have a link followed.
+		// Abs also drops a trailing slash, with which opening the directory would follow a link.
 		if absolute, err := filepath.Abs(dir); err == nil {
 			dir = absolute
 		}

@@ -77,8 +77,8 @@ func (s *Summary) observe(event Event) *process {
 	}
 	p.seen = true
 	if known {
-		// This lengthens the chains of its descendants behind the back of
-		// maxDepth, so it has a bound of its own.
+		// Giving a parent to a process that has children already lengthens their chains, which
+		// maxDepth does not notice. So such links have a bound of their own.
 		if s.lateLinks == maxLive {
 			return p
 		}

@@ -20,8 +20,8 @@ func watchHost(group int) (_ *watch.Set, alive bool) {
 	if at < 0 {
 		return &watch.Set{}, true
 	}
-	// It is watched as any other process, since a go-between's exit would break
-	// the ancestry.
+	// Unless the host is our parent, it is watched by its PID alone, since the exit of a go-between
+	// would break the ancestry.
 	options := watch.Options{NoParent: true, Others: lineage[at : at+1]}
 	if at == 0 {
 		options = watch.Options{NoParent: true, Launcher: lineage[0]}

@@ -223,7 +223,7 @@ func (k *keeper) supervisor(run supervise.Supervised, inherited *tree.Inherited)
 		subject.Finder = tree.LastResort(command, run.Started.Placement != launch.SharedGroup)
 	}
 	if inherited == nil && subject.Table != nil {
-		// Its present members and pipes are easier to tell now than at the stop.
+		// An adopted tree's members and pipes are easier to tell now than at the stop.
 		_ = subject.Table.Refresh() // the guess is then empty
 		subject.Inherited = tree.GuessInherited(subject.Finder)
 	}

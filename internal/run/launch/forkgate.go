@@ -18,8 +18,8 @@ import (
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
-// forkGate is a gate that is a bare fork of the keeper. A programGate would add a
-// third to the time that a run takes to start.
+// forkGate is a gate that is a bare fork of the keeper. A programGate starts one more Go runtime, with
+// all the initialisers of a program that uses the library.
 //
 // The child sends an errno once it is in its place, and after each exec that fails.
 // The keeper writes an exec's arguments to memory that they share, and sends a byte.

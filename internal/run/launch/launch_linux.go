@@ -113,7 +113,7 @@ func (s Scheduling) giveTo(pid int) {
 func (*Options) startGroup() (*tree.Child, error) {
 	leader, err := probe.Exiting()
 	if err == nil {
-		// This works on a child that has not exec'd, even once it has exited.
+		// setpgid works on a child that has not called exec, even once the child has exited.
 		err = unix.Setpgid(leader.Info().PID, leader.Info().PID)
 	}
 	return leader, err

@@ -6,9 +6,8 @@ import (
 	"reflect"
 )
 
-// Both ends of a link are the same binary, so the encoding has no names and no
-// versions. Unlike JSON it keeps arguments that are not UTF-8, and unlike gob it
-// costs nothing at start-up.
+// Both ends of a link are the same binary, so the encoding has no names and no versions. JSON would
+// lose arguments that are not UTF-8, and gob would add a millisecond to each start.
 
 // ErrMalformed says that the bytes are not an encoding of the wanted type.
 var ErrMalformed = errors.New("malformed message")

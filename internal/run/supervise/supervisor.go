@@ -219,7 +219,8 @@ func (s *Supervisor) reap() {
 		}
 		s.onChange(change)
 	}
-	// This waits for the batch, as an empty tree then needs no stop at all.
+	// The command's exit is acted on after the whole batch, as a tree that is empty by then needs no
+	// stop.
 	s.driver.CheckCommand()
 }
 

@@ -112,9 +112,10 @@ func (stages pipeline) cameFromLauncher(input, output peers.Descriptor, closing 
 	if input.Near.Kind != peers.Pipe || output.Near.Kind != peers.Pipe {
 		return input.Near.Kind != peers.Pipe
 	}
-	// A shell puts a later stage in the group of an earlier one, and makes the pipe between
-	// them after its own stdout was made. But timeout(1) starts a group, so where pipes
-	// show their order it takes a session.
+	// A shell puts a later stage in the group of an earlier one, so a process that leads its session
+	// is no later stage. Leading a group is weaker, as timeout(1) does that too. Nothing else tells a
+	// dead host's server in that host's session from a last stage but the order of the pipes: a
+	// launcher makes stdin first, and a shell makes the pipe between stages after its own stdout.
 	first := stages[0]
 	if kernel.System != "linux" {
 		return first.PGID == first.PID || closing[input.Near] // or an abandoned parent has handed it down
@@ -122,9 +123,8 @@ func (stages pipeline) cameFromLauncher(input, output peers.Descriptor, closing 
 	return first.SID == first.PID || madeBefore(input.Near.ID, output.Near.ID)
 }
 
-// madeBefore reports whether two pipes' numbers show that one thread made them in
-// this order. Linux counts up within batches, of which each processor takes its
-// own.
+// madeBefore reports whether two pipes' inode numbers prove that they were made in this order. Each
+// processor counts up within a batch of its own, so numbers from two batches prove nothing.
 func madeBefore(first, second uint64) bool {
 	const batch = 1024
 	sameBatch := (first-1)/batch == (second-1)/batch

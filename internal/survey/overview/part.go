@@ -55,7 +55,7 @@ type Part struct {
 	// may be "".
 	Name, Command, Brief, Directory string
 	Age                             time.Duration
-	// Usage is that of Own.
+	// Usage counts the processes in Own, and not the nested parts.
 	Usage
 }
 

@@ -14,7 +14,7 @@ import (
 // hides it. Once both diewith processes are gone, nothing ties such a daemon to
 // its run. It is never signalled, but a sweep says that it may have missed it.
 
-// opaqueDaemon is such a daemon, and when its present parent started.
+// opaqueDaemon is a daemon whose marker cannot be read.
 type opaqueDaemon struct {
 	proc.Info
 	user        int

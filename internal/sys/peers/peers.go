@@ -5,8 +5,8 @@
 // A PID may change hands between two calls, so nothing read here is proof of
 // identity.
 //
-// The keeper and the library link this package, so it imports nothing that has
-// work to do at start-up. Package inspect adds Linux's TCP and UDP tables.
+// The Go library links this package, so it does without prometheus/procfs. Package inspect adds
+// Linux's TCP and UDP tables.
 package peers
 
 import "errors"

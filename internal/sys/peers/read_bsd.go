@@ -69,7 +69,7 @@ func StreamOf(pid, fd int) (Stream, error) {
 func (*Inspector) Descriptors(pid int) (all []Descriptor, _ error) {
 	listed, err := descriptorsOf(pid)
 	for _, entry := range listed {
-		// One that is hidden has been closed since.
+		// ErrHidden here means that the descriptor has been closed since the listing.
 		if d, err := readDescriptor(pid, entry.FD, entry.Type); err != nil && !errors.Is(err, ErrHidden) {
 			return nil, err
 		} else if d.Near.Kind != Other {

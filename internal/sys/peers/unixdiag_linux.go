@@ -86,7 +86,7 @@ func parseUnixDiag(data []byte) (SocketInfo, error) {
 		}
 		switch value := rest[unix.SizeofNlAttr:length]; binary.NativeEndian.Uint16(rest[2:]) {
 		case attrName:
-			// This is how /proc spells it, which marks an abstract name with @.
+			// The path is spelled as in /proc, where an abstract name begins with @.
 			s.Path = strings.ReplaceAll(strings.TrimSuffix(string(value), "\x00"), "\x00", "@")
 		case attrPeer:
 			s.Peer = uint64(word(value))

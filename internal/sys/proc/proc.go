@@ -1,8 +1,8 @@
 // Package proc reads the process table: /proc on Linux, sysctl on macOS and
 // the BSDs. It is the only package that knows how a system describes a process.
 //
-// It parses /proc itself, because linking prometheus/procfs would slow every start
-// and bring net into the library. The tests use procfs as an independent reading.
+// It parses /proc itself, because prometheus/procfs would bring package net, and so cgo, into every
+// program that uses the library. The tests use procfs as an independent reading.
 package proc
 
 import (
@@ -102,20 +102,12 @@ type Lineage struct {
 // Gone reports whether the process has certainly exited. A failed read is not
 // a death.
 func (id Identity) Gone() bool {
-	_, gone := Info{Identity: id}.Reread()
-	return gone
+	return id.GoneBy(Read(id.PID))
 }
 
-// Reread returns the row as it is now, or unchanged if that cannot be read, and
-// what Gone reports.
-func (i Info) Reread() (now Info, gone bool) {
-	now, err := Read(i.PID)
-	if err != nil {
-		return i, errors.Is(err, ErrGone)
-	}
-	gone = now.Zombie || !now.Is(i.Identity)
-	now.Identity = i.Identity
-	return now, gone
+// GoneBy is Gone, given what a read of the PID has returned.
+func (id Identity) GoneBy(now Info, err error) bool {
+	return errors.Is(err, ErrGone) || err == nil && (now.Zombie || !now.Is(id))
 }
 
 // Age is how long ago the process started.

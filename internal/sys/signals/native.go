@@ -79,7 +79,7 @@ func CatchRest() {
 			catch(sig)
 		}
 	}
-	// One thread that takes them is enough, and ours never exit.
+	// Only this thread unblocks the signals. One is enough, as it never exits.
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 }
 

@@ -37,6 +37,7 @@ type Snapshot struct {
 // Load replaces the rows with those of a later reading, which it sorts.
 func (s *Snapshot) Load(rows []proc.Info) {
 	slices.SortFunc(rows, proc.ByAge)
+	s.nameLeaderlessSessions(rows)
 	s.Rows, s.Tops, s.ours, s.taken = rows, nil, nil, proc.Mark{}
 	s.index, s.children = make(map[int]int, len(rows)), map[int][]proc.Info{}
 	for i, row := range rows {
@@ -57,6 +58,29 @@ func (s *Snapshot) Load(rows []proc.Info) {
 	s.loads++
 	for _, known := range s.facts {
 		known.forget(s)
+	}
+}
+
+// nameLeaderlessSessions gives back the session numbers that OpenBSD has stopped
+// showing, where they follow from the last reading. The table has parents first.
+func (s *Snapshot) nameLeaderlessSessions(table []proc.Info) {
+	ofProcess, ofGroup := map[int]int{}, map[int]int{}
+	for i := range table {
+		info := &table[i]
+		if info.SID != proc.Leaderless {
+			continue
+		}
+		// A process that had left its session would be the living leader of a new one.
+		if before := s.At(info.PID); before.Identity == info.Identity && before.SID > 0 {
+			info.SID = before.SID
+		} else if session, found := ofGroup[info.PGID]; found {
+			info.SID = session
+		} else if session, found := ofProcess[info.PPID]; found && info.PPID != 1 {
+			info.SID = session
+		} else {
+			continue
+		}
+		ofProcess[info.PID], ofGroup[info.PGID] = info.SID, info.SID
 	}
 }
 

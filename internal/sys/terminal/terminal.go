@@ -96,7 +96,7 @@ func hasDied(group int) bool {
 	}
 	table, err := proc.Table()
 	members := slices.DeleteFunc(table, func(info proc.Info) bool { return info.PGID != group })
-	// They may be hidden from us, or have just been reaped. macOS hides only zombies.
+	// The group's processes may be hidden from us, or have just been reaped. macOS hides only zombies.
 	if len(members) == 0 && (err != nil || kernel.System != kernel.MacOS) {
 		return errors.Is(unix.Kill(-group, 0), unix.ESRCH)
 	}

@@ -42,7 +42,7 @@ func Estimate(pid int) uint64 {
 // It takes some milliseconds for each gigabyte, and waits for a process that is
 // stuck in the kernel with its memory locked.
 func Held(pid int) uint64 {
-	// This is read first: a child of vfork may exec at any moment, but not go back.
+	// stat is read before the memory. A child of vfork may exec at any moment, but cannot go back.
 	stat, _ := proc.ReadStat(pid)
 	if stat.Forked() && sameMemory(pid, stat.PPID) {
 		return 0
