@@ -92,7 +92,7 @@ type family struct {
 	own []int
 }
 
-func (w *world) NextFamily(tree.Family) (tree.Family, error) {
+func (w *world) Family() (tree.Family, error) {
 	f := family{world: w}
 	f.own = f.Children(w.Self())
 	return f, nil

@@ -105,9 +105,6 @@ func (l *Limiter) watchesMemory() bool { return l.limits.Memory != 0 || l.peaks.
 // Begin starts the sampling. The command must not have been reaped.
 func (l *Limiter) Begin(run Limited) {
 	run.System = cmp.Or(run.System, tree.Kernel())
-	if row, err := run.System.Read(run.Command.PID); err == nil && run.Command.Birth == 0 {
-		run.Command = row // PID 1 starts its command without reading that
-	}
 	l.run, l.started = run, run.System.Now()
 	l.restart(l.limits)
 }

@@ -35,7 +35,7 @@ func childOf(pid uintptr, errno syscall.Errno) (*tree.Child, error) {
 	if errno != 0 {
 		return nil, errno
 	}
-	return tree.Spawned(proc.Info{Identity: proc.Identity{PID: int(pid)}}), nil
+	return tree.SpawnedPID(int(pid)), nil
 }
 
 // Exiting starts a child that does nothing but exit.

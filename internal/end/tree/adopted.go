@@ -22,8 +22,6 @@ type adopted struct {
 	outerSession int
 	// probed takes over where the process table cannot be read.
 	probed *probed
-	// family is the one that the last walk used, or nil.
-	family Family
 }
 
 func (a *adopted) reaped(pid int) {
@@ -40,11 +38,11 @@ func (a *adopted) Walk(visit func(*Member)) (steady bool) {
 		}
 		return a.probed.Walk(visit)
 	}
-	family, err := a.system.NextFamily(a.family)
+	family, err := a.system.Family()
 	if err != nil {
 		return false
 	}
-	a.family, steady = family, true
+	steady = true
 	var queue []*Member
 	admit := func(pids []int, parent *Member) {
 		members, current := prove(a.system, pids, parent)

@@ -41,6 +41,9 @@ func Spawned(info proc.Info) *Child {
 	return child
 }
 
+// SpawnedPID is Spawned for a child of which only the PID is wanted.
+func SpawnedPID(pid int) *Child { return Spawned(proc.Info{Identity: proc.Identity{PID: pid}}) }
+
 // Info implements Command.
 func (c *Child) Info() proc.Info { return c.info }
 

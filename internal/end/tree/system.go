@@ -31,8 +31,8 @@ type System interface {
 	Environ(pid int) ([]string, error)
 	Owner(pid int) (int, error)
 
-	// NextFamily begins a round of questions about children. last may be nil.
-	NextFamily(last Family) (Family, error)
+	// Family begins a round of questions about children.
+	Family() (Family, error)
 	// ChildState says whether a process is our child, without reaping it.
 	ChildState(pid int) (ours, exited bool)
 	// Reaps counts the children that we have reaped.
@@ -75,10 +75,7 @@ func (realSystem) ChildState(pid int) (ours, exited bool)           { return chi
 func (realSystem) Reaps() uint64                                    { return reaps }
 func (realSystem) Kill(pid int, sig syscall.Signal) error           { return unix.Kill(pid, sig) }
 
-func (realSystem) NextFamily(last Family) (Family, error) {
-	previous, _ := last.(*proc.Family)
-	return previous.Next()
-}
+func (realSystem) Family() (Family, error) { return proc.NewFamily() }
 
 func (realSystem) Pin(pid int) Handle {
 	if handle := openHandle(pid); handle != nil {

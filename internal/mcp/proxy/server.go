@@ -69,7 +69,7 @@ func startServer(request plan.Request, environment []string) (_ *serverRun, err 
 		r.close()
 		return nil, fmt.Errorf("cannot start a run: %w; check the limits on processes and open files", err)
 	}
-	r.front = tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
+	r.front = tree.SpawnedPID(pid)
 	return r, nil
 }
 

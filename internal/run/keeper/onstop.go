@@ -32,7 +32,7 @@ func (k *keeper) runOnStop() {
 		pid, err = syscall.ForkExec(executable, hook.Args, attr)
 	}
 	if err == nil {
-		child := tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
+		child := tree.SpawnedPID(pid)
 		child.Wait()
 		switch child.Status().Code() {
 		case 0:

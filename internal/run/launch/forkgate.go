@@ -14,7 +14,6 @@ import (
 
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/sys/barefork"
-	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/internal/sys/spawn"
 )
 
@@ -60,7 +59,7 @@ func (o *Options) startForkGate(attr *syscall.SysProcAttr) (_ gate, pid int, _ e
 	}
 	if errno, _ := g.answer(); errno != 0 {
 		g.close()
-		tree.Spawned(proc.Info{Identity: proc.Identity{PID: g.pid}}).Wait()
+		tree.SpawnedPID(g.pid).Wait()
 		return nil, 0, spawn.Explain(o.Program(), errno)
 	}
 	return g, g.pid, nil

@@ -155,10 +155,7 @@ func (o *Options) startDirectly(started *Started, attr *syscall.SysProcAttr) err
 
 // adopt makes a new child the job's command, described as it was placed. It may have moved since.
 func (s *Started) adopt(pid int, program string, newGroup int) *tree.Child {
-	var info proc.Info
-	if s.Front.PID != os.Getpid() { // only a front or the ledger needs its start time
-		info, _ = proc.Read(pid)
-	}
+	info, _ := proc.Read(pid)          // with no process table, the lines below are all that is known
 	info.Name = filepath.Base(program) // a gate still has our name
 	info.PID, info.PGID, info.SID = pid, cmp.Or(newGroup, pid), s.Front.Session
 	switch {

@@ -108,8 +108,9 @@ func (s Scheduling) giveTo(pid int) {
 	}
 }
 
-// startGroup makes a process group whose leader is dead. The group lasts until
-// that is reaped, and after that for as long as it has another member.
+// startGroup makes a process group whose leader is dead. The group lasts until that is reaped, and
+// after that for as long as it has another member. The leader is a bare fork, as a Go runtime's
+// threads could use up the process limit.
 func (*Options) startGroup() (*tree.Child, error) {
 	leader, err := probe.Exiting()
 	if err == nil {

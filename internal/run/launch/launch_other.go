@@ -9,7 +9,6 @@ import (
 
 	"github.com/diewith/diewith/internal/end/tree"
 	"github.com/diewith/diewith/internal/run/link"
-	"github.com/diewith/diewith/internal/sys/proc"
 )
 
 // NewTripwire returns none, as only Linux lets a pipe send SIGKILL.
@@ -39,7 +38,7 @@ func (o *Options) startGroup() (*tree.Child, error) {
 		return nil, err
 	}
 	defer gate.Close()
-	leader := tree.Spawned(proc.Info{Identity: proc.Identity{PID: pid}})
+	leader := tree.SpawnedPID(pid)
 	_ = leader.Member().Signal(unix.SIGKILL) // before its runtime has cost anything
 	return leader, nil
 }

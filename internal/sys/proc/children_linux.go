@@ -9,17 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// childrenOf lists the children of some of a process's threads, or with nil of all.
-// parents holds the first thread, and each other that has a child.
-func childrenOf(pid int, threads []int) (children, parents []int, err error) {
+// Children lists the children of all of a process's threads, zombies included.
+// It fails where the kernel keeps no such list. The kernel may omit a child
+// while its siblings are being reaped, so one listing proves nothing.
+func Children(pid int) (children []int, _ error) {
 	if err := Check(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	dir := Path(pid, "task/")
-	if threads == nil {
-		if threads, err = threadsOf(pid, dir); err != nil {
-			return nil, nil, entryError(pid, dir, err)
-		}
+	threads, err := threadsOf(pid, dir)
+	if err != nil {
+		return nil, entryError(pid, dir, err)
 	}
 	// The kernel loses its place between two reads if a child is reaped.
 	var buf [4096]byte
@@ -27,10 +27,7 @@ func childrenOf(pid int, threads []int) (children, parents []int, err error) {
 		path := dir + strconv.Itoa(tid) + "/children"
 		list, err := ReadFile(path, buf[:0])
 		if err != nil && tid == pid {
-			return nil, nil, entryError(pid, path, err)
-		}
-		if tid == pid || len(list) > 0 {
-			parents = append(parents, tid)
+			return nil, entryError(pid, path, err)
 		}
 		for field := range bytes.FieldsSeq(list) {
 			if child, err := strconv.Atoi(string(field)); err == nil {
@@ -38,7 +35,7 @@ func childrenOf(pid int, threads []int) (children, parents []int, err error) {
 			}
 		}
 	}
-	return children, parents, nil
+	return children, nil
 }
 
 func threadsOf(pid int, dir string) ([]int, error) {

@@ -6,14 +6,6 @@ import (
 	"slices"
 )
 
-// Children lists the children of all of a process's threads, zombies included.
-// It fails where the kernel keeps no such list. The kernel may omit a child
-// while its siblings are being reaped, so one listing proves nothing.
-func Children(pid int) ([]int, error) {
-	children, _, err := childrenOf(pid, nil)
-	return children, err
-}
-
 // Family answers who a process's children are. Where the kernel lists them, it
 // asks each time, at a cost that does not grow with the rest of the machine.
 // Elsewhere it answers from one reading of the whole table.
@@ -21,15 +13,13 @@ type Family struct {
 	// byParent is nil where the kernel lists children.
 	byParent map[int][]int
 	own      []int
-	// parents holds those of our threads that have children, or may adopt some.
-	parents []int
 }
 
 // NewFamily starts a round of questions.
 func NewFamily() (*Family, error) {
 	self := os.Getpid()
-	if own, parents, err := childrenOf(self, nil); err == nil {
-		return &Family{own: own, parents: parents}, nil
+	if own, err := Children(self); err == nil {
+		return &Family{own: own}, nil
 	}
 	table, err := Table()
 	if err != nil {
@@ -41,18 +31,6 @@ func NewFamily() (*Family, error) {
 	}
 	family.own = family.byParent[self]
 	return family, nil
-}
-
-// Next starts another round of questions, for a caller that has started no child since the last. The
-// kernel gives orphans to our first thread, so the other threads are asked again only if they had
-// children.
-func (f *Family) Next() (*Family, error) {
-	if f != nil && f.parents != nil {
-		if own, parents, _ := childrenOf(os.Getpid(), f.parents); len(own) > 0 {
-			return &Family{own: own, parents: parents}, nil
-		}
-	}
-	return NewFamily()
 }
 
 // Own returns our children as they were when the round started.

@@ -36,13 +36,12 @@ func startFromLaterThread(t *testing.T, cmd *exec.Cmd) {
 	})
 }
 
-func TestNextRoundKeepsChildrenAndFindsNewOrphans(t *testing.T) {
+func TestAFamilyHasTheChildrenOfEveryThreadAndTheOrphans(t *testing.T) {
 	check(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	defer func() { check(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)) }()
 	cmd := command(t, "idle")
 	must(cmd.StdinPipe())(t)
 	startFromLaterThread(t, cmd)
-	family := must(NewFamily())(t)
 
 	output := must(exec.Command("sh", "-c", `sleep 60 >/dev/null 2>&1 & echo $!`).Output())(t)
 	orphan := must(strconv.Atoi(strings.TrimSpace(string(output))))(t)
@@ -52,10 +51,7 @@ func TestNextRoundKeepsChildrenAndFindsNewOrphans(t *testing.T) {
 	}()
 
 	want := slices.Sorted(slices.Values([]int{cmd.Process.Pid, orphan}))
-	for range 2 {
-		family = must(family.Next())(t)
-		if got := slices.Sorted(slices.Values(family.Own())); !slices.Equal(got, want) {
-			t.Fatalf("our children are %v, want %v", got, want)
-		}
+	if got := slices.Sorted(slices.Values(must(NewFamily())(t).Own())); !slices.Equal(got, want) {
+		t.Fatalf("our children are %v, want %v", got, want)
 	}
 }

@@ -56,7 +56,8 @@ func TableSince(since Birth) ([]Info, error) {
 	return table, nil
 }
 
-func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
+// Children fails, as these kernels keep no list of children.
+func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
 
 func readArgs(pid, _ int) ([]string, error) { return query(pid, "command line", host().args) }
 

@@ -21,7 +21,8 @@ func Table() ([]Info, error) { return nil, errors.ErrUnsupported }
 // TableSince is not supported on this system.
 func TableSince(Birth) ([]Info, error) { return nil, errors.ErrUnsupported }
 
-func childrenOf(int, []int) (_, _ []int, _ error) { return nil, nil, errors.ErrUnsupported }
+// Children is not supported on this system.
+func Children(int) ([]int, error) { return nil, errors.ErrUnsupported }
 
 func readArgs(int, int) ([]string, error) { return nil, errors.ErrUnsupported }
 
