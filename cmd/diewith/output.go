@@ -31,6 +31,9 @@ func printWrapped(out io.Writer, width int, paragraph string) {
 }
 
 func printJSON(value any) error {
-	_, err := os.Stdout.Write(append(text.JSON(value, "  "), '\n'))
+	encoded, err := text.JSON(value, "  ")
+	if err == nil {
+		_, err = os.Stdout.Write(append(encoded, '\n'))
+	}
 	return err
 }

@@ -160,8 +160,8 @@ func (j *Job) nest(root proc.Info) *Job {
 
 // Innermost returns the innermost job that contains a process. That is the
 // command itself for a process in no job, and nil for one that is not in the tree.
-func (t *Hierarchy) Innermost(pid int) *Job {
-	if n := t.nodes[pid]; n != nil {
+func (h *Hierarchy) Innermost(pid int) *Job {
+	if n := h.nodes[pid]; n != nil {
 		return n.job
 	}
 	return nil
@@ -183,8 +183,8 @@ func (j *Job) appendAll(all []proc.Info) []proc.Info {
 
 // Workplace says whether a process is one that a person works in: it returns the name of
 // its agent or editor, "an interactive shell", or "".
-func (t *Hierarchy) Workplace(pid int) string {
-	switch n := t.nodes[pid]; {
+func (h *Hierarchy) Workplace(pid int) string {
+	switch n := h.nodes[pid]; {
 	case n != nil && n.agent != nil:
 		return n.agent.Name
 	case n != nil && n.interactive:
@@ -197,17 +197,17 @@ func (t *Hierarchy) Workplace(pid int) string {
 // job, with the npm and sh that started it. If that would take in a Workplace or a process
 // to keep, other than the named one and what is under it, then it is the largest subtree
 // that does not. keep may be nil. Around returns nil for a process that is not in the tree.
-func (t *Hierarchy) Around(pid int, keep func(proc.Info) bool) []proc.Info {
-	top := t.nodes[pid]
+func (h *Hierarchy) Around(pid int, keep func(proc.Info) bool) []proc.Info {
+	top := h.nodes[pid]
 	if top == nil {
 		return nil
 	}
 	// Naming an agent means all of that agent, with its launcher and its helpers.
 	named := top
 	isKept := func(p proc.Info) bool {
-		n := t.nodes[p.PID]
+		n := h.nodes[p.PID]
 		ofNamedAgent := n.agent != nil && n.agent == named.agent && n.job == named.job
-		return !ofNamedAgent && (t.Workplace(p.PID) != "" || keep != nil && keep(p))
+		return !ofNamedAgent && (h.Workplace(p.PID) != "" || keep != nil && keep(p))
 	}
 	for top.parent != nil && top.parent.job == top.job {
 		if slices.ContainsFunc(top.parent.appendTree(nil, top), isKept) {
@@ -217,7 +217,7 @@ func (t *Hierarchy) Around(pid int, keep func(proc.Info) bool) []proc.Info {
 	}
 	var otherStages []proc.Info
 	for _, p := range top.job.Own {
-		if n := t.nodes[p.PID]; n != top && n.parent == top.parent {
+		if n := h.nodes[p.PID]; n != top && n.parent == top.parent {
 			otherStages = n.appendTree(otherStages, nil)
 		}
 	}

@@ -38,15 +38,15 @@ func WithRun(environment []string, run string) []string {
 // a member, is one. The marker is no proof of descent: a tmux server or a launcher service
 // hands it on to strangers. So it counts only where nothing speaks against it.
 func (t *Tracked) markerCounts(info proc.Info) bool {
-	e := t.signature
-	if info.Birth < e.Keeper.Birth || info.TTY != 0 && info.TTY != e.Terminal || t.hasStrangerAsParent(info) {
+	run := t.signature
+	if info.Birth < run.Keeper.Birth || info.TTY != 0 && info.TTY != run.Terminal || t.hasStrangerAsParent(info) {
 		return false
 	}
-	if coalition := proc.Coalition(info.PID); coalition != 0 && e.Surroundings.Coalition != 0 && coalition != e.Surroundings.Coalition {
+	if coalition := proc.Coalition(info.PID); coalition != 0 && run.Surroundings.Coalition != 0 && coalition != run.Surroundings.Coalition {
 		return false
 	}
 	user, err := t.table.system().Owner(info.PID)
-	return err == nil && user == e.User
+	return err == nil && user == run.User
 }
 
 // hasStrangerAsParent reports whether a process's parent, which is no member, started it

@@ -36,15 +36,15 @@ type Signature struct {
 
 // Place records the session and the group that the command began in, where they
 // were made for this run and so hold nothing else.
-func (e *Signature) Place(command proc.Info) {
-	for _, leader := range []proc.Identity{e.Keeper, e.Command} {
+func (s *Signature) Place(command proc.Info) {
+	for _, leader := range []proc.Identity{s.Keeper, s.Command} {
 		if command.SID > 1 && leader.PID == command.SID {
-			e.SessionLeader, e.GroupLeader = leader, proc.Identity{PID: command.PGID}
+			s.SessionLeader, s.GroupLeader = leader, proc.Identity{PID: command.PGID}
 		}
 	}
 	// Whoever started an adopted process may have put others in its group.
-	if command.PGID == command.PID && (e.Keeper.PID != 0 || e.SessionLeader.PID != 0) {
-		e.GroupLeader = e.Command
+	if command.PGID == command.PID && (s.Keeper.PID != 0 || s.SessionLeader.PID != 0) {
+		s.GroupLeader = s.Command
 	}
 }
 

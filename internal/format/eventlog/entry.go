@@ -88,7 +88,8 @@ func (o Options) format(entry Entry) []byte {
 	}
 	line := fmt.Appendf(nil, `{"time":%q`, stamp)
 	for _, field := range fields {
-		line = fmt.Appendf(line, ",%q:%s", field.name, text.JSON(field.value, ""))
+		value, _ := text.JSON(field.value, "")
+		line = fmt.Appendf(line, ",%q:%s", field.name, value)
 	}
 	return append(line, "}\n"...)
 }

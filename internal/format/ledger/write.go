@@ -79,7 +79,10 @@ func (f File) Add(more Additions) {
 	_ = f.inDirectory(func(dir int) error { return writeAt(dir, f.ID+recordSuffix, unix.O_APPEND, lineOf(more)) })
 }
 
-func lineOf(value any) []byte { return append(text.JSON(value, ""), '\n') }
+func lineOf(value any) []byte {
+	line, _ := text.JSON(value, "")
+	return append(line, '\n')
+}
 
 // Remove removes the record, and the draft of a run that was killed as it wrote.
 func (f File) Remove() {

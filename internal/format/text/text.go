@@ -27,16 +27,16 @@ func Printable(s string) string {
 	return out.String()
 }
 
-// JSON encodes a value on one line, or with an indent on several. It panics for a value that
-// JSON cannot hold. Unlike json.Marshal, it also escapes DEL, the C1 controls and the bidirectional
-// marks, which could steer a terminal.
-func JSON(value any, indent string) []byte {
+// JSON encodes a value on one line, or with an indent on several. Unlike json.Marshal, it also escapes
+// DEL, the C1 controls and the bidirectional marks, which could steer a terminal. Strings, whole
+// numbers and what is made of them never fail.
+func JSON(value any, indent string) ([]byte, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		panic(err)
+		return nil, err
 	}
 	safe := make([]byte, 0, encoded.Len())
 	for _, r := range strings.TrimSuffix(encoded.String(), "\n") {
@@ -46,7 +46,7 @@ func JSON(value any, indent string) []byte {
 			safe = utf8.AppendRune(safe, r)
 		}
 	}
-	return safe
+	return safe, nil
 }
 
 // Count puts a number before a noun whose plural is regular.

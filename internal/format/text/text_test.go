@@ -20,7 +20,8 @@ func FuzzTextStaysText(f *testing.F) {
 	f.Add("a\"\\\n\x7f\xff\u2028\U0001f600\U000e0001")
 	f.Fuzz(func(t *testing.T, in string) {
 		var decoded string
-		encoded, shown := JSON(in, ""), Printable(in)
+		encoded, _ := JSON(in, "")
+		shown := Printable(in)
 		if err := json.Unmarshal(encoded, &decoded); err != nil || decoded != string([]rune(in)) {
 			t.Errorf("%q became %s: %v", in, encoded, err)
 		}

@@ -31,7 +31,10 @@ func newSplicer(d *document) *splicer {
 }
 
 // quote spells a string in a way that JSON, TOML and YAML all read alike.
-func quote(word string) string { return string(text.JSON(word, "")) }
+func quote(word string) string {
+	quoted, _ := text.JSON(word, "")
+	return string(quoted)
+}
 
 func quoteAll(words []string) (quoted []string) {
 	for _, word := range words {

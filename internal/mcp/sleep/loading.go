@@ -47,9 +47,9 @@ func (s *Session) noteFirstAnswer() {
 func (s *Session) stillLoading() bool {
 	earlier := s.loading.latest
 	s.loading.latest = s.processes.Sample(s.now)
-	signs := idle.Between(earlier, s.loading.latest)
-	faint := signs.Load > 0 || signs.Connection != "" || signs.Unreadable != nil
-	return signs.Working() || faint && s.now-s.loading.answeredAt < startUp
+	conduct := idle.Between(earlier, s.loading.latest)
+	faint := conduct.Load > 0 || conduct.Connection != "" || conduct.Unreadable != nil
+	return conduct.Working() || faint && s.now-s.loading.answeredAt < startUp
 }
 
 // timeLoading finds how long the first server takes to load. It samples less and less

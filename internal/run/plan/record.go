@@ -25,7 +25,7 @@ func (r *Request) record(environment []string, options drive.Options) *ledger.Re
 		ID: runs[len(runs)-1], Within: runs[:len(runs)-1],
 		Name: cmp.Or(r.Name, filepath.Base(r.Args[0])), Scope: r.Scope, Grace: r.Grace.String(), Contain: string(r.Contain),
 		Signal: int(options.Signal), CommandSignal: int(options.CommandSignal), Order: string(r.Order),
-		Spare: spare.Patterns, SpareDetached: spare.Detached, SpareInUse: spare.InUse == tree.AllInUse, SpareJobsInUse: spare.InUse == tree.JobsInUse,
+		Spare: append([]string{}, spare.Patterns...), SpareDetached: spare.Detached, SpareInUse: spare.InUse == tree.AllInUse, SpareJobsInUse: spare.InUse == tree.JobsInUse,
 		SpareAgent: spare.Agent,
 	}
 	if r.Grace == stop.Forever {

@@ -60,8 +60,8 @@ type Step struct {
 	carriedOut bool
 	options    drive.Options
 	table      *tree.Table
-	// part is nil for a whole run.
-	part *tree.Subset
+	// subset is nil for a whole run.
+	subset *tree.Subset
 	// keepersReport is nil unless the run's own keeper carries out the stop.
 	keepersReport func() ledger.Additions
 	// driver is nil if the run has gone.
@@ -122,12 +122,12 @@ func (p *Plan) aim(step *Step) {
 		}
 	case step.Kind == Run:
 	case step.Run != nil:
-		step.part = tree.NewSubset(tree.Kernel(), step.Run.Finder(), step.Processes)
+		step.subset = tree.NewSubset(tree.Kernel(), step.Run.Finder(), step.Processes)
 	default:
-		step.part = tree.NewLooseSubset(step.table, step.Processes)
+		step.subset = tree.NewLooseSubset(step.table, step.Processes)
 	}
-	if step.part != nil {
-		step.part.Excludes = func(process proc.Info) bool {
+	if step.subset != nil {
+		step.subset.Excludes = func(process proc.Info) bool {
 			return process.PID == os.Getpid() || step.Excludes != nil && step.Excludes(process)
 		}
 	}
@@ -138,10 +138,10 @@ func (p *Plan) aim(step *Step) {
 func (s *Step) isLeftToKeeper() bool { return s.Kind == Run && s.Run.IsWatched() && !s.Run.HoldsUs() }
 
 func (s *Step) newDriver(options drive.Options) *drive.Driver {
-	if s.part == nil {
+	if s.subset == nil {
 		return drive.New(options, s.Run.Subject())
 	}
-	return drive.ForJob(options, s.part, nil, slices.Concat(s.Processes[:1], s.Named)...)
+	return drive.ForJob(options, s.subset, nil, slices.Concat(s.Processes[:1], s.Named)...)
 }
 
 func (s *Step) noteIfGone() {

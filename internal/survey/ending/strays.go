@@ -18,7 +18,7 @@ import (
 func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 	byOutput := map[peers.Stream]*Step{}
 	for _, step := range steps {
-		if step.part != nil && step.Output.HasPeer() {
+		if step.subset != nil && step.Output.HasPeer() {
 			byOutput[step.Output] = step
 		}
 	}
@@ -35,7 +35,7 @@ func (p *Plan) endStrays(ctx context.Context, steps []*Step) {
 			if round > 0 { // a tree that keeps starting successors gets no more grace for it
 				options.Policy = stop.NewPolicy(0, "")
 			}
-			step.part.Add(processes...)
+			step.subset.Add(processes...)
 			step.driver = step.newDriver(options)
 			drivers = append(drivers, step.driver)
 		}
@@ -58,7 +58,7 @@ func (p *Plan) findStrays(byOutput map[peers.Stream]*Step) map[*Step][]proc.Info
 		}
 		output, _ := peers.StreamOf(process.PID, syscall.Stdout)
 		step := byOutput[output]
-		if step == nil || step.part.Has(process.Identity) || step.part.Excludes(process) {
+		if step == nil || step.subset.Has(process.Identity) || step.subset.Excludes(process) {
 			continue
 		}
 		// A job that is to be left may keep the stream on another descriptor, and give it
