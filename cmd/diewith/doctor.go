@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/end/watch"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/format/text"
@@ -21,10 +22,10 @@ func doctorCommand() *command {
 		about: "Show whether the watcher runs, which MCP servers are wrapped or asleep, and what is not\n" +
 			"covered. Then show what this machine offers, run a small tree and kill its launcher.\n" +
 			"Exit 1 if the tree survives.",
-		flags: append(withVariables(flags.Set{backendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
+		flags: append(early.WithVariables(flags.Set{early.BackendFlag(&backend)}), flags.Switch("json", "print JSON", &asJSON)),
 		run: func([]string) (code int, err error) {
 			protected := readProtection()
-			report := doctor.Examine(backend, checkBPF)
+			report := doctor.Examine(backend, early.CheckBPF)
 			if asJSON {
 				err = printJSON(struct {
 					Version string `json:"version"`

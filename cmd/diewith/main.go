@@ -8,7 +8,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -16,28 +15,14 @@ import (
 	"github.com/diewith/diewith/internal/survey/doctor"
 	"github.com/diewith/diewith/internal/survey/watcher"
 	"github.com/diewith/diewith/internal/sys/spawn"
-	"github.com/diewith/diewith/internal/sys/title"
 )
 
-// main must begin on the first thread, as only that thread can name the process.
-func init() { runtime.LockOSThread() }
-
-func main() {
-	title.Detach() // a run hides its arguments from ps, so they are copied before any is parsed
-	os.Exit(dispatch(os.Args))
-}
+func main() { os.Exit(dispatch(os.Args)) }
 
 func dispatch(args []string) int {
 	if err := role.CheckNotSetuid(); err != nil {
 		return complain(spawn.ExitFailure, err)
 	}
-	if code, served := role.Serve(args, bpfSupport()); served {
-		return code
-	}
-	if len(args) > 3 && args[1] == libraryFlag {
-		return runForLibrary(args[2:])
-	}
-	runtime.UnlockOSThread()
 	if code, served := doctor.Serve(args); served {
 		return code
 	}

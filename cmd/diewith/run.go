@@ -3,8 +3,10 @@
 package main
 
 import (
+	"runtime"
 	"slices"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/text"
 	"github.com/diewith/diewith/internal/role"
 	"github.com/diewith/diewith/internal/run/plan"
@@ -20,7 +22,7 @@ func runCommand(args []string) *command {
 		operands: afterFlags,
 		about:    "Run COMMAND, and end its whole process tree when whatever launched it dies.",
 		examples: runExamples,
-		flags:    append(runFlags(&request), showVersion),
+		flags:    append(early.RunFlags(&request), showVersion),
 		epilogue: runEpilogue,
 		run: func(rest []string) (int, error) {
 			switch {
@@ -37,7 +39,8 @@ func runCommand(args []string) *command {
 					request.IfNotFound = "did you mean diewith " + name + "?"
 				}
 			}
-			return role.Run(request, bpfSupport()), nil
+			runtime.LockOSThread()
+			return role.Run(request, early.BPF()), nil
 		},
 	}
 }

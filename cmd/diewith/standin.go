@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/run/launch"
@@ -92,7 +93,7 @@ func tiniCommand(name string) *command {
 			shortSwitch('s', "", "adopt orphans even if not PID 1 (or set TINI_SUBREAPER)", &options.Subreaper),
 			shortSwitch('g', "", "signal the command's process group (or set TINI_KILL_PROCESS_GROUP)", &options.Group),
 			{Short: 'p', Value: "SIGNAL", Set: flags.Into(&options.ParentSignal, signals.Parse), Help: "forward this signal when the parent dies"},
-			{Short: 'e', Value: "CODE", Set: flags.Onto(&okExits, parseExitCode), Help: "report this exit status as 0 (repeatable)"},
+			{Short: 'e', Value: "CODE", Set: flags.Onto(&okExits, early.ParseExitCode), Help: "report this exit status as 0 (repeatable)"},
 			shortSwitch('w', "", "log each orphan that is reaped", &options.WarnOnReap),
 			{Short: 'v', Help: "log every step (or set TINI_VERBOSITY=2)", Set: func(string) error {
 				verbosity++
@@ -157,7 +158,7 @@ func dumbInitCommand() *command {
 
 // parseAnyRewrite also takes a rule that can never apply, as dumb-init does.
 func parseAnyRewrite(value string) (signals.Rewrite, error) {
-	rule, err := parseRewrite(value)
+	rule, err := early.ParseRewrite(value)
 	if _, to, _ := strings.Cut(value, ":"); err != nil && rule.From != 0 {
 		rule.To, err = signals.Parse(to)
 	}

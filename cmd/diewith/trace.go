@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/diewith/diewith/cmd/diewith/internal/early"
 	"github.com/diewith/diewith/internal/format/eventlog"
 	"github.com/diewith/diewith/internal/format/flags"
 	"github.com/diewith/diewith/internal/run/keeper"
@@ -20,7 +21,7 @@ func traceCommand() *command {
 		usage: "diewith trace [flags] PID", operands: amongFlags,
 		about: "Log every fork, exec and exit of PID and its descendants, until they are gone or\n" +
 			"diewith is interrupted. It ends nothing. It needs eBPF.",
-		flags: logFlags(&options, false),
+		flags: early.LogFlags(&options, false),
 		run: func(words []string) (int, error) {
 			if len(words) == 0 {
 				return 0, usagef("no process was given; write: diewith trace PID")
@@ -45,7 +46,7 @@ func traceRunning(pid int, options eventlog.Options) error {
 		return err
 	}
 	defer log.Flush()
-	source, err := traceTree(pid)
+	source, err := early.TraceTree(pid)
 	if errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("process %d is not running; give the ID of one that is", pid)
 	} else if err != nil {

@@ -6,7 +6,6 @@ package role
 import (
 	"errors"
 	"os"
-	"runtime"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -27,9 +26,9 @@ import (
 )
 
 // Run runs the command, and returns the exit status once its tree is gone. It takes over the process's
-// signals, children and descriptors, so the caller must then exit. It has logged any failure.
+// signals, children and descriptors, so the caller must then exit. It has logged any failure. The
+// caller must be locked to its thread, as it is in an init function.
 func Run(request plan.Request, bpf keeper.BPF) (code int) {
-	runtime.LockOSThread() // this thread will take the signals
 	title.HideArguments()
 	log, err := prepare(&request)
 	defer log.Flush()

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-func TestTheGoLibraryDoesNotImportTheTerminalLibrary(t *testing.T) {
-	for dir, want := range map[string]bool{".": true, "../../..": false} {
+func TestNeitherTheLibraryNorAPlainRunImportsTheTerminalLibrary(t *testing.T) {
+	for dir, want := range map[string]bool{".": true, "../../..": false, "../../../cmd/diewith/internal/early": false} {
 		packages, err := exec.Command("go", "list", "-deps", dir).Output()
 		if err != nil {
 			t.Fatal(err)

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-package main
+package early
 
 import (
 	"errors"
@@ -23,8 +23,8 @@ func parseStatusDescriptor(value string) (int, error) {
 	return flags.Number(value, "a descriptor that the command can do without", 3, math.MaxInt32)
 }
 
-// parseExitCode reads an exit status.
-func parseExitCode(value string) (int, error) { return flags.Number(value, "an exit status", 0, 255) }
+// ParseExitCode reads an exit status.
+func ParseExitCode(value string) (int, error) { return flags.Number(value, "an exit status", 0, 255) }
 
 func parsePattern(value string) (string, error) {
 	if value == "" {
@@ -41,8 +41,8 @@ func parseInterval(value string) (time.Duration, error) {
 	return interval, err
 }
 
-// parseRewrite reads FROM:TO.
-func parseRewrite(value string) (rule signals.Rewrite, err error) {
+// ParseRewrite reads FROM:TO.
+func ParseRewrite(value string) (rule signals.Rewrite, err error) {
 	from, to, found := strings.Cut(value, ":")
 	if !found {
 		return rule, fmt.Errorf("%q is not a pair of signals; write FROM:TO, such as TERM:QUIT", value)

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-package main
+package early
 
 import (
 	"math"
@@ -17,14 +17,16 @@ import (
 	"github.com/diewith/diewith/internal/sys/usage"
 )
 
-// runFlags lists the main job's flags, the most needed first.
-func runFlags(request *plan.Request) flags.Set {
+type flag = flags.Flag
+
+// RunFlags lists the main job's flags, the most needed first.
+func RunFlags(request *plan.Request) flags.Set {
 	set := slices.Concat(
 		stopFlags(request), limitFlags(request), watchFlags(request), nameFlags(request), resultFlags(request), signalFlags(request), systemFlags(request),
-		under("Logging", logFlags(&request.Log, true)...))
+		under("Logging", LogFlags(&request.Log, true)...))
 	// These flags are about one run, so they get no variable, which a nested diewith would inherit.
 	own := []string{"ppid", "pid", "watch-fd", "no-parent", "create-time", "name", "replace", "status-fd", "on-stop"}
-	for i := range withVariables(set) {
+	for i := range WithVariables(set) {
 		if slices.Contains(own, set[i].Long) {
 			set[i].Variable = ""
 		}
@@ -136,7 +138,7 @@ func resultFlags(request *plan.Request) flags.Set {
 		flags.Switch("fail-on-leak", "exit 123 if the command succeeds, but a process outlives it by 100ms", &request.FailOnLeak),
 		flags.Switch("reraise", "die of the signal that killed the command, instead of exiting 128+N", &request.Reraise),
 		{
-			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, parseExitCode),
+			Long: "ok-exit", Value: "CODE", Listed: true, Set: flags.Onto(&request.OKExits, ParseExitCode),
 			Help: "report this exit status as 0 (repeatable)",
 		},
 	}...)
@@ -149,7 +151,7 @@ func signalFlags(request *plan.Request) flags.Set {
 			Help: "only forward this signal, such as INT, and begin no stop (repeatable)",
 		},
 		{
-			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: flags.Onto(&request.Forward.Rewrites, parseRewrite),
+			Long: "rewrite", Value: "FROM:TO", Listed: true, Set: flags.Onto(&request.Forward.Rewrites, ParseRewrite),
 			Help: "give the command signal TO for FROM; 0 drops it (repeatable)",
 		},
 		flags.Switch("group", "forward signals to the command's process group", &request.Forward.Group),
@@ -163,7 +165,7 @@ func systemFlags(request *plan.Request) flags.Set {
 			Set:  flags.Into(&request.Contain, zeroFor[plan.Containment]("none")),
 			Help: "have the kernel hold the tree: none (default), pidns or cgroup",
 		},
-		backendFlag(&request.Watch.Backend),
+		BackendFlag(&request.Watch.Backend),
 		{
 			Long: "poll-interval", Value: "DURATION", Set: flags.Into(&request.Watch.PollInterval, parseInterval),
 			Help: "how often the poll backend checks (default 100ms)",
@@ -172,8 +174,8 @@ func systemFlags(request *plan.Request) flags.Set {
 	}...)
 }
 
-// backendFlag returns --backend.
-func backendFlag(backend *watch.Backend) flags.Flag {
+// BackendFlag returns --backend.
+func BackendFlag(backend *watch.Backend) flags.Flag {
 	return flag{
 		Long: "backend", Value: "BACKEND", Set: flags.Into(backend, zeroFor[watch.Backend]("auto")),
 		Choices: []string{"auto", string(watch.Pidfd), string(watch.Pdeath), string(watch.Poll), string(watch.BPF)},
@@ -181,8 +183,8 @@ func backendFlag(backend *watch.Backend) flags.Flag {
 	}
 }
 
-// logFlags returns the flags of the log, with or without -v and -q.
-func logFlags(options *eventlog.Options, levels bool) flags.Set {
+// LogFlags returns the flags of the log, with or without -v and -q.
+func LogFlags(options *eventlog.Options, levels bool) flags.Set {
 	set := flags.Set{
 		{Long: "log", Value: "FILE", Set: flags.Into(&options.File, flags.Verbatim[string]), Help: "append to this file instead of stderr"},
 		{
@@ -204,13 +206,13 @@ func logFlags(options *eventlog.Options, levels bool) flags.Set {
 			flag{Long: "verbose", Short: 'v', Help: "log every step", Set: level(eventlog.Verbose)},
 			flag{Long: "quiet", Short: 'q', Help: "log only why a command could not be started", Set: level(eventlog.Error)})
 	}
-	return withVariables(set)
+	return WithVariables(set)
 }
 
-// withVariables lets a variable stand in for each flag.
-func withVariables(set flags.Set) flags.Set {
+// WithVariables lets a variable stand in for each flag.
+func WithVariables(set flags.Set) flags.Set {
 	for i := range set {
-		set[i].Variable = "DIEWITH_" + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
+		set[i].Variable = VariablePrefix + strings.ToUpper(strings.ReplaceAll(set[i].Long, "-", "_"))
 	}
 	return set
 }

@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd || openbsd || netbsd
 
-package main
+package early
 
 import (
 	"errors"
@@ -46,7 +46,7 @@ func runForLibrary(args []string) (code int) {
 	if request.Log.Level < eventlog.Verbose && !request.Trace { // those two ask for a log on stderr
 		request.Log.StatusFd = statusFd
 	}
-	return role.Run(request, bpfSupport())
+	return role.Run(request, BPF())
 }
 
 // libraryRequest reads a run's flags and command, with the defaults under which
@@ -56,7 +56,7 @@ func libraryRequest(args []string) (plan.Request, error) {
 	request.Reraise = true
 	request.Forward.Passed = append(request.Forward.Passed, unix.SIGTERM, unix.SIGINT)
 	var argv0 []string
-	rest, err := append(runFlags(&request),
+	rest, err := append(RunFlags(&request),
 		flag{Long: "argv0", Value: "NAME", Set: flags.Onto(&argv0, flags.Verbatim[string])},
 		flags.Switch("no-shell", "", &request.NoShell),
 	).Parse(args, os.Getenv)
