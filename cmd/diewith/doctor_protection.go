@@ -60,8 +60,8 @@ func readProtection() protection {
 	if err != nil { // with no home directory there are no configs
 		return p
 	}
-	for _, s := range configs.servers(&every) {
-		p.add(s)
+	for config, s := range configs.servers(&every) {
+		p.add(config, s)
 	}
 	for _, err := range slices.Concat(configs.Failures, configs.Warnings) {
 		p.Counts.UnreadFiles++
@@ -70,7 +70,7 @@ func readProtection() protection {
 	return p
 }
 
-func (p *protection) add(s *mcpconfig.Server) {
+func (p *protection) add(config *mcpconfig.Config, s *mcpconfig.Server) {
 	name, reason := s.Label()+" ("+s.Host.Name+")", s.Reason
 	switch {
 	case s.State == mcpconfig.Remote:
@@ -90,7 +90,11 @@ func (p *protection) add(s *mcpconfig.Server) {
 	case s.State == mcpconfig.Skipped:
 		p.Counts.Skipped++
 	}
-	if reason == "" {
+	switch {
+	case reason != "":
+	case config.PasteOnly():
+		reason = "it is not wrapped; diewith mcp wrap shows what you could paste into its file"
+	default:
 		reason = "it is not wrapped; run diewith setup"
 	}
 	p.NotCovered = append(p.NotCovered, name+": "+reason)

@@ -50,8 +50,8 @@ func (w writtenFlag) rival(other writtenFlag) bool {
 // entryFlags are the flags of mcp run that wrap was given to write.
 type entryFlags struct {
 	given []writtenFlag
-	// defaultSleep is a --sleep for each server that has none, and can have one.
-	defaultSleep string
+	// defaultSleep has the --sleep that a server gets if it has none, and can have one.
+	defaultSleep map[*mcpconfig.Server]string
 
 	// awake are the servers that were denied a given --sleep.
 	awake []string
@@ -123,8 +123,8 @@ func (e *entryFlags) merger(reader *flagReader, diewith string) func(*mcpconfig.
 		if len(e.given) > 0 {
 			e.unfit = cmp.Or(e.unfit, e.try(diewith, merged))
 		}
-		if e.defaultSleep != "" && !slices.ContainsFunc(merged, writtenFlag.isForSleep) && !container.Involved(s.OwnLine()) {
-			sleeping := append(slices.Clip(merged), writtenFlag{name: "sleep", words: []string{"--sleep", e.defaultSleep}})
+		if e.defaultSleep[s] != "" && !slices.ContainsFunc(merged, writtenFlag.isForSleep) && !container.Involved(s.OwnLine()) {
+			sleeping := append(slices.Clip(merged), writtenFlag{name: "sleep", words: []string{"--sleep", e.defaultSleep[s]}})
 			err := e.try(diewith, sleeping)
 			if err == nil {
 				merged = sleeping

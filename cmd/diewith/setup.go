@@ -31,7 +31,6 @@ type setupRun struct {
 
 func setupCommand() *command {
 	s, undo := &setupRun{editor: mcpEditor{verb: "wrap"}}, false
-	s.editor.flags.defaultSleep = setupSleep
 	return &command{
 		usage: "diewith setup [flags]",
 		about: "Wrap this user's MCP servers, with --sleep " + setupSleep + " wherever that works. Test the watcher for\n" +
@@ -77,6 +76,7 @@ func (s *setupRun) install() error {
 	}
 	fmt.Println("1. MCP servers")
 	s.leaveOutPasteOnly()
+	s.offerSleep()
 	changes := s.editor.propose(s.configs)
 
 	fmt.Println("\n2. The watcher's test")
@@ -126,6 +126,16 @@ func (s *setupRun) leaveOutPasteOnly() {
 		}
 		return c.PasteOnly()
 	})
+}
+
+// offerSleep gives a server --sleep only once. If it has lost the flag since, the user wants it awake.
+func (s *setupRun) offerSleep() {
+	s.editor.flags.defaultSleep = map[*mcpconfig.Server]string{}
+	for config, server := range s.configs.servers(&s.editor.mcpChoice) {
+		if server.Diewith == "" || !s.record.Has(config.Path, server) {
+			s.editor.flags.defaultSleep[server] = setupSleep
+		}
+	}
 }
 
 // proposeService says what will become of the watcher's service, and whether there is anything to do.

@@ -82,6 +82,9 @@ func (r *Record) Files() (paths []string) {
 	return paths
 }
 
+// Has reports whether setup has changed a server.
+func (r *Record) Has(file string, s *config.Server) bool { return r.indexOf(file, s) >= 0 }
+
 func (r *Record) indexOf(file string, s *config.Server) int {
 	file, _ = filepath.Abs(file) // a host's variable may be relative; this fails only if the file cannot be read either
 	return slices.IndexFunc(r.Servers, func(changed changedServer) bool {

@@ -121,3 +121,27 @@ func TestAProgramNamedSetupIsRunAfterTwoDashes(t *testing.T) {
 	h.WriteFile("bin/setup", "#!/bin/sh\nexit 7\n", 0o755)
 	h.WantSilentExit(h.Run(testbed.Diewith(), "--", "setup"), 7)
 }
+
+func TestSetupAgainLeavesAwakeTheServerThatWasKeptAwake(t *testing.T) {
+	inSetupHome(t, func(h *home) {
+		h.write(cursorFile, `{"mcpServers": {"awake": {"command": "a"}, "bare": {"command": "b"}}}`)
+		h.setup("--yes", 0)
+		h.mcp("wrap --yes --server awake --sleep 0", 0)
+		h.mcp("unwrap --yes --server bare", 0)
+		h.setup("--yes", 0, "wrapped 1 server")
+		if got := h.read(cursorFile); !strings.Contains(got, `"--sleep", "5m", "--", "b"`) || strings.Count(got, "--sleep") != 1 {
+			t.Errorf("after the second setup, the file is %s", got)
+		}
+	})
+}
+
+func TestDoctorDoesNotAdviseSetupForAFileThatSetupLeavesAlone(t *testing.T) {
+	inSetupHome(t, func(h *home) {
+		h.write(".config/goose/config.yaml", "extensions:\n  g:\n    type: stdio\n    cmd: npx\n    args: [pkg]\n")
+		h.setup("--yes", 0, "is left alone")
+		report := h.Run(testbed.Diewith(), "doctor").Stdout
+		if !strings.Contains(report, "g (Goose): it is not wrapped; diewith mcp wrap") || strings.Contains(report, "run diewith setup") {
+			t.Errorf("doctor says:\n%s", report)
+		}
+	})
+}
