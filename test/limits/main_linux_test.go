@@ -115,14 +115,15 @@ func (r run) wantCommandWentOn() (done event, stderr string) {
 	return done, result.Stderr
 }
 
-// awaitPeak waits until a run with -v has measured at least so many mebibytes.
-func (r run) awaitPeak(least int) {
+// awaitPeak waits until a run with -v has measured about so many mebibytes. A rise of under a
+// fiftieth is not measured again, so the figure may stay that much short.
+func (r run) awaitPeak(mebibytes int) {
 	r.t.Helper()
 	r.b.Eventually("the run has been measured", func() bool {
 		_, stderr := r.Output()
 		return slices.ContainsFunc(regexp.MustCompile(`most memory so far: ([\d.]+)M`).FindAllStringSubmatch(stderr, -1), func(found []string) bool {
 			held, _ := strconv.ParseFloat(found[1], 64)
-			return held >= float64(least)
+			return held >= 0.97*float64(mebibytes)
 		})
 	})
 }

@@ -358,3 +358,12 @@ func TestPagesCountOnceThoughTheirSharersLetGoDuringTheMeasuring(t *testing.T) {
 		t.Errorf("got %d, but there was never more than %d", got, shared+workers*own)
 	}
 }
+
+func TestWhatGrowsDuringTheMeasuringIsLeftToTheNextSample(t *testing.T) {
+	s := sample{rows: make([]proc.Info, 1), memory: map[int]uint64{0: 15 * mega}}
+	grown := func(int) uint64 { return 44 * mega }
+	s.measure(grown, grown)
+	if got := s.total().Memory; got != 15*mega {
+		t.Errorf("a sample that found %d has become one of %d", 15*mega, got)
+	}
+}

@@ -60,7 +60,8 @@ func (s *sample) estimate(gauge Gauge) {
 
 // measure replaces the estimates with exact figures. A process that lets go of
 // shared pages meanwhile leaves its share to those that are measured after it, so
-// what its estimate has lost is taken off, and no page counts twice.
+// what its estimate has lost is taken off, and no page counts twice. What it has
+// gained is left to the next sample, which records who grew.
 func (s *sample) measure(held, estimate func(pid int) uint64) {
 	exact := make([]uint64, len(s.rows))
 	for i, row := range s.rows {
@@ -69,7 +70,7 @@ func (s *sample) measure(held, estimate func(pid int) uint64) {
 	for i, row := range s.rows {
 		before, after := s.memory[row.PID], estimate(row.PID)
 		lost := before - min(before, after)
-		s.memory[row.PID], s.lost = min(exact[i]-min(exact[i], lost), after), s.lost+lost
+		s.memory[row.PID], s.lost = min(exact[i]-min(exact[i], lost), before, after), s.lost+lost
 	}
 }
 
