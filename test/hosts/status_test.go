@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diewith/diewith/internal/sys/proc"
 	"github.com/diewith/diewith/test/testbed"
 )
 
@@ -127,7 +128,12 @@ func TestStatusClosesOnlyWhenTheTreeIsGoneWhicheverHalfIsKilled(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			b := newBed(t)
 			w := startWatched(t, b, "--grace 200ms --spare ^sleep", shell(`sleep 30 3>&- >/dev/null 2>&1 & echo spared $! >&3; exec "$@"`, act("report TERM say ready hold")...)...)
-			defer b.Pin(w.Expect("spared").PID).Signal(syscall.SIGKILL)
+			spared := b.Pin(w.Expect("spared").PID)
+			defer spared.Signal(syscall.SIGKILL)
+			b.Eventually("the shell's fork has become sleep", func() bool {
+				args, _ := proc.Args(spared.PID)
+				return len(args) > 0 && args[0] == "sleep"
+			})
 			command, victim := b.Pin(w.Expect("ready").PID), b.Pin(w.PID)
 			w.next("start")
 			if reason == "keeper" {

@@ -118,7 +118,9 @@ func TestWorkerUnderALiveLeaderGetsSigtermWithoutProc(t *testing.T) {
 
 func TestWithNeitherSubreaperNorProcTheGroupIsEndedWithAWarning(t *testing.T) {
 	b := newBed(t)
-	command := act("deny subreaper:EPERM exec", wrap("--grace 200ms", act("spawn [ ignore TERM say ready hold ] hold")...)...)
+	// A shell has no handler, so its status is settled as SIGTERM is sent, and cannot race the SIGKILL.
+	leader := shell(`"$@" & wait`, act("ignore TERM say ready hold")...)
+	command := act("deny subreaper:EPERM exec", wrap("--grace 200ms", leader...)...)
 	p := b.Start(append(underProcView(t, b, procViews()["missing"]), command...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)

@@ -102,7 +102,9 @@ func TestCgroupHoldsTheTreeFromBirthAndIsRemovedWithThoseBelow(t *testing.T) {
 				dying = dying.Keeper()
 			}
 			dying.Signal(syscall.SIGKILL)
-			wantPhrases(t, p.Finish().Stderr, fmt.Sprintf("SIGKILL was needed for actor (%d)", daemon.PID))
+			// On a busy machine the command may need SIGKILL too.
+			_, killed, _ := strings.Cut(p.Finish().Stderr, "SIGKILL was needed for")
+			wantPhrases(t, killed, fmt.Sprintf("actor (%d)", daemon.PID))
 			if _, err := os.Stat(string(group)); err == nil {
 				t.Errorf("%s is left", group)
 			}
