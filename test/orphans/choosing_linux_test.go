@@ -163,6 +163,15 @@ func TestPIDOfAMemberChoosesItsTreeOnce(t *testing.T) {
 	})
 }
 
+func TestAChildWithItsAbandonedParentsStreamsGoesWithItWhicheverPipeIsOlder(t *testing.T) {
+	testbed.KernelLimit(t, "broken pipes prove less there", testbed.MacOS)
+	isolated(t, func(b bed) {
+		older := b.output().broken()
+		s := b.start(server{in: b.input().broken(), out: older, program: act("spawn [ say ready hold ] hold")})
+		b.wantRow("", s.PID, "abandoned")
+	})
+}
+
 func TestBadRequestsEndNothing(t *testing.T) {
 	isolated(t, func(b bed) {
 		s := b.abandon()

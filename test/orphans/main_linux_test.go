@@ -238,7 +238,9 @@ func (b bed) abandon(program ...string) started {
 	if onMacOS() { // where broken pipes prove less
 		return b.start(server{in: b.socketPair().broken(), out: b.socketPair().broken(), program: program})
 	}
-	return b.start(server{in: b.input().broken(), out: b.output().broken(), program: program})
+	streams, closeFarEnds := b.LauncherPipes()
+	closeFarEnds()
+	return b.start(server{in: link{near: streams[0]}, out: link{near: streams[1]}, program: program})
 }
 
 // serve starts a server with a port.

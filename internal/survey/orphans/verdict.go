@@ -112,13 +112,16 @@ func (stages pipeline) cameFromLauncher(input, output peers.Descriptor, closing 
 	if input.Near.Kind != peers.Pipe || output.Near.Kind != peers.Pipe {
 		return input.Near.Kind != peers.Pipe
 	}
+	first := stages[0]
+	if closing[input.Near] && first.parent != nil && first.parent.stream(stdin).Near == input.Near {
+		return true // an abandoned parent has handed its own stdin down
+	}
 	// A shell puts a later stage in the group of an earlier one, so a process that leads its session
 	// is no later stage. Leading a group is weaker, as timeout(1) does that too. Nothing else tells a
 	// dead host's server in that host's session from a last stage but the order of the pipes: a
 	// launcher makes stdin first, and a shell makes the pipe between stages after its own stdout.
-	first := stages[0]
 	if kernel.System != "linux" {
-		return first.PGID == first.PID || closing[input.Near] // or an abandoned parent has handed it down
+		return first.PGID == first.PID
 	}
 	return first.SID == first.PID || madeBefore(input.Near.ID, output.Near.ID)
 }
