@@ -17,6 +17,22 @@ import diewith
 # A tree with an orphan in it. Its stdout ends only when all of it has.
 TREE = ["sh", "-c", "(sleep 100 &); echo $$; exec sleep 100"]
 
+# It holds a lock, and so does its child. Neither ends on SIGTERM or SIGINT, which the parent reports.
+# It uses sigwait, as Python puts off the handler of a signal that comes just before a read blocks.
+STUBBORN = """
+import fcntl, os, signal, sys, threading, time
+fcntl.flock(lock := open("lock", "w"), fcntl.LOCK_EX)
+signal.pthread_sigmask(signal.SIG_BLOCK, reported := [signal.SIGTERM, signal.SIGINT])
+if os.fork() == 0:
+    os.write(1, b"ready\\n")
+    time.sleep(100)
+def report():
+    while True:
+        os.write(1, signal.sigwait(reported).name[3:].encode() + b"\\n")
+threading.Thread(target=report, daemon=True).start()
+sys.exit(int(input()))
+"""
+
 
 def assert_ends(stream: IO[bytes] | IO[str] | None) -> None:
     """Wait for every holder of a pipe to go, for less than the tree would live by itself."""

@@ -12,7 +12,7 @@ from subprocess import PIPE
 from typing import TextIO
 
 import pytest
-from conftest import TREE, assert_ends, first_line, start_host
+from conftest import STUBBORN, TREE, assert_ends, first_line, start_host
 from mcp import ClientSession, StdioServerParameters, stdio_client
 from mcp.types import TextContent
 
@@ -58,8 +58,7 @@ def test_a_signal_ends_the_tree_and_a_cancelled_wait_loses_nothing(sent: int) ->
 
 def test_terminate_is_only_passed_on_and_stop_has_a_deadline() -> None:
     async def host() -> None:
-        source = "import os, signal; signal.signal(15, lambda *_: os.write(1, b'TERM\\n')); print('ready'); input()"
-        process = await diewith.create_subprocess_exec(sys.executable, "-uc", source, stdin=PIPE, stdout=PIPE, grace=0)
+        process = await diewith.create_subprocess_exec(sys.executable, "-c", STUBBORN, stdin=PIPE, stdout=PIPE, grace=0)
         assert process.stdout
         for line in b"ready\n", b"TERM\n", b"TERM\n":
             assert await process.stdout.readline() == line

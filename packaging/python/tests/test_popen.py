@@ -17,7 +17,7 @@ from subprocess import PIPE, STDOUT
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from conftest import TREE, assert_ends, first_line, start_host
+from conftest import STUBBORN, TREE, assert_ends, first_line, start_host
 
 import diewith
 
@@ -154,19 +154,6 @@ def test_a_signal_ends_the_tree_and_is_the_return_code(sent: int) -> None:
         assert_ends(process.stdout)
     assert result
     assert (process.returncode, result["returncode"]) == (-sent, -sent)
-
-
-# It holds a lock, and so does its child. Neither heeds SIGTERM or SIGINT.
-STUBBORN = """
-import fcntl, os, signal, sys, time
-fcntl.flock(lock := open("lock", "w"), fcntl.LOCK_EX)
-signal.signal(signal.SIGTERM, lambda *_: os.write(1, b"TERM\\n"))
-signal.signal(signal.SIGINT, lambda *_: os.write(1, b"INT\\n"))
-if os.fork() == 0:
-    os.write(1, b"ready\\n")
-    time.sleep(100)
-sys.exit(int(input()))
-"""
 
 
 def start_stubborn(grace: float) -> subprocess.Popen[bytes]:
