@@ -50,8 +50,8 @@ func (w writtenFlag) rival(other writtenFlag) bool {
 // entryFlags are the flags of mcp run that wrap was given to write.
 type entryFlags struct {
 	given []writtenFlag
-	// defaultSleep has the --sleep that a server gets if it has none, and can have one.
-	defaultSleep map[*mcpconfig.Server]string
+	// offeredSleep has the servers that get setup's --sleep if they have none, and can have one.
+	offeredSleep map[*mcpconfig.Server]bool
 
 	// awake are the servers that were denied a given --sleep.
 	awake []string
@@ -123,8 +123,8 @@ func (e *entryFlags) merger(reader *flagReader, diewith string) func(*mcpconfig.
 		if len(e.given) > 0 {
 			e.unfit = cmp.Or(e.unfit, e.try(diewith, merged))
 		}
-		if e.defaultSleep[s] != "" && !slices.ContainsFunc(merged, writtenFlag.isForSleep) && !container.Involved(s.OwnLine()) {
-			sleeping := append(slices.Clip(merged), writtenFlag{name: "sleep", words: []string{"--sleep", e.defaultSleep[s]}})
+		if e.offeredSleep[s] && !slices.ContainsFunc(merged, writtenFlag.isForSleep) && !container.Involved(s.OwnLine()) {
+			sleeping := append(slices.Clip(merged), writtenFlag{name: "sleep", words: []string{"--sleep", setupSleep}})
 			err := e.try(diewith, sleeping)
 			if err == nil {
 				merged = sleeping

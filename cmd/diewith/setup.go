@@ -130,11 +130,9 @@ func (s *setupRun) leaveOutPasteOnly() {
 
 // offerSleep gives a server --sleep only once. If it has lost the flag since, the user wants it awake.
 func (s *setupRun) offerSleep() {
-	s.editor.flags.defaultSleep = map[*mcpconfig.Server]string{}
+	s.editor.flags.offeredSleep = map[*mcpconfig.Server]bool{}
 	for config, server := range s.configs.servers(&s.editor.mcpChoice) {
-		if server.Diewith == "" || !s.record.Has(config.Path, server) {
-			s.editor.flags.defaultSleep[server] = setupSleep
-		}
+		s.editor.flags.offeredSleep[server] = server.Diewith == "" || !s.record.Has(config.Path, server)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"cmp"
 	"github.com/diewith/diewith/internal/format/text"
 )
 
@@ -53,32 +54,30 @@ type Field struct {
 	value any
 }
 
-// With makes a field.
-func With(name string, value any) Field {
-	switch words := value.(type) {
+// With makes a field. It takes no named type, whose secrets would go unhidden.
+func With[T string | []string | int | uint32 | uint64 | float64](name string, value T) Field {
+	switch words := any(value).(type) {
 	case string:
-		value = text.HideSecrets(words)
+		return Field{name, text.HideSecrets(words)}
 	case []string:
-		value = text.HideSecretArgs(words)
+		return Field{name, text.HideSecretArgs(words)}
 	}
 	return Field{name, value}
 }
 
-const timeLayout = "2006-01-02T15:04:05.000000Z"
+func (e Entry) stamp() string {
+	return cmp.Or(e.Time, time.Now()).UTC().Format("2006-01-02T15:04:05.000000Z")
+}
 
 func (o Options) format(entry Entry) []byte {
-	if entry.Time.IsZero() {
-		entry.Time = time.Now()
-	}
 	entry.Message = text.HideSecrets(entry.Message)
 	if o.StatusFd != 0 && o.File == "" {
 		o.JSON, entry.Event = true, "log"
 	}
-	stamp := entry.Time.UTC().Format(timeLayout)
 	if !o.JSON {
 		line := "diewith: " + text.Printable(entry.Message) + "\n"
 		if o.File != "" { // whatever collects stderr adds its own times
-			line = stamp + " " + line
+			line = entry.stamp() + " " + line
 		}
 		return []byte(line)
 	}
@@ -86,7 +85,7 @@ func (o Options) format(entry Entry) []byte {
 	if entry.Message != "" {
 		fields = append(fields, Field{"message", entry.Message})
 	}
-	line := fmt.Appendf(nil, `{"time":%q`, stamp)
+	line := fmt.Appendf(nil, `{"time":%q`, entry.stamp())
 	for _, field := range fields {
 		value, _ := text.JSON(field.value, "")
 		line = fmt.Appendf(line, ",%q:%s", field.name, value)
