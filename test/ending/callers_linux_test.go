@@ -110,7 +110,7 @@ func TestACallersOwnGraceOverridesTheRuns(t *testing.T) {
 				if strings.HasPrefix(args, "orphans") {
 					args += " " + itoa(stubborn.PID)
 				}
-				b.want(b.diewith(strings.Fields(args+" --grace 10ms")...), 0, "SIGKILL was needed")
+				b.want(b.diewith(strings.Fields(args+" --grace 0")...), 0, "SIGKILL was needed")
 				b.wantGone(stubborn)
 			})
 		})

@@ -127,7 +127,7 @@ func TestStatusClosesOnlyWhenTheTreeIsGoneWhicheverHalfIsKilled(t *testing.T) {
 	for _, reason := range []string{"front", "keeper"} {
 		t.Run(reason, func(t *testing.T) {
 			b := newBed(t)
-			w := startWatched(t, b, "--grace 200ms --spare ^sleep", shell(`sleep 30 3>&- >/dev/null 2>&1 & echo spared $! >&3; exec "$@"`, act("report TERM say ready hold")...)...)
+			w := startWatched(t, b, "--grace 0 --spare ^sleep", shell(`sleep 30 3>&- >/dev/null 2>&1 & echo spared $! >&3; exec "$@"`, act("report TERM say ready hold")...)...)
 			spared := b.Pin(w.Expect("spared").PID)
 			defer spared.Signal(syscall.SIGKILL)
 			b.Eventually("the shell's fork has become sleep", func() bool {

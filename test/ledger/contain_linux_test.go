@@ -63,7 +63,7 @@ func TestSweepEndsAnOrphanedCgroupAndRemovesThoseBelowIt(t *testing.T) {
 	if got := b.onlyRow("ps"); got.State != "orphaned" || got.Processes != 1 || got.Cgroup != r.record.Cgroup {
 		t.Errorf("ps said %+v", got)
 	}
-	if got := b.onlyRow("sweep --grace 100ms"); got.Processes != 1 || len(got.Killed) != 1 {
+	if got := b.onlyRow("sweep --grace 0"); got.Processes != 1 || len(got.Killed) != 1 {
 		t.Errorf("sweep said %+v", got)
 	}
 	b.wantGone(r.ready...)

@@ -112,7 +112,7 @@ func TestAJobGetsTheGracefulStopOfItsRun(t *testing.T) {
 	b.wantSilentExit(stop.Finish(), 0)
 	b.wantGone(saver, heir)
 
-	b.wantPhrases(b.diewith("stop --only --grace 50ms "+itoa(deaf.PID)).Stdout, "SIGKILL was needed")
+	b.wantPhrases(b.diewith("stop --only --grace 0 "+itoa(deaf.PID)).Stdout, "SIGKILL was needed")
 	b.wantGone(deaf)
 	b.wantAlive(a.ready[0])
 }

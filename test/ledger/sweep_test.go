@@ -82,7 +82,7 @@ func TestActiveSweepNeedsAFilterOrAll(t *testing.T) {
 	b.wantGone(work.ready[0], work.front, work.keeper)
 	b.wantSilentExit(work.Finish(), 143)
 	b.wantAlive(home.ready...)
-	b.wantNames("sweep --active --all --grace 100ms", "b")
+	b.wantNames("sweep --active --all --grace 0", "b")
 	b.wantGone(home.ready[0], home.front, home.keeper)
 	b.wantRecords(0)
 }
@@ -150,7 +150,7 @@ func TestSweepReachesNestedRuns(t *testing.T) {
 			if innerCrashed {
 				inner.crash()
 			}
-			b.wantNames("sweep --name outer --grace 100ms", "outer")
+			b.wantNames("sweep --name outer --grace 0", "outer")
 			b.wantGone(outer.ready[0], inner.front, inner.keeper)
 			b.wantRecords(0)
 		})

@@ -21,7 +21,7 @@ func TestTheRunEndsWith122IfTheCommandIsToBlame(t *testing.T) {
 			"accepted":       {"--ok-exit 143 --ok-exit 122", "hold"},
 			"exits 0":        {"--fail-on-leak", "termed"},
 			"keeps growing":  {"--grace 1h", "termed take 32 fork 24 hold"},
-			"as PID 1":       {"--grace 100ms", "termed hold"},
+			"as PID 1":       {"--grace 0", "termed hold"},
 			"with a timeout": {"--timeout 1h --stop-delay 1h", "hold"},
 		} {
 			t.Run(c.reason+"/"+name, func(t *testing.T) {

@@ -75,7 +75,7 @@ func TestTheRunawayJobIsEndedAndTheCommandGoesOn(t *testing.T) {
 // rfjakob/earlyoom 309
 func TestOneOverrunCostsTheJobThatGrewAndNotTheLargest(t *testing.T) {
 	b := memoryBed(t)
-	r := start(t, b, "-v --max-memory 64M --grace 400ms", agent(
+	r := start(t, b, "-v --max-memory 64M --grace 1h", agent(
 		`"$HOG" setsid take 44 say large hold & read line; "$HOG" setsid survive say small take 24 hold`)...)
 	large := b.Pin(r.Expect("large").PID)
 	r.awaitPeak(44)
@@ -84,8 +84,10 @@ func TestOneOverrunCostsTheJobThatGrewAndNotTheLargest(t *testing.T) {
 	if e := r.wantJobEnded(small.PID); e.Why != "grew" || e.Held > 30*mebibyte || !strings.Contains(e.Message, "which had grown the most lately and held ") {
 		t.Errorf("the event is %+v", e)
 	}
+	asked := b.Pin(r.Expect("got-TERM").PID)
+	asked.Signal(syscall.SIGKILL)
 	r.ExpectStdout("status 137")
-	if large.Gone() {
+	if large.Gone() || asked.PID != small.PID || r.Count("got-TERM") != 1 {
 		t.Errorf("the larger job was signalled%s", r.Process)
 	}
 	r.wantCommandWentOn()

@@ -303,7 +303,7 @@ func TestTreesEndTogetherWithSIGKILLForTheStubborn(t *testing.T) {
 		second.AwaitGone()
 		p.Signal(syscall.SIGKILL)
 		p.Wait()
-		for _, got := range b.rows("--end --yes --grace 50ms") {
+		for _, got := range b.rows("--end --yes --grace 0") {
 			if !got.Ended || len(got.Killed) != 1 {
 				t.Errorf("a row is %+v", got)
 			}

@@ -120,7 +120,7 @@ func TestWithNeitherSubreaperNorProcTheGroupIsEndedWithAWarning(t *testing.T) {
 	b := newBed(t)
 	// A shell has no handler, so its status is settled as SIGTERM is sent, and cannot race the SIGKILL.
 	leader := shell(`"$@" & wait`, act("ignore TERM say ready hold")...)
-	command := act("deny subreaper:EPERM exec", wrap("--grace 200ms", leader...)...)
+	command := act("deny subreaper:EPERM exec", wrap("--grace 0", leader...)...)
 	p := b.Start(append(underProcView(t, b, procViews()["missing"]), command...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGTERM)

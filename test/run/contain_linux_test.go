@@ -90,7 +90,7 @@ func TestCgroupHoldsTheTreeFromBirthAndIsRemovedWithThoseBelow(t *testing.T) {
 		t.Run(victim, func(t *testing.T) {
 			b := newBed(t)
 			requireContainment(t, b, "cgroup")
-			p := b.Start(wrap("--contain cgroup --grace 100ms", act("daemon [ ignore TERM say ready hold ] hold")...)...)
+			p := b.Start(wrap("--contain cgroup --grace 0", act("daemon [ ignore TERM say ready hold ] hold")...)...)
 			daemon, group := p.Expect("ready"), cgroupOf(t, b)
 			if held := group.Processes(); len(held) != 2 {
 				t.Errorf("the cgroup holds %v", held)
@@ -102,7 +102,7 @@ func TestCgroupHoldsTheTreeFromBirthAndIsRemovedWithThoseBelow(t *testing.T) {
 				dying = dying.Keeper()
 			}
 			dying.Signal(syscall.SIGKILL)
-			// On a busy machine the command may need SIGKILL too.
+			// The command may need SIGKILL too.
 			_, killed, _ := strings.Cut(p.Finish().Stderr, "SIGKILL was needed for")
 			wantPhrases(t, killed, fmt.Sprintf("actor (%d)", daemon.PID))
 			if _, err := os.Stat(string(group)); err == nil {
@@ -128,7 +128,7 @@ func TestContainmentEndsAChildThatMayNotBeSignalled(t *testing.T) {
 			b := newBed(t)
 			prefix, otherUser := withoutCapKill(t)
 			requireContainment(t, b, mode)
-			p := b.Start(append(prefix, wrap("--grace 100ms --contain "+mode, shell(otherUser+` "$@" & read line`, act("say ready hold")...)...)...)...)
+			p := b.Start(append(prefix, wrap("--grace 0 --contain "+mode, shell(otherUser+` "$@" & read line`, act("say ready hold")...)...)...)...)
 			p.Expect("ready")
 			p.Send("")
 			result := p.Finish()

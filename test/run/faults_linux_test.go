@@ -150,7 +150,7 @@ func TestStopCompletesWithAFullDiskUnderTheLogAndTheLedger(t *testing.T) {
 	if err := os.WriteFile(b.Dir+"/filler", make([]byte, 1<<20), 0o600); err == nil {
 		t.Fatal("the disk is not full")
 	}
-	p := killLauncherOf(b, "-v --log log --grace 100ms", "ignore TERM detach [ say ready hold ] hold")
+	p := killLauncherOf(b, "-v --log log --grace 0", "ignore TERM detach [ say ready hold ] hold")
 	if result := p.Finish(); result.Stderr != "" {
 		t.Errorf("stderr: %s", result.Stderr)
 	}

@@ -163,7 +163,7 @@ os.write(3, b"ready\n"), os.read(4, 1)`
 
 func TestCommandIsEndedThoughItIsInUse(t *testing.T) {
 	b := newBed(t)
-	p := b.Start(wrap("--spare-in-use --grace 100ms", act("ignore TERM spawn [ hold ] listen socket say listening accept say ready hold")...)...)
+	p := b.Start(wrap("--spare-in-use --grace 0", act("ignore TERM spawn [ hold ] listen socket say listening accept say ready hold")...)...)
 	connect(b, p)
 	p.Signal(syscall.SIGTERM)
 	b.WantExit(p.Finish(), 137, "SIGKILL")

@@ -22,7 +22,7 @@ func TestSparedDaemonAndItsChildrenStay(t *testing.T) {
 }
 
 func TestSpareNeverMatchesTheCommand(t *testing.T) {
-	p := newBed(t).Start(act("launch hold", wrap("--spare . --spare-detached --grace 100ms", act("ignore TERM say ready hold")...)...)...)
+	p := newBed(t).Start(act("launch hold", wrap("--spare . --spare-detached --grace 0", act("ignore TERM say ready hold")...)...)...)
 	p.Expect("ready")
 	p.Signal(syscall.SIGKILL)
 	wantPhrases(t, p.Finish().Stderr, "SIGKILL")

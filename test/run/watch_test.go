@@ -192,7 +192,7 @@ func TestClosedStdinEndsTheTreeAndNoByteIsConsumed(t *testing.T) {
 	r, w, err := os.Pipe()
 	b.Check(err)
 	defer r.Close()
-	cmd := b.Command(wrap("--watch-fd 0 --grace 100ms", "sleep", "99")...)
+	cmd := b.Command(wrap("--watch-fd 0 --grace 0", "sleep", "99")...)
 	cmd.Stdin = r
 	p := b.StartCommand(cmd)
 	_, err = w.WriteString("unread")
@@ -243,7 +243,7 @@ func TestHalfClosedSocketAndClosedReaderCount(t *testing.T) {
 			}
 			defer ours.Close()
 			defer theirs.Close()
-			cmd := b.Command(wrap("--watch-fd 5 --grace 200ms", act(alive)...)...)
+			cmd := b.Command(wrap("--watch-fd 5 --grace 0", act(alive)...)...)
 			cmd.ExtraFiles = []*os.File{theirs}
 			p := b.StartCommand(cmd)
 			p.Expect("ready")

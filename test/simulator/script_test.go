@@ -95,6 +95,14 @@ var (
 func commandExits(s *scripted) { s.exit(s.process) }
 func keeperKilled(s *scripted) { s.killKeeper() }
 
+// stoppedWithGrace is diewith stop --grace.
+func stoppedWithGrace(grace time.Duration) event {
+	return func(s *scripted) {
+		s.driver.SetGrace(grace)
+		terminated(s)
+	}
+}
+
 // suspendedForGrace lets a grace period pass in which nothing runs, diewith included.
 func suspendedForGrace(s *scripted) { s.now += grace }
 

@@ -141,6 +141,14 @@ func TestNestedRunsKeepToTheOuterRunsTime(t *testing.T) {
 	})
 }
 
+func TestACallersGracePeriodReplacesTheRuns(t *testing.T) {
+	playAll(t, map[string]timeline{
+		"a shorter one": {flags: withGrace(time.Hour), events: []event{stoppedWithGrace(second)}, roles: []role{{manner: ignores, killed: second}}},
+		"a longer one":  {events: []event{stoppedWithGrace(time.Minute)}, roles: []role{{manner: ignores, killed: time.Minute}}},
+		"none at all":   {flags: withGrace(time.Hour), events: []event{stoppedWithGrace(0)}, roles: []role{{manner: ignores}, {manner: ignores}}},
+	})
+}
+
 func TestAnEndingFromOutsideHasTheRunsGracePeriod(t *testing.T) {
 	playAll(t, map[string]timeline{
 		"a sweep, by default": {events: []event{swept}, roles: []role{stubborn}},

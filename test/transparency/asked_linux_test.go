@@ -25,13 +25,13 @@ func TestThreadsAreNotTakenForProcessesWithoutProc(t *testing.T) {
 	testbed.RequireRoot(t)
 	b := newBed(t)
 	hide := []string{testbed.RequireTool(t, "unshare"), "--mount", "sh", "-c", `mount -t tmpfs none /proc && exec "$@"`, "sh"}
-	p := b.Start(append(hide, wrap("--grace 300ms --order all", act(stubborn)...)...)...)
-	p.Expect("ready")
+	p := b.Start(append(hide, wrap("-v --grace 1h --order all", act(stubborn)...)...)...)
+	command := b.Pin(p.Expect("ready").PID)
 	p.Signal(syscall.SIGTERM)
+	p.Expect("got-TERM")
+	command.Signal(syscall.SIGKILL)
 	b.WantExit(p.Finish(), 137, "ended 1 process:")
-	if p.Count("got-TERM") > 1 { // on a busy machine it may be killed before it reports
-		t.Errorf("the reports are %q", p.Reports())
-	}
+	p.WantReports("got-TERM")
 }
 
 // startInLaunchersGroup starts a run on a terminal, below a launcher that survives sig.

@@ -45,7 +45,7 @@ func TestRecordOfARunInsideAnEndedPIDNamespaceIsRemoved(t *testing.T) {
 		},
 	}, func(t *testing.T, b *testbed.Bed, end func(launcher, front testbed.Pinned)) {
 		// The inner run is still waiting when its namespace ends.
-		p, _, front := startSettled(b, wrap("--contain pidns --grace 100ms", wrap("--grace 1h", act("report USR2 "+stubborn)...)...)...)
+		p, _, front := startSettled(b, wrap("--contain pidns --grace 0", wrap("--grace 1h", act("report USR2 "+stubborn)...)...)...)
 		if records := b.Records(); len(records) == 0 {
 			t.Fatal("the runs have no record")
 		}
