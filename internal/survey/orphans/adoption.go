@@ -59,9 +59,10 @@ func (m *machine) forkedByAnother(child, parent proc.Info) bool {
 	if child.SID == 0 || child.SID == child.PID || child.SID == parent.SID {
 		return false
 	}
-	// The parent may have been in the child's session before it started its own.
+	// The parent may have been in the child's session before it started its own, unless the leader
+	// is younger. Births within one tick of the clock are equal, but a descendant is younger too.
 	leader, found := m.Row(child.SID)
-	return parent.SID != parent.PID || !found || leader.Birth > parent.Birth
+	return parent.SID != parent.PID || !found || leader.Birth > parent.Birth || slices.Contains(proc.PIDs(m.Ancestors(leader)), parent.PID)
 }
 
 // probeAdopter makes an orphan, and returns the ancestor of ours that adopts
