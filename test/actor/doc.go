@@ -27,7 +27,7 @@
 //	setsid
 //	listen PATH      listen on a Unix socket
 //	accept           wait for a client there, and keep its connection
-//	connect PATH     connect to a Unix socket, and keep the connection
+//	connect PATH     connect to an actor's socket, wait to be accepted, and keep the connection
 //	env ENTRY        append ENTRY, as it is, to the environment of what it starts
 //	mute             close descriptor 3 and stderr, so that no test waits for us
 //	hop              fork and exit every millisecond, for 20 s at most

@@ -138,11 +138,17 @@ func (s *script) playSimple(verb string) bool {
 			client, _, err := syscall.Accept(newestSocket)
 			if err != syscall.EINTR { //nolint:errorlint // a bare errno
 				syscall.CloseOnExec(must(client, err))
+				_, _ = syscall.Write(client, []byte{0}) // the client may have gone
 				break
 			}
 		}
 	case "connect":
-		check(syscall.Connect(unixSocket(), &syscall.SockaddrUnix{Name: s.word()}))
+		server := unixSocket()
+		check(syscall.Connect(server, &syscall.SockaddrUnix{Name: s.word()}))
+		// Until it is accepted, a connection shows no peer.
+		for err := error(syscall.EINTR); err == syscall.EINTR; { //nolint:errorlint // a bare errno
+			_, err = syscall.Read(server, make([]byte, 1))
+		}
 	case "setsid":
 		must(syscall.Setsid())
 	default:

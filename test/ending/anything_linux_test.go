@@ -82,6 +82,9 @@ func TestAPortOrAPIDMeansItsJobWhoeverStartedIt(t *testing.T) {
 					p, hasLauncher := start(b)
 					starter := b.pin(p, "npm")
 					server, port := b.awaitServer(p)
+					if !hasLauncher {
+						p.Wait()
+					}
 					stop := []string{"stop", itoa(server.PID)}
 					if byPort {
 						stop = []string{"stop", "--port", port}

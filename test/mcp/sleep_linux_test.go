@@ -35,9 +35,9 @@ func TestAnUncalledServerSleepsUntilItIsCalled(t *testing.T) {
 
 func TestAStatelessServerSleepsAgain(t *testing.T) {
 	h := open(t, newBed(t), "--stateless")
-	h.called()
+	h.asleep().ask("tools/call", "got")
 	h.ExpectN("eof", 2)
-	h.called()
+	h.asleep().ask("tools/call", "got")
 	h.ExpectN("start", 3)
 	h.hangUp().finish(0)
 }
