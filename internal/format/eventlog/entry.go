@@ -1,10 +1,10 @@
 package eventlog
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
-	"cmp"
 	"github.com/diewith/diewith/internal/format/text"
 )
 

@@ -25,7 +25,7 @@ func TestAChildInAnotherSessionShowsAdoption(t *testing.T) {
 		"the leader has entered a container":    {[]proc.Info{row(parent, 1, parent), visitor}, true},
 		"the parent never started a session":    {[]proc.Info{row(parent, 1, 1), row(leader, 1, leader)}, true},
 		"the parent has left that session":      {[]proc.Info{row(parent, leader, parent), row(leader, 1, leader)}, false},
-		"and has since lost its own parent":     {[]proc.Info{row(parent, 1, parent), row(leader, 1, leader)}, false},
+		"the parent has left, and is an orphan": {[]proc.Info{row(parent, 1, parent), row(leader, 1, leader)}, false},
 	} {
 		m := machine{Snapshot: &snapshot.Snapshot{}}
 		m.Load(append(c.rows, row(child, parent, leader)))
