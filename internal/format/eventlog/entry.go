@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -66,7 +65,10 @@ func With[T string | []string | int | uint32 | uint64 | float64](name string, va
 }
 
 func (e Entry) stamp() string {
-	return cmp.Or(e.Time, time.Now()).UTC().Format("2006-01-02T15:04:05.000000Z")
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	return e.Time.UTC().Format("2006-01-02T15:04:05.000000Z")
 }
 
 func (o Options) format(entry Entry) []byte {
