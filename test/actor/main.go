@@ -37,12 +37,9 @@ func init() { runtime.LockOSThread() }
 
 func main() {
 	go func() {
-		for {
-			if _, err := syscall.Read(lifelineFd, make([]byte, 1)); err == nil {
-				os.Exit(99)
-			} else if err != syscall.EINTR { //nolint:errorlint // a bare errno
-				return
-			}
+		err := awaitInput(lifelineFd)
+		if err == nil {
+			os.Exit(99)
 		}
 	}()
 	script(strings.Fields(os.Args[1])).play()
@@ -58,6 +55,21 @@ func check(err error) {
 		fmt.Fprintln(os.Stderr, "actor:", err)
 		os.Exit(98)
 	}
+}
+
+// uninterrupted repeats a system call that a signal has cut short.
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if result, err := call(); err != syscall.EINTR { //nolint:errorlint // a bare errno
+			return result, err
+		}
+	}
+}
+
+// awaitInput waits for a byte or EOF.
+func awaitInput(fd int) error {
+	_, err := uninterrupted(func() (int, error) { return syscall.Read(fd, make([]byte, 1)) })
+	return err
 }
 
 func say(word string, pid, parent int) {
@@ -134,21 +146,16 @@ func (s *script) playSimple(verb string) bool {
 		check(syscall.Bind(listener, &syscall.SockaddrUnix{Name: s.word()}))
 		check(syscall.Listen(listener, 8))
 	case "accept":
-		for {
-			client, _, err := syscall.Accept(newestSocket)
-			if err != syscall.EINTR { //nolint:errorlint // a bare errno
-				syscall.CloseOnExec(must(client, err))
-				_, _ = syscall.Write(client, []byte{0}) // the client may have gone
-				break
-			}
-		}
+		client := must(uninterrupted(func() (int, error) {
+			fd, _, err := syscall.Accept(newestSocket)
+			return fd, err
+		}))
+		syscall.CloseOnExec(client)
+		_, _ = syscall.Write(client, []byte{0}) // the client may have gone
 	case "connect":
 		server := unixSocket()
 		check(syscall.Connect(server, &syscall.SockaddrUnix{Name: s.word()}))
-		// Until it is accepted, a connection shows no peer.
-		for err := error(syscall.EINTR); err == syscall.EINTR; { //nolint:errorlint // a bare errno
-			_, err = syscall.Read(server, make([]byte, 1))
-		}
+		_ = awaitInput(server) // until it is accepted, a connection shows no peer
 	case "setsid":
 		must(syscall.Setsid())
 	default:
@@ -253,11 +260,7 @@ func startOn(stdin uintptr, args, environment []string, attr *syscall.SysProcAtt
 	unreaped.Store(info.Identity, nil)
 	children.Go(func() {
 		defer unreaped.Delete(info.Identity)
-		for {
-			if _, err := syscall.Wait4(pid, nil, 0, nil); err != syscall.EINTR { //nolint:errorlint // a bare errno
-				return
-			}
-		}
+		_, _ = uninterrupted(func() (int, error) { return syscall.Wait4(pid, nil, 0, nil) })
 	})
 	return pid
 }

@@ -9,14 +9,11 @@ import (
 	"github.com/diewith/diewith/test/testbed"
 )
 
-// awaitTrap spins, as a shell misses a trap that comes just before a read blocks.
-const awaitTrap = `while :; do :; done`
-
 func TestSignalsThatTheRuntimeWithholdsNeverKillDiewith(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGPROF, syscall.SIGPIPE, syscall.SIGXFSZ, 32, 33, 34, 35, 64} {
 		t.Run(fmt.Sprint(int(sig)), func(t *testing.T) {
 			b := newBed(t)
-			p := b.Start(wrap("", shell(`trap 'echo got-USR1 >&3; exec sleep 99' USR1; echo ready $$ $PPID >&3; `+awaitTrap)...)...)
+			p := b.Start(wrap("", shell(`trap 'echo got-USR1 >&3; exec sleep 99' USR1; echo ready $$ $PPID >&3; `+testbed.AwaitTrap)...)...)
 			keeper := b.Pin(p.Expect("ready").PPID)
 			p.Signal(syscall.SIGUSR1) // once this arrives, both processes have set up
 			p.Expect("got-USR1")
@@ -46,7 +43,7 @@ func TestCommandGetsNoSigurgWhileOrphansAreReaped(t *testing.T) {
 	}
 	b := testbed.New(t)
 	b.Env = append(b.Env, "GOGC=1")
-	script := `trap 'echo got-URG >&3' URG; i=0; while [ $i -lt 500 ]; do (true &); i=$((i+1)); done; echo ready >&3; ` + awaitTrap
+	script := `trap 'echo got-URG >&3' URG; i=0; while [ $i -lt 500 ]; do (true &); i=$((i+1)); done; echo ready >&3; ` + testbed.AwaitTrap
 	p := b.Start(wrap("-q", shell(script)...)...)
 	p.Expect("ready")
 	wantCount(t, p, "got-URG", 0)

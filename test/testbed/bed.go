@@ -121,3 +121,6 @@ func Act(script string, program ...string) []string {
 func Shell(script string, args ...string) []string {
 	return append([]string{"/bin/sh", "-c", script, "sh"}, args...)
 }
+
+// AwaitTrap ends a script. It spins, as a shell misses a trap that comes just before a read blocks.
+const AwaitTrap = `while :; do :; done`

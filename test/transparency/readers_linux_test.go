@@ -95,8 +95,7 @@ const logged = `exec > >(echo ready >&3; cat >log; echo EOF >>log); echo first; 
 func TestFarewellReachesTheLogDuringAStop(t *testing.T) {
 	requirePipes(t)
 	forEach(t, map[string]string{"diewith": "exec", "launcher": "launch wait"}, func(t *testing.T, b *testbed.Bed, launcher string) {
-		// It spins, as a shell misses a trap that comes just before a read blocks.
-		writer := shell(`trap 'sleep 0.2; echo farewell; exit 4' TERM; echo ready >&3; while :; do :; done`)
+		writer := shell(`trap 'sleep 0.2; echo farewell; exit 4' TERM; echo ready >&3; ` + testbed.AwaitTrap)
 		p := b.Start(act(launcher, wrap("--grace 1h", bash(t, logged, writer...)...)...)...)
 		p.ExpectN("ready", 2)
 		p.Signal(syscall.SIGTERM)
